@@ -1,50 +1,46 @@
-"""Every test runs in a sealed home, with the program under test first on PATH."""
+"""Every test runs in a sealed home, with the program under test first on PATH.
+
+TEST_GIT names a folder with another git. TEST_OBJECT_FORMAT (`sha256`) and TEST_REF_FORMAT
+(`reftable`) choose the kind of every new repository. `.ci/matrix` sets all three.
+"""
 
 import os
-import sysconfig
+import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import Repo
+from support import OBJECT_FORMAT, REF_FORMAT, Repo, run, seal
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
 
-_KEPT = (
-    "PATH",
-    "TMPDIR",
-    "LD_LIBRARY_PATH",
-    "PYTEST_",
-    "HF_",
-    "SSL_",
-    "REQUESTS_",
-    "TEST_",
-    "PIP_",
-)
+
+def pytest_configure():
+    """Stop unless the git and the formats that were asked for are the ones that tests will get."""
+    if folder := os.environ.get("TEST_GIT"):
+        if not os.access(os.path.join(folder, "git"), os.X_OK):
+            raise pytest.UsageError(f"TEST_GIT: there is no git in {folder}")
+        os.environ["PATH"] = folder + os.pathsep + os.environ["PATH"]
+    with tempfile.TemporaryDirectory() as home, pytest.MonkeyPatch.context() as patch:
+        seal(Path(home), patch)
+        made = Repo.init(Path(home, "probe")).formats()
+    if made != (OBJECT_FORMAT, REF_FORMAT):
+        raise pytest.UsageError(f"this git cannot make {OBJECT_FORMAT}, {REF_FORMAT} repositories")
+
+
+def pytest_report_header():
+    git = run(["git", "--version"], None).stdout.strip()
+    return f"Python {sys.version.split()[0]}, {git}, {OBJECT_FORMAT} objects, {REF_FORMAT} refs"
 
 
 @pytest.fixture(autouse=True)
 def sealed_home(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
-    for name in list(os.environ):
-        if not name.startswith(_KEPT):
-            monkeypatch.delenv(name)
-    (home / ".gitconfig").write_text(
-        "[user]\nname = Test\nemail = test@example.org\n"
-        "[init]\ndefaultBranch = main\n"
-        '[protocol "file"]\nallow = always\n'
-        "[gc]\nauto = 0\n[maintenance]\nauto = false\n"
-    )
-    monkeypatch.setenv("HOME", str(home))
-    monkeypatch.setenv("PATH", sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"])
-    monkeypatch.setenv("LANG", "C.UTF-8")
-    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path_factory.getbasetemp()))
-    monkeypatch.setenv("GIT_EDITOR", "false")
-    monkeypatch.setenv("GIT_TERMINAL_PROMPT", "0")
-    monkeypatch.chdir(home)
+    seal(home, monkeypatch)
     return home
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sysconfig
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,46 @@ from git_chimera.reporter import Reporter
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
+
+OBJECT_FORMAT = os.environ.get("TEST_OBJECT_FORMAT", "sha1")
+REF_FORMAT = os.environ.get("TEST_REF_FORMAT", "files")
+ID_LENGTH = {"sha1": 40, "sha256": 64}[OBJECT_FORMAT]
+
+_KEPT = (
+    "PATH",
+    "TMPDIR",
+    "LD_LIBRARY_PATH",
+    "PYTEST_",
+    "HF_",
+    "SSL_",
+    "REQUESTS_",
+    "TEST_",
+    "PIP_",
+)
+
+
+def seal(home, monkeypatch):
+    """Leave nothing of the real user in the environment, and move into the empty folder `home`."""
+    for name in list(os.environ):
+        if not name.startswith(_KEPT):
+            monkeypatch.delenv(name)
+    (home / ".gitconfig").write_text(
+        "[user]\nname = Test\nemail = test@example.org\n"
+        "[init]\ndefaultBranch = main\n"
+        f"defaultObjectFormat = {OBJECT_FORMAT}\ndefaultRefFormat = {REF_FORMAT}\n"
+        '[protocol "file"]\nallow = always\n'
+        "[gc]\nauto = 0\n[maintenance]\nauto = false\n"
+    )
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"])
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(home.parent))
+    monkeypatch.setenv("GIT_EDITOR", "false")
+    monkeypatch.setenv("GIT_TERMINAL_PROMPT", "0")
+    if OBJECT_FORMAT != "sha1":  # git reads `init.defaultObjectFormat` only since 2.47
+        monkeypatch.setenv("GIT_DEFAULT_HASH", OBJECT_FORMAT)
+    monkeypatch.chdir(home)
 
 
 class Warnings(Reporter):
@@ -68,6 +109,11 @@ class Repo:
     def git(self, *args, env=None, **options):
         done = run(["git", *args], self.path, env={**self.env, **(env or {})}, **options)
         return done.stdout.removesuffix("\n")
+
+    def formats(self):
+        """The object format and the ref format."""
+        refs = self.git("config", "extensions.refStorage", code=None) or "files"
+        return self.git("rev-parse", "--show-object-format"), refs
 
     def write(self, name, content):
         path = self.path / name
@@ -128,6 +174,11 @@ class Repo:
         if move:
             self.git("update-ref", ref, commit)
         return commit
+
+
+def made_up_id(digit):
+    """An id of the right length for a new repository, which names no object."""
+    return digit * ID_LENGTH
 
 
 def claim_fields(tree, **changes):

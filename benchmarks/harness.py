@@ -1,6 +1,7 @@
 """What the benchmarks share: a sealed home, the peers, and interleaved timing."""
 
 import os
+import pty
 import resource
 import shutil
 import statistics
@@ -9,7 +10,8 @@ import sys
 import sysconfig
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,29 +38,34 @@ def peer(name):
     return folder / "bin"
 
 
+def seal(home):
+    """Make `home` this process's HOME, with nothing of the user's own set-up."""
+    for name in list(os.environ):
+        if name.startswith(("GIT_", "XDG_", "CHIMERA_", "ANTHROPIC_", "CCR_", "SSH_")):
+            del os.environ[name]
+    os.environ.update(HOME=str(home), GIT_CONFIG_NOSYSTEM="1")
+    os.environ["PATH"] = os.pathsep.join([str(Path(PROGRAM).parent), os.environ["PATH"]])
+    (home / ".gitconfig").write_text(
+        "[user]\nname = Bench\nemail = bench@example.org\n"
+        "[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"
+    )
+
+
 @contextmanager
 def sealed():
     """A scratch folder that is also HOME. Call `peer` first: installing needs the real one."""
     saved = dict(os.environ)
     with tempfile.TemporaryDirectory(prefix="chimera-bench-") as folder:
-        for name in saved:
-            if name.startswith(("GIT_", "XDG_", "CHIMERA_", "ANTHROPIC_", "CCR_", "SSH_")):
-                del os.environ[name]
-        os.environ.update(HOME=folder, GIT_CONFIG_NOSYSTEM="1")
-        os.environ["PATH"] = os.pathsep.join([str(Path(PROGRAM).parent), saved["PATH"]])
-        Path(folder, ".gitconfig").write_text(
-            "[user]\nname = Bench\nemail = bench@example.org\n"
-            "[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"
-        )
         try:
+            seal(Path(folder))
             yield Path(folder)
         finally:
             os.environ.clear()
             os.environ.update(saved)
 
 
-def run(*argv, cwd=None, **options):
-    return subprocess.run(argv, cwd=cwd, check=True, capture_output=True, **options).stdout
+def run(*argv, cwd=None, check=True, **options):
+    return subprocess.run(argv, cwd=cwd, check=check, capture_output=True, **options).stdout
 
 
 def project(path, files=200):
@@ -85,6 +92,36 @@ def timed(action):
     began, used = time.perf_counter(), cpu()
     action()
     return Timing(time.perf_counter() - began, cpu() - used)
+
+
+class Watched(NamedTuple):
+    timing: Timing
+    megabytes: float  # the peak of the largest process, be it ours or a git that we started
+    silence: float  # the most seconds in which nothing was printed
+    output: bytes
+
+
+def on_terminal(*argv, cwd):
+    """Run a long command once, as a person would watch it."""
+    ours, theirs = pty.openpty()
+    moments, output = [time.perf_counter()], b""
+    process = subprocess.Popen(
+        argv, cwd=cwd, stdin=subprocess.DEVNULL, stdout=theirs, stderr=theirs
+    )
+    os.close(theirs)
+    with open(ours, "rb", buffering=0) as screen, suppress(OSError):
+        while chunk := screen.read(1 << 16):
+            moments.append(time.perf_counter())
+            output += chunk
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    moments.append(time.perf_counter())
+    assert process.returncode == 0, output[-2000:]
+    return Watched(
+        Timing(moments[-1] - moments[0], usage.ru_utime + usage.ru_stime),
+        usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10)),
+        max(later - earlier for earlier, later in pairwise(moments)),
+        output,
+    )
 
 
 def compare(actions, rounds=21, before=lambda name: None):

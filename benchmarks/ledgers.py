@@ -2,18 +2,44 @@
 
 import hashlib
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import git_chimera
 from git_chimera.store.layout import build_append
 from git_chimera.store.record import encode_record
-from git_chimera.store.schema import timestamp
+from git_chimera.store.schema import timestamp, to_fields
+
+
+class Appender:
+    """Builds appends to one log in memory, signed if there is a key, and writes them as a pack."""
+
+    def __init__(self, store, log):
+        self._store, self._log, self._objects = store, log, []
+        self._old = self.tip = store.tip(log)
+
+    def add(self, record):
+        """Takes a record or its fields. Returns its id and bytes."""
+        store = self._store
+        blob = encode_record(record if isinstance(record, dict) else to_fields(record, _NOTHING))
+        parents = [self.tip] if self.tip else []
+        append = build_append(store.repo, parents, "record", [blob], sign=store.key.sign_commit)
+        self.tip = append.commit
+        self._objects += append.objects.values()
+        return append.record_ids[0], blob
+
+    def write(self):
+        with self._store.writer() as writer:
+            writer.write(self._objects)
+            writer.move(f"refs/chimera/{self._log}", self.tip, self._old)
+
+
+_NOTHING = SimpleNamespace(text=lambda text: text, field=lambda key, text: text)  # is redacted
 
 
 def grow(path, claims):
     """Append `claims` claims to the ledger, signed if there is a key, and leave them packed."""
-    store = git_chimera.open(path).store
-    old = tip = store.tip("ledger")
-    began, objects = datetime.now(UTC) - timedelta(minutes=claims), []
+    ledger = Appender(git_chimera.open(path).store, "ledger")
+    began = datetime.now(UTC) - timedelta(minutes=claims)
     for number in range(claims):
         made_up = hashlib.sha1(b"%d" % (number // 3)).hexdigest()
         failed = number % 5 == 0
@@ -27,7 +53,7 @@ def grow(path, claims):
             "task_type": "test",
             "capture": "wrap",
             "platform": "linux-x86_64",
-            "seen": tip,
+            "seen": ledger.tip,
             "outcome": "CONTRADICTED" if failed else "VALIDATED",
             "exit_code": int(failed),
             "duration_ms": 812,
@@ -45,13 +71,6 @@ def grow(path, claims):
                 "moved": False,
             },
         }
-        parents = [tip] if tip else []
-        append = build_append(
-            store.repo, parents, "claim", [encode_record(record)], sign=store.key.sign_commit
-        )
-        tip = append.commit
-        objects += append.objects.values()
-    with store.writer() as writer:
-        writer.write(objects)
-        writer.move("refs/chimera/ledger", tip, old)
+        ledger.add(record)
+    ledger.write()
     return path

@@ -57,10 +57,11 @@ def age(at: str | None) -> str:
     """How long ago a record's time is, roughly."""
     from datetime import UTC, datetime
 
-    try:
-        seconds = (datetime.now(UTC) - datetime.fromisoformat(at or "")).total_seconds()
-    except (ValueError, TypeError):
+    from git_chimera.isotime import time_or_none
+
+    if (moment := time_or_none(at)) is None:
         return "undated"
+    seconds = (datetime.now(UTC) - moment).total_seconds()
     for unit, size in (("y", 365 * 86400), ("d", 86400), ("h", 3600), ("min", 60)):
         if seconds >= size:
             return f"{seconds // size:.0f} {unit} ago"
@@ -73,9 +74,6 @@ def code_fence(text: str) -> str:
 
 
 def decode_user_file(data: bytes) -> str:
-    """A file as editors save it: UTF-8 or, by its BOM, UTF-16; any line ending.
+    from git_chimera import user_files
 
-    Raises `UnicodeDecodeError` for anything else.
-    """
-    text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return user_files.decode_user_file(data)

@@ -11,12 +11,15 @@ from typing import Any, NoReturn
 
 from git_chimera.errors import BadInputError, NotFoundError
 from git_chimera.store.record import canonical_json
-from git_chimera.text import decode_user_file, one_line
+from git_chimera.text import one_line
 
 POLICY_PATH = ".chimera/policy.toml"
 MAX_POLICY_BYTES = 1 << 20
 _CHECK_KEYS = ("run", "cwd", "task_type", "timeout", "platform", "paths", "ignore")
 _OPERATORS = ("&&", "||", "|", "|&", ";", "&", ">", ">>", "<", "2>", "2>&1")
+# tomllib takes time and memory by the square of the parts of a dotted key.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_MANY_DOTS = rf"(?m)(?:^[ \t]*+\[{{0,2}}|[{{,])(?:{_KEY_PART}\.){{32}}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,19 +139,7 @@ class _Table:
 
 def parse_policy(data: bytes, name: str) -> Policy:
     """Read a whole policy file. `name` is how errors call it."""
-    import tomllib
-
-    try:
-        if len(data) > MAX_POLICY_BYTES:
-            raise ValueError(f"it is larger than {MAX_POLICY_BYTES:,} bytes")
-        document = tomllib.loads(decode_user_file(data))
-    except (ValueError, RecursionError) as error:
-        raise BadInputError(
-            "BAD_POLICY",
-            f"{name} cannot be read as TOML: {error}",
-            "Mend that place, and save the file as UTF-8.",
-        ) from None
-    top = _Table(name, "", document, ("checks", "gate", "verify"))
+    top = _Table(name, "", _document(data, name), ("checks", "gate", "verify"))
     listed = top.table("checks", None)
     checks = {key: _parse_check(key, listed.table(key, _CHECK_KEYS)) for key in listed.values}
     gate = top.table("gate", ("require", "signed", "allow_flaky"))
@@ -167,6 +158,31 @@ def parse_policy(data: bytes, name: str) -> Policy:
         quarantine=verify.ids("quarantine"),
         signed_since=verify.ids("signed_since"),
     )
+
+
+def _document(data: bytes, name: str) -> dict[str, Any]:
+    import tomllib
+
+    from git_chimera.user_files import decode_user_file, lookalike_in
+
+    text, hint = "", "Mend that place, and save the file as UTF-8."
+    try:
+        if len(data) > MAX_POLICY_BYTES:
+            hint = "Move long commands into scripts."
+            raise ValueError(f"it is larger than {MAX_POLICY_BYTES:,} bytes")
+        text = decode_user_file(data)
+        if text.count(".") > 1000 and re.search(_MANY_DOTS, text):
+            raise RecursionError
+        return tomllib.loads(text)
+    except RecursionError:
+        problem = "it is nested too deeply"
+    except ValueError as error:
+        problem = str(error)
+    if place := re.search(r"\(at line (\d+), column \d+\)$", problem):
+        line = text.split("\n")[int(place[1]) - 1]
+        odd = lookalike_in(line)
+        problem += f": the line has {odd}" if odd else f": {one_line(line, 80)}"
+    raise BadInputError("BAD_POLICY", f"{name} cannot be read as TOML: {problem}", hint)
 
 
 def _parse_check(name: str, table: _Table) -> Check:
@@ -200,6 +216,8 @@ def _parse_check(name: str, table: _Table) -> Check:
 
 
 def _parse_command(table: _Table) -> tuple[str, ...]:
+    from git_chimera.user_files import lookalike_in
+
     hint = 'No shell runs it. Make separate checks, or write run = ["sh", "-c", "..."].'
     argv = table.texts("run")
     if isinstance(table.values.get("run"), str):
@@ -218,6 +236,8 @@ def _parse_command(table: _Table) -> tuple[str, ...]:
             special = "" if piece[0] == "'" else "$`" if piece[0] == '"' else "$`&|;<>()*?\n"
             if found := next((character for character in active if character in special), None):
                 table.refuse("run", f"uses the shell's {found!r}", hint)
+            if not piece.isascii() and len(piece) == 1 and (odd := lookalike_in(piece)):
+                table.refuse("run", f"has {odd}", "Type it again, or quote it if it is meant.")
     elif operator := next((word for word in argv if word in _OPERATORS and word != ";"), None):
         table.refuse("run", f"uses the shell's {operator!r}", hint)
     if not argv or not argv[0]:

@@ -55,22 +55,23 @@ def policy_here(repo: GitRepo) -> Policy:
     path = repo.top / POLICY_PATH
     if not os.path.lexists(path):
         return Policy()
-    return parse_policy(read_user_file(path, MAX_POLICY_BYTES), POLICY_PATH)
+    from git_chimera.user_files import read_user_file
+
+    return parse_policy(read_user_file(path, MAX_POLICY_BYTES, regular=True), POLICY_PATH)
 
 
 def read_signers(path: Path, name: str | None = None) -> Signers:
-    return parse_signers(read_user_file(path, MAX_SIGNERS_BYTES), name or str(path))
+    """Without `name`, it is a file that the user named, which may be a pipe."""
+    from git_chimera.user_files import read_user_file
+
+    data = read_user_file(path, MAX_SIGNERS_BYTES, regular=name is not None)
+    return parse_signers(data, name or str(path))
 
 
 def read_user_file(path: Path, limit: int) -> bytes:
-    """At most one byte more than `limit`, so that the parser can refuse the rest unread."""
-    try:
-        with path.open("rb") as file:
-            return file.read(limit + 1)
-    except OSError as error:
-        raise BadInputError(
-            "UNREADABLE_FILE", f"cannot read {path}: {error.strerror}", "Check the path."
-        ) from None
+    from git_chimera import user_files
+
+    return user_files.read_user_file(path, limit)
 
 
 def filtered_tree(

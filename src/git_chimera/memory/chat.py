@@ -2,20 +2,25 @@
 
 import hashlib
 import json
-import re
-from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from git_chimera.errors import BadInputError
-from git_chimera.ledger.team import read_user_file
+from git_chimera.isotime import parse_time
 from git_chimera.memory.records import Turn
 from git_chimera.redact import Redactor
 from git_chimera.store.record import Json, canonical_json, encode_record
-from git_chimera.store.schema import Origin, from_fields, timestamp, to_fields
-from git_chimera.text import decode_user_file, one_line
+from git_chimera.store.schema import Origin, from_fields, imported_timestamp, to_fields
+from git_chimera.text import one_line
+from git_chimera.user_files import (
+    NotJsonError,
+    NotTextError,
+    decode_user_file,
+    json_values,
+    read_user_file,
+)
 
 MAX_FILE_BYTES = 256 << 20
 
@@ -25,8 +30,6 @@ _ROLES = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("tool", "function"), "tool"),
 }
-# Blank lines, comment lines, and the fence around what was copied from a page.
-_BETWEEN_VALUES = r"(?:[\s\ufeff\x1a]+|(?:#|//|```)[^\n]*)*+"
 _SHAPE = 'Each line is a conversation: {"messages": [{"role": "user", "content": "..."}, ...]}.'
 
 
@@ -53,7 +56,7 @@ def parse(data: bytes, name: str, redactor: Redactor) -> list[Turn]:
     loose: list[Json] = []  # messages that each have a line of their own
     line = 0
     try:
-        for line, value in _values(_decoded(data, name), name):  # noqa: B007
+        for line, value in json_values(decode_user_file(data), json.JSONDecoder()):  # noqa: B007
             for item in _conversations(value):
                 if "role" in item:
                     _role_and_text(item)
@@ -61,35 +64,16 @@ def parse(data: bytes, name: str, redactor: Redactor) -> list[Turn]:
                 else:
                     turns += (_stored(t, redactor) for t in _turns(item, last_number))
         turns += (_stored(t, redactor) for t in _turns({"messages": loose}, last_number))
+    except NotTextError as error:
+        hint = "Save the file as UTF-8."
+        raise _unreadable(name, error.line, "this is not UTF-8", hint) from None
+    except NotJsonError as error:
+        raise _unreadable(name, error.line, error.problem) from None
+    except RecursionError:
+        raise _unreadable(name, line, "nested too deeply") from None
     except ValueError as error:
         raise _unreadable(name, line, str(error)) from None
     return turns
-
-
-def _decoded(data: bytes, name: str) -> str:
-    try:
-        return decode_user_file(data)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise _unreadable(name, line, "this is not UTF-8", "Save the file as UTF-8.") from None
-
-
-def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:
-    """Each JSON value, with the line that it starts on. One may run over several lines."""
-    decoder, gap = json.JSONDecoder(), re.compile(_BETWEEN_VALUES)
-    position, line, counted = 0, 1, 0
-    while (skipped := gap.match(text, position)) and (position := skipped.end()) < len(text):
-        line, counted = line + text.count("\n", counted, position), position
-        try:
-            value, position = decoder.raw_decode(text, position)
-        except json.JSONDecodeError as error:
-            # A line that was cut short is noticed only on the next one.
-            spans_lines = re.compile(r"[\[{]\s*?\n").match(text, position)
-            problem = f"not JSON ({error.msg.removesuffix(' at')})"
-            raise _unreadable(name, error.lineno if spans_lines else line, problem) from None
-        except (RecursionError, ValueError):
-            raise _unreadable(name, line, "nested too deeply, or a number is too long") from None
-        yield line, value
 
 
 def _conversations(value: Any) -> list[Json]:
@@ -203,10 +187,9 @@ def _time(item: Json) -> str | None:
     given = _first(item, "timestamp", "at", "created_at")
     try:
         if isinstance(given, int | float):
-            return timestamp(datetime.fromtimestamp(given / (1000 if given > 1e11 else 1), UTC))
-        moment = datetime.fromisoformat(given.strip()) if given else None
-        at = moment and timestamp(moment.replace(tzinfo=moment.tzinfo or UTC))
-        return at if at and at[4] == "-" else None
+            seconds = given / (1000 if given > 1e11 else 1)
+            return imported_timestamp(datetime.fromtimestamp(seconds, UTC))
+        return imported_timestamp(parse_time(given)) if given else None
     except (ValueError, OverflowError, OSError, AttributeError):
         problem = f"the time {one_line(str(given), 40)!r} is not ISO 8601 (2026-03-31T14:00Z)"
         raise ValueError(problem) from None

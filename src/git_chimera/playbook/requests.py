@@ -1,15 +1,14 @@
 """What callers ask for, checked: operations and ratings, typed or as JSON."""
 
-import json
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, TypeVar
 
 from git_chimera.errors import BadInputError
 from git_chimera.playbook.records import TAGS, Lesson, Tag
-from git_chimera.store.record import strict_json
-from git_chimera.text import decode_user_file, one_line
+from git_chimera.store.record import STRICT_DECODER, check_nesting
+from git_chimera.text import one_line
+from git_chimera.user_files import decode_user_file, json_values
 
 T = TypeVar("T")
 
@@ -33,7 +32,7 @@ _OTHER_NAMES = {
     "failure_lesson": "lesson",
 }
 # Remarks that writers of batches add, and that change nothing.
-_IGNORED = ("reason", "reasoning", "comment", "metadata")
+_IGNORED = ("reason", "reasoning", "comment", "remark", "remarks", "note", "notes", "metadata")
 
 
 @dataclass(frozen=True)
@@ -68,17 +67,16 @@ def checked_ratings(given: Iterable[Rating | Mapping[str, Any]]) -> list[Rating]
 def parse_batch(data: bytes, name: str) -> list[Any]:
     """The operations of a file: a list, `{"operations": [...]}`, or one object a line."""
     hint = 'Write a JSON list such as [{"type": "ADD", "content": "..."}].'
+    if len(data) > MAX_FILE_BYTES:
+        message = f"cannot read {name}: it is larger than {MAX_FILE_BYTES:,} bytes"
+        raise BadInputError("BAD_BATCH", message, "Split it.")
     try:
-        if len(data) > MAX_FILE_BYTES:
-            raise ValueError(f"it is larger than {MAX_FILE_BYTES:,} bytes")
-        # A model that writes a batch often puts it in a code fence.
-        text = re.sub(r"(?s)\A\s*+```\w*(\n.*)```\s*\Z", r"\1", decode_user_file(data))
-        try:
-            parsed = strict_json(text.encode())
-        except json.JSONDecodeError as error:
-            if error.msg != "Extra data":
-                raise
-            parsed = _parse_lines(text)
+        found = json_values(decode_user_file(data), STRICT_DECODER)
+        values = [value for _, value in found]
+        if not values:
+            raise ValueError("it is empty")
+        parsed = values[0] if len(values) == 1 else values
+        check_nesting(parsed)
     except ValueError as error:
         raise BadInputError("BAD_BATCH", f"cannot read {name}: {error}", hint) from None
     if isinstance(parsed, dict):
@@ -97,16 +95,6 @@ def clean_text(value: object, what: str) -> str:
             "Keep the bulk in a file, and name that file.",
         )
     return value.replace("\r\n", "\n").strip()
-
-
-def _parse_lines(text: str) -> list[Any]:
-    parsed = []
-    for number, line in enumerate(text.split("\n"), 1):
-        try:
-            parsed += [strict_json(line.encode())] if line.strip() else []
-        except json.JSONDecodeError as error:
-            raise ValueError(f"{error.msg}: line {number} column {error.colno}") from None
-    return parsed
 
 
 def _bounded(given: Iterable[T]) -> list[T]:

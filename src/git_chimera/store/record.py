@@ -9,6 +9,7 @@ from git_chimera.errors import BadInputError
 FORMAT = 1
 MAX_RECORD_BYTES = 1 << 20
 MAX_NESTING = 32
+TOO_DEEP = f"nested deeper than {MAX_NESTING} levels"
 
 Json = dict[str, Any]
 
@@ -37,31 +38,39 @@ def canonical_json(value: object) -> bytes:
 
 def encode_record(fields: Json) -> bytes:
     try:
-        _check_nesting(fields)
+        check_nesting(fields)
         data = canonical_json(fields) + b"\n"
     except (ValueError, TypeError) as error:
-        raise BadInputError(
-            "BAD_VALUE",
-            f"the record cannot be stored: {error}",
-            "Values must be text, finite numbers, booleans, lists or mappings.",
-        ) from error
+        raise unstorable(error) from error
     if len(data) > MAX_RECORD_BYTES:
-        raise BadInputError(
-            "RECORD_TOO_LARGE",
-            f"the record would take {len(data):,} bytes; the limit is {MAX_RECORD_BYTES:,}",
-            "Shorten it, or keep the bulk in a file and name that file.",
-        )
+        raise too_large(f"{len(data):,}")
     return data
+
+
+def too_large(size: str) -> BadInputError:
+    return BadInputError(
+        "RECORD_TOO_LARGE",
+        f"the record would take {size} bytes; the limit is {MAX_RECORD_BYTES:,}",
+        "Shorten it, or keep the bulk in a file and name that file.",
+    )
+
+
+def unstorable(why: object) -> BadInputError:
+    return BadInputError(
+        "BAD_VALUE",
+        f"the record cannot be stored: {why}",
+        "Values must be text, finite numbers, booleans, lists or mappings.",
+    )
 
 
 def strict_json(data: bytes) -> Any:
     """Parse UTF-8 JSON with no NaN, repeated key or deep nesting. Raises ValueError."""
     try:
-        value = _DECODER.decode(data.decode())
+        value = STRICT_DECODER.decode(data.decode())
     except RecursionError:
-        raise InvalidRecordError(f"nested deeper than {MAX_NESTING} levels") from None
+        raise InvalidRecordError(TOO_DEEP) from None
     if data.count(b"{") + data.count(b"[") > MAX_NESTING:
-        _check_nesting(value)
+        check_nesting(value)
     return value
 
 
@@ -96,12 +105,12 @@ def salvage(data: bytes) -> Json:
     return fields if isinstance(fields, dict) else {}
 
 
-def _check_nesting(value: object, depth: int = 1) -> None:
+def check_nesting(value: object, depth: int = 1) -> None:
     if isinstance(value, dict | list | tuple):
         if depth > MAX_NESTING:
-            raise InvalidRecordError(f"nested deeper than {MAX_NESTING} levels")
+            raise InvalidRecordError(TOO_DEEP)
         for child in value.values() if isinstance(value, dict) else value:
-            _check_nesting(child, depth + 1)
+            check_nesting(child, depth + 1)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
@@ -118,6 +127,6 @@ def _finite(literal: str) -> float:
     return number
 
 
-_DECODER = json.JSONDecoder(
+STRICT_DECODER = json.JSONDecoder(
     object_pairs_hook=_without_repeats, parse_constant=_finite, parse_float=_finite
 )

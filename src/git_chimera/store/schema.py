@@ -7,7 +7,16 @@ from datetime import UTC, datetime
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from git_chimera.redact import Redactor
-from git_chimera.store.record import FORMAT, InvalidRecordError, Json, parse_record
+from git_chimera.store.record import (
+    FORMAT,
+    MAX_RECORD_BYTES,
+    TOO_DEEP,
+    InvalidRecordError,
+    Json,
+    parse_record,
+    too_large,
+    unstorable,
+)
 
 
 class Reference(NamedTuple):
@@ -63,16 +72,25 @@ class Stored(Generic[R_co]):
 
 
 def timestamp(moment: datetime | None = None) -> str:
-    return (moment or datetime.now(UTC)).astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    in_utc = (moment or datetime.now(UTC)).astimezone(UTC)
+    return in_utc.isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def imported_timestamp(moment: datetime | None) -> str | None:
+    """None for a time that is unknown, which some tools write as the year 1."""
+    return timestamp(moment) if moment and moment.year >= 1000 else None
 
 
 def to_fields(record: Record, redactor: Redactor) -> Json:
     """The JSON fields to store for `record`: stamped and redacted."""
     verbatim = ("at", "nonce", "origin", *record.VERBATIM)
-    stored = {
-        name: value if name in verbatim else _redacted(value, redactor)
-        for name, value in _plain(record).items()
-    }
+    try:
+        stored = {
+            name: value if name in verbatim else _redacted(value, redactor)
+            for name, value in _plain(record).items()
+        }
+    except RecursionError:
+        raise unstorable(TOO_DEEP) from None
     if record.origin is None:
         stored = {"at": timestamp(), "nonce": os.urandom(8).hex(), **stored}
     return {"at": None, **stored, "v": FORMAT, "type": record.TYPE}
@@ -108,6 +126,8 @@ def _plain(value: Any) -> Any:
 
 def _redacted(value: Any, redactor: Redactor, key: str | None = None) -> Any:
     if isinstance(value, str):
+        if len(value) > MAX_RECORD_BYTES:  # refused before the work of redacting it
+            raise too_large(f"over {len(value):,}")
         return redactor.text(value) if key is None else redactor.field(key, value)
     if isinstance(value, dict):
         return {redactor.text(str(k)): _redacted(v, redactor, str(k)) for k, v in value.items()}

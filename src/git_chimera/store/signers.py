@@ -9,10 +9,10 @@ from fnmatch import fnmatchcase
 
 from git_chimera.errors import BadInputError
 from git_chimera.store.sshsig import GIT_NAMESPACE, fingerprint, unpack
-from git_chimera.text import decode_user_file, one_line
+from git_chimera.text import one_line
 
 MAX_SIGNERS_BYTES = 1 << 20
-_WORD = r'(?:[^\s"]|"[^"]*")+'
+_WORD = r'(?:[^\s"]|"[^"]*+")++'
 _KEY_TYPE = r"(?:ssh|ecdsa|sk)-[\w@.-]+"
 _TIME_FORMATS = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
@@ -62,10 +62,13 @@ class Signers:
 
 def parse_signers(data: bytes, name: str) -> Signers:
     """Read a whole file. `name` is how errors call it."""
+    from git_chimera.user_files import decode_user_file
+
+    if len(data) > MAX_SIGNERS_BYTES:
+        message = f"{name}: the file is larger than {MAX_SIGNERS_BYTES:,} bytes"
+        raise BadInputError("BAD_SIGNERS", message, "Keep only the keys of those who sign here.")
     number = 0
     try:
-        if len(data) > MAX_SIGNERS_BYTES:
-            raise ValueError(f"the file is larger than {MAX_SIGNERS_BYTES:,} bytes")
         entries = []
         for number, line in enumerate(decode_user_file(data).split("\n"), 1):  # noqa: B007
             if line.strip() and not line.lstrip().startswith("#"):

@@ -1,0 +1,135 @@
+"""Reading what users write or pipe in: within a limit, and however their editor saved it."""
+
+import io
+import json
+import os
+import re
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from git_chimera.errors import BadInputError
+
+_CHUNK = 1 << 20
+# Around JSON values: blank lines, commas, comments, and the fence of what was copied from a page.
+_BETWEEN_VALUES = r"(?:[\s,]+|(?:#|//|```)[^\n]*)*+"
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+_COMMENT = r"(?:#|//)[^\n]*"
+_TRAILING_COMMA = r",(?=\s*+[\]}])"
+# What word processors and web pages put in place of spaces and quotation marks.
+_LOOKALIKE = r"[\xa0\u2000-\u200b\u2018\u2019\u201c\u201d\u202f\u3000\ufeff]"
+
+
+class NotTextError(UnicodeDecodeError):
+    @property
+    def line(self) -> int:
+        return self.object[: self.start].decode(self.encoding, "replace").count("\n") + 1
+
+    def __str__(self) -> str:
+        return f"line {self.line} is not UTF-8"
+
+
+class NotJsonError(ValueError):
+    def __init__(self, line: int, problem: str) -> None:
+        super().__init__(f"line {line}: {problem}")
+        self.line = line
+        self.problem = problem
+
+
+def read_user_file(path: Path, limit: int, *, regular: bool = False) -> bytes:
+    """At most one byte more than `limit`, so that the parser can refuse the rest unread.
+
+    Set `regular` for a path that the user did not name: a checkout can link it to a pipe.
+    """
+    try:
+        if regular and not stat.S_ISREG(os.stat(path).st_mode):
+            raise OSError(0, "it is not a regular file")
+        with path.open("rb") as file:
+            return read_stream(file, limit)
+    except OSError as error:
+        raise BadInputError(
+            "UNREADABLE_FILE", f"cannot read {path}: {error.strerror}", "Check the path."
+        ) from None
+
+
+def read_stream(stream: IO[bytes], limit: int) -> bytes:
+    """As `read_user_file`. One `read(limit)` would reserve all of that, even for a few bytes."""
+    taken = io.BytesIO()
+    while chunk := stream.read(min(_CHUNK, limit + 1 - taken.tell())):
+        taken.write(chunk)
+    return taken.getvalue()
+
+
+def read_lines(stream: IO[bytes], limit: int) -> Iterator[str]:
+    """Each line as it arrives, without its ending. One of more than `limit` bytes ends it all."""
+    while line := stream.readline(limit + 1):
+        if len(line) > limit and not line.endswith(b"\n"):
+            raise BadInputError(
+                "LINE_TOO_LONG",
+                f"a line of the input is longer than the limit of {limit:,} bytes",
+                "Give one short item a line.",
+            )
+        yield line.decode("utf-8-sig", errors="replace").rstrip("\r\n")
+
+
+def encoding_of(start: bytes) -> str:
+    """UTF-8, or what a byte order mark or the NULs among the first four bytes give away."""
+    return json.detect_encoding(start[:4])
+
+
+def decode_user_file(data: bytes) -> str:
+    """A file as editors save it: UTF-8, -16 or -32; any line ending; joined with `cat`.
+
+    Raises `NotTextError` for anything else, since a code page can only be guessed.
+    """
+    try:
+        text = data.decode(encoding_of(data))
+    except UnicodeDecodeError as error:
+        raise NotTextError(*error.args) from None
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\n\ufeff", "\n").lstrip("\ufeff").rstrip("\0\x1a")
+
+
+def lookalike_in(text: str) -> str | None:
+    """The name of a character that passes for a space or a quotation mark, if there is one."""
+    import unicodedata
+
+    found = re.search(_LOOKALIKE, text)
+    return found and f"a {unicodedata.name(found[0]).lower()} (U+{ord(found[0]):04X})"
+
+
+def json_values(text: str, decoder: json.JSONDecoder) -> Iterator[tuple[int, Any]]:
+    """Each JSON value, with the line that it starts on. Raises `NotJsonError`.
+
+    A value may run over several lines, and hold comments and trailing commas.
+    """
+    gap = re.compile(_BETWEEN_VALUES)
+    position, line, counted, is_tidied = 0, 1, 0, False
+    while (skipped := gap.match(text, position)) and (position := skipped.end()) < len(text):
+        line, counted = line + text.count("\n", counted, position), position
+        try:
+            value, position = decoder.raw_decode(text, position)
+        except json.JSONDecodeError as error:
+            if is_tidied or not text.startswith(("#", "//", ",", "]", "}"), error.pos):
+                raise _not_json(error, position, line) from None
+            text, is_tidied = _blanked(_blanked(text, _COMMENT), _TRAILING_COMMA), True
+        except RecursionError:
+            raise NotJsonError(line, "nested too deeply") from None
+        except ValueError as error:
+            raise NotJsonError(line, str(error).partition(":")[0]) from None
+        else:
+            yield line, value
+
+
+def _blanked(text: str, pattern: str) -> str:
+    """With spaces for `pattern` outside strings, so that all else keeps its place."""
+    return re.sub(f"({_STRING})|{pattern}", lambda found: found[1] or " " * len(found[0]), text)
+
+
+def _not_json(error: json.JSONDecodeError, start: int, line: int) -> NotJsonError:
+    # A line that was cut short is noticed only on the next one.
+    is_one_line = re.compile(r"(?:\{|\[(?!\s*\{))(?![^\S\n]*\n)").match(error.doc, start)
+    odd = lookalike_in(error.doc[error.pos : error.pos + 1])
+    problem = f"it has {odd}" if odd else error.msg.removesuffix(" at")
+    return NotJsonError(line if is_one_line else error.lineno, f"not JSON ({problem})")

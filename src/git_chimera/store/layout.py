@@ -29,9 +29,10 @@ INBOX_PREFIX = "refs/chimera/inbox/"
 LEDGER = "ledger"
 
 MAX_BATCH = 200_000
+MAX_SOURCES = 100_000
 MAX_SOURCE_BYTES = 1 << 20
-_MAX_COMMIT_BYTES = 1 << 20
-_MAX_TREE_BYTES = 32 << 20
+MAX_COMMIT_BYTES = 1 << 20
+MAX_TREE_BYTES = 12 << 20  # a full batch takes under 10 MiB, with SHA-256
 _SUBJECT_WIDTH = 100
 
 
@@ -62,11 +63,12 @@ def build_append(
     sign: Callable[[bytes], bytes | None] | None = None,
 ) -> Append:
     """Make the objects of one append, in memory. With no records, it is a merge."""
-    if len(records) > MAX_BATCH or any(len(source) > MAX_SOURCE_BYTES for source in sources):
+    too_many = len(records) > MAX_BATCH or len(sources) > MAX_SOURCES
+    if too_many or any(len(source) > MAX_SOURCE_BYTES for source in sources):
         raise BadInputError(
             "BATCH_TOO_LARGE",
             f"one append holds at most {MAX_BATCH:,} records,"
-            f" and sources of {MAX_SOURCE_BYTES:,} bytes",
+            f" and {MAX_SOURCES:,} sources of {MAX_SOURCE_BYTES:,} bytes",
             "Split it.",
         )
     objects: dict[str, GitObject] = {}
@@ -101,34 +103,41 @@ class Contents(NamedTuple):
 
 def read_commit(reader: ObjectReader, oid: str) -> Commit:
     try:
-        return parse_commit(reader.repo.algorithm, reader.read(oid, "commit", _MAX_COMMIT_BYTES))
+        return parse_commit(reader.repo.algorithm, reader.read(oid, "commit", MAX_COMMIT_BYTES))
     except ValueError as error:
         raise ObjectError(oid, "corrupt", f"corrupt: {error}") from None
 
 
 def read_contents(reader: ObjectReader, tree: str) -> Contents:
+    """Each object is listed once, so a small tree cannot have a large one read over and over."""
     numbered: dict[int, str] = {}
-    contents = Contents([], {}, [])
-    for mode, name, oid in _read_tree(reader, tree):
+    folder: str | None = None
+    strays = []
+    for mode, name, oid in read_tree(reader, tree):
         is_record = mode == FILE_MODE and re.fullmatch(r"[0-9]{3,9}\.json", name)
         if is_record and int(name[:-5]) not in numbered:
             numbered[int(name[:-5])] = oid
-        elif (mode, name) == (TREE_MODE, "sources"):
-            for source in _read_tree(reader, oid):
-                if source.mode == FILE_MODE and re.fullmatch(r"[0-9a-f]{64}", source.name):
-                    contents.sources[source.name] = source.id
-                else:
-                    contents.strays.append(f"sources/{source.name}")
+        elif (mode, name, folder) == (TREE_MODE, "sources", None):
+            folder = oid
         else:
-            contents.strays.append(name)
-    contents.records.extend(oid for _, oid in sorted(numbered.items()))
-    return contents
+            strays.append(name)
+    if len(numbered) > MAX_BATCH:
+        size = f"a batch of {len(numbered):,} records; the limit is {MAX_BATCH:,}"
+        raise ObjectError(tree, "too large", size)
+    names: dict[str, str] = {}
+    for mode, name, oid in read_tree(reader, folder) if folder else ():
+        if mode == FILE_MODE and re.fullmatch(r"[0-9a-f]{64}", name) and oid not in names:
+            names[oid] = name
+        else:
+            strays.append(f"sources/{name}")
+    records = dict.fromkeys(oid for _, oid in sorted(numbered.items()))
+    return Contents(list(records), {name: oid for oid, name in names.items()}, strays)
 
 
-def _read_tree(reader: ObjectReader, oid: str) -> list[TreeEntry]:
+def read_tree(reader: ObjectReader, oid: str) -> list[TreeEntry]:
     if oid == reader.repo.empty_tree:
         return []
     try:
-        return parse_tree(reader.repo.algorithm, reader.read(oid, "tree", _MAX_TREE_BYTES))
+        return parse_tree(reader.repo.algorithm, reader.read(oid, "tree", MAX_TREE_BYTES))
     except ValueError as error:
         raise ObjectError(oid, "corrupt", f"corrupt: {error}") from None

@@ -1,0 +1,85 @@
+"""Merging another clone's notes. `git log` prints them as they are, so they are checked first."""
+
+from collections.abc import Iterator, Mapping
+
+from git_chimera.git.objects import TREE_MODE, TreeEntry
+from git_chimera.git.reader import ObjectError, ObjectReader
+from git_chimera.store.layout import read_commit, read_tree
+from git_chimera.store.log import Store
+from git_chimera.store.notes import MAX_LINES, NOTES_REF, Notes
+from git_chimera.text import count, printable
+
+MAX_NOTE_BYTES = 1 << 20
+#: Files and folders that one merge may bring. A few small trees can name each other endlessly.
+MAX_ARRIVING = 500_000
+_DEEPEST_FOLDER = 4
+
+
+def merge_notes(store: Store, tip: str) -> None:
+    """Make our notes reach `tip`, without its oversized notes and its lines with control codes.
+
+    Raises `ObjectError` or `GitError`, with nothing merged.
+    """
+    notes = Notes(store)
+    with store.writer() as writer, ObjectReader(store.repo) as reader:
+        ours = notes.tip()
+        arriving = _arriving(reader, tip, ours)
+        unsafe = {blob for blob in set(arriving.values()) if not _safe_lines(reader, blob)[1]}
+        if not unsafe:
+            merge = ("notes", f"--ref={NOTES_REF}", "merge", "-q", "-s", "cat_sort_uniq", tip)
+            writer.update(NOTES_REF, *merge)
+            return
+        # The merge replaces them, so the next push mends the remote's notes too.
+        union = notes.read_all()
+        lines = {blob: _safe_lines(reader, blob)[0] for blob in set(arriving.values())}
+        for path, blob in arriving.items():
+            if store.repo.is_object_id(commit := path.replace("/", "")):
+                union[commit] = [*union.get(commit, ()), *lines[blob]]
+        notes.write_all(writer, union, "Merge notes, but for what is unsafe to show", merging=tip)
+    store.reporter.warn(
+        f"left out, of {count(len(unsafe), 'fetched note')}, what has control codes or is over"
+        f" {MAX_NOTE_BYTES:,} bytes; `git chimera notes rebuild` writes the lines of all records"
+    )
+
+
+def _arriving(reader: ObjectReader, tip: str, ours: str | None) -> Mapping[str, str]:
+    """The blob at each path where `tip` differs from `ours`."""
+    theirs = read_commit(reader, tip).tree
+    base = read_commit(reader, ours).tree if ours else None
+    blobs = {}
+    for number, (path, entry) in enumerate(_differing(reader, theirs, base, ""), 1):
+        if number > MAX_ARRIVING:
+            raise ObjectError(theirs, "too large", f"a tree of over {MAX_ARRIVING:,} new notes")
+        if entry.mode != TREE_MODE:
+            blobs[path] = entry.id
+    return blobs
+
+
+def _differing(
+    reader: ObjectReader, tree: str, base: str | None, folder: str
+) -> Iterator[tuple[str, TreeEntry]]:
+    entries = read_tree(reader, tree)
+    # Under a repeated name, one note could hide another that git shows too.
+    names = {entry.name for entry in entries}
+    is_odd = len(names) < len(entries) or any("/" in name or len(name) > 255 for name in names)
+    if is_odd or folder.count("/") > _DEEPEST_FOLDER:
+        raise ObjectError(tree, "corrupt", "not a tree of notes")
+    known = {entry.name: entry for entry in read_tree(reader, base)} if base else {}
+    for entry in entries:
+        if (old := known.get(entry.name)) != entry:
+            yield folder + entry.name, entry
+            if entry.mode == TREE_MODE:
+                inner = old.id if old and old.mode == TREE_MODE else None
+                yield from _differing(reader, entry.id, inner, f"{folder}{entry.name}/")
+
+
+def _safe_lines(reader: ObjectReader, blob: str) -> tuple[list[str], bool]:
+    """Also whether those are all. A byte that is not UTF-8 can be a control code too."""
+    try:
+        text = reader.read(blob, "blob", MAX_NOTE_BYTES).decode(errors="surrogateescape")
+    except ObjectError as error:
+        if error.fault == "too large":
+            return [], False
+        raise
+    lines = [line for line in text.split("\n") if line.strip() and printable(line) == line]
+    return sorted(set(lines))[-MAX_LINES:], printable(text) == text

@@ -63,7 +63,8 @@ def grows(what, commands, expected):
 
 def bulk(paths):
     sizes = [paths["tenth"], paths["full"]]
-    grows("verify", [(path, ["verify", "--require-signed"]) for path in sizes], b"OK")
+    verify = ["verify", "--require-signed"]
+    grows("verify", [(path, verify) for path in sizes], b"130,000 signed")
     for path in sizes:
         shutil.rmtree(path / ".git/chimera/cache", ignore_errors=True)
     grows("cache rebuild for status", [(path, ["status"]) for path in sizes], b"lint")

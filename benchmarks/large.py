@@ -151,7 +151,8 @@ def add_records(path):
             if not is_final and number % 3 == 0:
                 argv = ("pytest", "-q", edited)
             claim = _claim(chance, argv, git, fails, at=now(), session_id=session, seen=ledger.tip)
-            stored = [*stored, ledger.add(claim)] if is_final else []
+            stored.append(ledger.add(claim))
+        stored = stored[-len(CHECKS) :]
         ledger.add(SessionEnd(at=now(), session_id=session, status="passed", git=git))
         about = {
             "branch": "main",

@@ -44,7 +44,7 @@ def _add(db: Connection, row: Row) -> None:
 
 CLAIMS = View(
     name="claims",
-    version=1,
+    version=2,
     logs=(LEDGER,),
     schema=(
         "CREATE TABLE claims (seq INTEGER PRIMARY KEY, id TEXT, command TEXT, at TEXT,"
@@ -58,6 +58,8 @@ CLAIMS = View(
         "CREATE TABLE claims_commands (command TEXT PRIMARY KEY, at TEXT, seq INTEGER)",
         "CREATE INDEX claims_commands_by_time ON claims_commands (at)",
         "CREATE TABLE claims_labels (claim TEXT, seq INTEGER, PRIMARY KEY (claim, seq))",
+        "CREATE INDEX claims_labels_by_seq ON claims_labels (seq)",
+        "CREATE TABLE claims_tallies (asked TEXT PRIMARY KEY, basis TEXT, summary TEXT)",
         "CREATE TABLE claims_session_ends (session TEXT, seq INTEGER, PRIMARY KEY (session, seq))",
     ),
     add=_add,

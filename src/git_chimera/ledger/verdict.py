@@ -1,6 +1,6 @@
 """The table that turns claims into a check's state. Pure: `status` and `gate` both use it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -28,7 +28,6 @@ class Evidence:
 
     id: str
     claim: Claim | None
-    fields: Json
     commits: Sequence[str]  # the log commits that hold it
     signer: Signer | None
     trusted: bool  # signed by an allowed key, or no signature is required
@@ -101,50 +100,81 @@ def why_hidden(hidden: dict[str, str]) -> str | None:
     return f"the tree cannot show all bytes: {some(named, 2)}" if named else None
 
 
-def judge(
+@dataclass(frozen=True)
+class Tally:
+    """What a check's claims on some bytes come to. Each single claim is the newest of its sort."""
+
+    unreadable: Evidence | None
+    standing: Sequence[Evidence]  # failures that no pass has cleared
+    cleared: int
+    trusted_pass: Evidence | None
+    any_pass: Evidence | None
+    unsettled: Evidence | None
+    uncounted: Evidence | None
+
+    @property
+    def deciding(self) -> list[Evidence]:
+        """With `cleared`, these stand in for all of the claims, should more be added."""
+        single = (self.trusted_pass, self.any_pass, self.unsettled, self.uncounted)
+        return [*self.standing, *filter(None, single)]
+
+
+def tally(
     check: Check,
     here: Sequence[Evidence],
-    elsewhere: Evidence | None,
     parents_of: Callable[[str], Iterable[str]],
-) -> Verdict:
-    """`here` holds the check's claims on these bytes, newest first; `elsewhere` one on others."""
-    for found in here:
-        if found.claim is None and found.trusted:
-            return Verdict(
-                State.UNSETTLED, "this version cannot read a record about these bytes", found
-            )
+    cleared: int = 0,
+) -> Tally:
+    """`here` holds the claims, newest first, but for `cleared` failures that were tallied before."""
     runs = [
         (found, found.claim) for found in here if found.claim and is_observed(check, found.claim)
     ]
     exact = [(found, claim) for found, claim in runs if why_inexact(claim) is None]
     passes = [(found, claim) for found, claim in exact if claim.outcome == "VALIDATED"]
     trusted = [(found, claim) for found, claim in passes if found.trusted]
-    failures = [found for found, claim in exact if _counts_as_failure(found, claim)]
+    failures = {found.id: found for found, claim in exact if _counts_as_failure(found, claim)}
+    standing = _uncleared(failures, [claim.seen for _, claim in trusted if claim.seen], parents_of)
+    return Tally(
+        unreadable=next((found for found in here if found.claim is None and found.trusted), None),
+        standing=standing,
+        cleared=cleared + len(failures) - len(standing),
+        trusted_pass=trusted[0][0] if trusted else None,
+        any_pass=passes[0][0] if passes else None,
+        unsettled=next((found for found, claim in runs if _why_unsettled(claim)), None),
+        uncounted=next((found for found in here if found.id not in failures), None),
+    )
 
-    if standing := _uncleared(failures, [c.seen for _, c in trusted if c.seen], parents_of):
-        after = ", and no pass has seen that failure" if trusted else ""
-        return Verdict(State.FAILING, f"failed on these bytes{after}", standing[0])
-    if trusted and failures:
-        reason = f"passed on these bytes, after {count(len(failures), 'failure')} on the same bytes"
-        return Verdict(State.FLAKY, reason, trusted[0][0])
-    if trusted:
-        found, claim = trusted[0]
-        caveat = f" ({note})" if (note := rewritten_note(claim)) else ""
+
+def judge(check: Check, here: Tally, elsewhere: Evidence | None = None) -> Verdict:
+    """`elsewhere` is the check's last run on other bytes."""
+    if here.unreadable:
+        reason = "this version cannot read a record about these bytes"
+        return Verdict(State.UNSETTLED, reason, here.unreadable)
+    if here.standing:
+        after = ", and no pass has seen that failure" if here.trusted_pass else ""
+        return Verdict(State.FAILING, f"failed on these bytes{after}", here.standing[0])
+    if (found := here.trusted_pass) and here.cleared:
+        reason = f"passed on these bytes, after {count(here.cleared, 'failure')} on the same bytes"
+        return Verdict(State.FLAKY, reason, found)
+    if found and found.claim:
+        caveat = f" ({note})" if (note := rewritten_note(found.claim)) else ""
         return Verdict(State.CURRENT, f"passed on these bytes{caveat}", found)
-    if passes:
-        found = passes[0][0]
+    if found := here.any_pass:
         how = f"under {found.signer}, a key that is not allowed" if found.signer else "unsigned"
         return Verdict(State.UNTRUSTED, f"passed on these bytes, but {how}", found)
-    for found, claim in runs:
-        if why := why_inexact(claim) or (
-            claim.outcome == "UNSETTLED" and (claim.reason or "unsettled")
-        ):
-            return Verdict(State.UNSETTLED, f"its run does not count: {one_line(why, 300)}", found)
-    aside = f"; {_why_uncounted(check, here[0])}" if here else ""
+    if (found := here.unsettled) and found.claim:
+        why = one_line(str(_why_unsettled(found.claim)), 300)
+        return Verdict(State.UNSETTLED, f"its run does not count: {why}", found)
+    aside = f"; {_why_uncounted(check, here.uncounted)}" if here.uncounted else ""
     if elsewhere and elsewhere.claim:
         how = {"VALIDATED": "passed", "CONTRADICTED": "failed"}.get(elsewhere.claim.outcome, "ran")
         return Verdict(State.STALE, f"last {how} on other bytes{aside}", elsewhere)
-    return Verdict(State.MISSING, f"no run counts{aside}" if here else "never ran")
+    return Verdict(State.MISSING, f"no run counts{aside}" if aside else "never ran")
+
+
+def _why_unsettled(claim: Claim) -> str | None:
+    is_open = claim.outcome == "UNSETTLED"
+    return why_inexact(claim) or ((claim.reason or "unsettled") if is_open else None)
 
 
 def _counts_as_failure(found: Evidence, claim: Claim) -> bool:
@@ -154,11 +184,13 @@ def _counts_as_failure(found: Evidence, claim: Claim) -> bool:
 
 
 def _uncleared(
-    failures: Sequence[Evidence], seen: Sequence[str], parents_of: Callable[[str], Iterable[str]]
+    failures: Mapping[str, Evidence],
+    seen: Sequence[str],
+    parents_of: Callable[[str], Iterable[str]],
 ) -> list[Evidence]:
-    standing = {found.id: found for found in failures}
+    standing = dict(failures)
     held_in: dict[str, list[str]] = {}
-    for found in failures:
+    for found in failures.values():
         for commit in found.commits:
             held_in.setdefault(commit, []).append(found.id)
     for commit in ancestors(seen, parents_of):

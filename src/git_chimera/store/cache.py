@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_FILE = "records-1.sqlite"
+_FILE = "records-2.sqlite"
 _LOCK_SECONDS = 600.0
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from git_chimera.git.reader import ObjectError, ObjectReader
 from git_chimera.reporter import Reporter
-from git_chimera.store.layout import log_kind, read_contents
+from git_chimera.store.layout import LEDGER, log_kind, read_contents
 from git_chimera.store.record import (
     MAX_RECORD_BYTES,
     InvalidRecordError,
@@ -39,6 +39,8 @@ CREATE INDEX records_by_origin ON records (origin) WHERE origin IS NOT NULL;
 -- Which logs reach a record, and in which commits.
 CREATE TABLE holdings (seq INTEGER, log TEXT, commit_id TEXT, PRIMARY KEY (seq, log, commit_id))
     WITHOUT ROWID;
+-- Grows by a row whenever a claim turns up in a further commit, which may be signed by another key.
+CREATE TABLE copies (seq INTEGER);
 CREATE TABLE sources (sha256 TEXT PRIMARY KEY, id TEXT) WITHOUT ROWID;
 
 -- The key that validly signed a commit, or NULL. Filled in when someone asks.
@@ -127,6 +129,8 @@ class Ingest:
             query = "SELECT seq FROM records WHERE id = ? AND kind = ?"
             known = self._db.execute(query, (oid, log_kind(log))).fetchone()
             seq = known[0] if known else self._add_record(log, oid, commit, author)
+            if known and log == LEDGER:
+                self._db.execute("INSERT INTO copies VALUES (?)", (seq,))
             if seq is not None:
                 self._db.execute(
                     "INSERT OR IGNORE INTO holdings VALUES (?, ?, ?)", (seq, log, commit)

@@ -19,6 +19,7 @@ from git_chimera.ledger.verdict import (
     is_run_of,
     judge,
     standing_origins,
+    tally,
     why_inexact,
 )
 from git_chimera.ledger.wrap import Wrapped
@@ -131,7 +132,6 @@ def judge_commit(
         return Evidence(
             id=first.id,
             claim=first.record if isinstance(first.record, Claim) else None,
-            fields=first.fields,
             commits=[copy.commit for copy in copies],
             signer=signer,
             trusted=team.trusts(signer),
@@ -145,7 +145,8 @@ def judge_commit(
             for copies in sorted(one.here.values(), key=lambda c: _time(c[0]), reverse=True)
         ]
         elsewhere = evidence([one.elsewhere]) if one.elsewhere else None
-        verdict = judge(one.check, here, elsewhere, lambda oid: audit.parents[LEDGER].get(oid, ()))
+        tallied = tally(one.check, here, lambda oid: audit.parents[LEDGER].get(oid, ()))
+        verdict = judge(one.check, tallied, elsewhere)
         passes = [found.id for found in here if found.claim and found.claim.outcome == "VALIDATED"]
         results.append(
             GateCheck(result_of(store.repo, team, one.check, verdict, Worktree(commit, {})), passes)
@@ -164,7 +165,7 @@ def judge_commit(
 def after_rerun(store: Store, team: Team, before: GateCheck, run: Wrapped, tree: str) -> GateCheck:
     """What the gate saw for itself outweighs what the ledger says."""
     claim, result = run.claim, before.result
-    own = Evidence(id=run.id or "", claim=claim, fields={}, commits=(), signer=None, trusted=True)
+    own = Evidence(id=run.id or "", claim=claim, commits=(), signer=None, trusted=True)
     doubt = why_inexact(claim) or (
         claim.git.tree != tree and "its checkout differs from the commit"
     )

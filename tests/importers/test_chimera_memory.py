@@ -160,7 +160,7 @@ def test_odd_lines_are_listed_and_a_lost_session_is_stood_in_for(repo, old):
     with (old / "errata.jsonl").open("a") as file:
         file.write('{"claim_id": "absent", "corrected_failure_origin": "synthetic"}\n')
     report = imports(repo).chimera_memory(old)
-    places = "sessions.jsonl:1 sessions.jsonl:2 claims.jsonl:12 claims.jsonl:13 errata.jsonl:3"
+    places = "claims.jsonl:12 sessions.jsonl:1 sessions.jsonl:2 claims.jsonl:13 errata.jsonl:3"
     assert [skipped.place for skipped in report.skipped] == places.split()
     assert report.new == {"claim": 6, "label": 2, "session": 1}
     assert repo.open().verify().errors == []

@@ -10,12 +10,17 @@ from typing import NamedTuple
 
 from git_chimera.errors import BadInputError
 from git_chimera.git.objects import object_id
+from git_chimera.store.importing import append_in_batches
 from git_chimera.store.ingest import origin_key
-from git_chimera.store.layout import MAX_BATCH
 from git_chimera.store.log import Store
+from git_chimera.store.purged import purged_origins
 from git_chimera.store.record import Json, encode_record, parse_record
 from git_chimera.store.schema import Origin, R, Record, from_fields, to_fields
 from git_chimera.text import count
+
+
+class PurgedError(ValueError):
+    """It came in before, and was then purged here."""
 
 
 class Skipped(NamedTuple):
@@ -53,6 +58,8 @@ class ImportReport:
             yield
         except (ValueError, OverflowError, BadInputError) as error:
             self.skip(place, error)
+        except RecursionError:
+            self.skip(place, "nested too deeply")
 
     def to_json(self) -> Json:
         return {
@@ -81,8 +88,10 @@ class Batch:
     ) -> None:
         """`blank` takes the store for empty, so that it can stand in for one not yet made."""
         self.store, self.kind, self.report = store, kind, report
+        self._blank = blank
         self._waiting: list[bytes] = []
         self._added: set[str] = set()
+        self._purged = purged_origins(store)
 
         def ask(db: Connection) -> dict[str | None, dict[str, bytes]]:
             query = (
@@ -106,6 +115,8 @@ class Batch:
         origin = _origin_of(record)
         if known := self.id_of(origin):
             return self.met_again(known)
+        if not self._blank and (origin.tool, origin.id) in self._purged:
+            raise PurgedError(f"it was purged here; to bring it back, remove {self._purged.path}")
         blob = encode_record(to_fields(record, self.store.redactor))
         from_fields(type(record), parse_record(blob))
         oid = object_id(self.store.repo.algorithm, "blob", blob)
@@ -158,10 +169,9 @@ class Batch:
     def write(self, log: str | None = None, merging: Sequence[str] = ()) -> None:
         """Append what was added since the last write. Unsigned: nobody here saw it happen."""
         blobs, self._waiting = self._waiting, []
-        for start in range(0, 0 if self.report.dry_run else len(blobs), MAX_BATCH):
-            some = blobs[start : start + MAX_BATCH]
-            subject = f"import {count(len(some), 'record')} from {self.report.tool}"
-            self.store.append_blobs(log or self.kind, some, subject, merging=merging, sign=False)
+        if blobs and not self.report.dry_run:
+            subject = f"import {count(len(blobs), 'record')} from {self.report.tool}"
+            append_in_batches(self.store, log or self.kind, blobs, subject, merging, sign=False)
 
 
 def numbered(origin: Origin, version: int) -> Origin:

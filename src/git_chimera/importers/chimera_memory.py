@@ -53,17 +53,16 @@ def import_chimera_memory(
 ) -> ImportReport:
     folder = find_store(given, ".chimera-memory", _FILES, CHIMERA_MEMORY)
     report = ImportReport(CHIMERA_MEMORY, str(folder), dry_run)
-    lines = json_lines(folder / "claims.jsonl")
-    chain = check_chain(folder, lines, report)
+    latest, chain = _read_claims(folder, report)
     report.details["chain"] = chain.to_json()
     if chain.errors:
         _refuse_unless_forced(chain, report, force)
     with store.exclusive():
         batch = LedgerBatch(store, report)
         _add_sessions(batch, folder, report)
-        claims = _add_claims(batch, lines, set() if chain.errors else chain.covered, report)
-        for place, fields in objects(json_lines(folder / "errata.jsonl"), report):
-            with report.reading(place):
+        claims = _add_claims(batch, latest, set() if chain.errors else chain.covered, report)
+        for line, fields in objects(json_lines(folder / "errata.jsonl"), report):
+            with report.reading(line.place):
                 erratum = shaped(fields, OldErratum)
                 if erratum.claim_id not in claims:
                     raise ValueError(f"its claim {one_line(erratum.claim_id, 70)} was not imported")
@@ -95,11 +94,11 @@ def _origin(old_id: str) -> Origin:
 
 def _add_sessions(batch: LedgerBatch, folder: Path, report: ImportReport) -> None:
     latest: dict[str, tuple[str, OldSession]] = {}
-    for place, fields in objects(json_lines(folder / "sessions.jsonl"), report):
-        with report.reading(place):
+    for line, fields in objects(json_lines(folder / "sessions.jsonl"), report):
+        with report.reading(line.place):
             old = shaped(fields.get("session"), OldSession)
             if old.ended_at or old.session_id not in latest:
-                latest[old.session_id] = place, old
+                latest[old.session_id] = line.place, old
     for place, old in latest.values():
         with report.reading(place):
             _add_session(batch, old)
@@ -134,20 +133,39 @@ def _add_session(batch: LedgerBatch, old: OldSession) -> None:
         batch.add(end)
 
 
-def _add_claims(
-    batch: LedgerBatch, lines: list[Line], chained: set[int], report: ImportReport
-) -> dict[str, str]:
-    """Returns the new id of each old one. A claim's last readable line is the one that counts."""
-    numbers = {line.place: line.number for line in lines}
-    latest: dict[str, tuple[str, OldClaim]] = {}
-    for place, fields in objects(lines, report):
-        with report.reading(place):
+def _read_claims(
+    folder: Path, report: ImportReport
+) -> tuple[dict[str, tuple[Line, OldClaim]], Chain]:
+    """A claim's last readable line is the one that counts. Of the others, little is kept."""
+    lines: list[Line] = []
+    latest: dict[str, tuple[Line, OldClaim]] = {}
+
+    def noted(line: Line) -> Line:
+        lines.append(
+            line._replace(fields=line.fields and {"claim_id": line.fields.get("claim_id")})
+        )
+        return line
+
+    for line, fields in objects(map(noted, json_lines(folder / "claims.jsonl")), report):
+        with report.reading(line.place):
             old = shaped(fields, OldClaim)
-            latest[old.claim_id] = place, old
-    ids = {}
-    for place, old in latest.values():
-        with report.reading(place):
-            claim = _claim(batch, old, unchained=numbers[place] not in chained)
+            latest[old.claim_id] = lines[-1], old
+    return latest, check_chain(folder, lines, report)
+
+
+def _add_claims(
+    batch: LedgerBatch,
+    latest: dict[str, tuple[Line, OldClaim]],
+    chained: set[int],
+    report: ImportReport,
+) -> dict[str, str]:
+    """Returns the new id of each old one. It empties `latest`, which can be large."""
+    ids, total = {}, len(latest)
+    for done, old_id in enumerate(list(latest), 1):
+        line, old = latest.pop(old_id)
+        batch.store.reporter.progress("Converting claims", done, total)
+        with report.reading(line.place):
+            claim = _claim(batch, old, unchained=line.number not in chained)
             earlier = batch.versions(_origin(old.claim_id))
             if settled := [oid for oid, one in earlier if one.get("outcome") != "UNSETTLED"]:
                 ids[old.claim_id] = batch.met_again(settled[0])
@@ -198,10 +216,10 @@ def _claim(batch: LedgerBatch, old: OldClaim, *, unchained: bool) -> ImportedCla
 
 def _add_locks(batch: LedgerBatch, folder: Path, report: ImportReport) -> None:
     latest: dict[str, tuple[str, OldLock]] = {}
-    for place, fields in objects(json_lines(folder / "claim_locks.jsonl"), report):
-        with report.reading(place):
+    for line, fields in objects(json_lines(folder / "claim_locks.jsonl"), report):
+        with report.reading(line.place):
             old = shaped(fields, OldLock)
-            latest[old.claim_id] = place, old
+            latest[old.claim_id] = line.place, old
     for place, old in latest.values():
         with report.reading(place):
             details = {k: v for k, v in vars(old).items() if k not in ("claim_id", "intent")}

@@ -1,16 +1,17 @@
 """`evidence import`: events that `export` or chimera-memory wrote, as claims in this ledger."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from git_chimera.errors import NotFoundError
-from git_chimera.importers.batch import ImportReport
+from git_chimera.importers.batch import ImportReport, PurgedError
 from git_chimera.importers.ledger import CHIMERA_MEMORY, ImportedClaim, LedgerBatch, excerpt
 from git_chimera.importers.old_ledger import OldErratum, OldLabels
-from git_chimera.importers.source import json_file, json_lines, moment, objects, shaped
+from git_chimera.importers.source import Line, json_file, json_lines, moment, objects, shaped
 from git_chimera.ledger.records import Claim, Outcome
 from git_chimera.reliability.api import Reliability
 from git_chimera.reliability.events import EVENT_SCHEMA, EVENT_TYPE, PRODUCER
@@ -190,9 +191,14 @@ def import_evidence(store: Store, source: Path, *, write: bool = False) -> Evide
             "Name a folder from `evidence bundle`, or a file from `export`.",
         )
     report = ImportReport("an evidence bundle", str(source), not write)
-    lines = json_lines(path)
-    errata = json_lines(source / "errata.jsonl") if is_bundle else []
-    manifest = _manifest(source, len(lines), report) if is_bundle else None
+    errata = list(json_lines(source / "errata.jsonl")) if is_bundle else []
+    events = 0
+
+    def counted(line: Line) -> Line:
+        nonlocal events
+        events += 1
+        return line
+
     with store.exclusive():
         batch, before = LedgerBatch(store, report), Reliability(store).readiness()
         query = "SELECT id FROM records WHERE kind = ? AND type IN ('claim', 'session', 'label')"
@@ -200,18 +206,20 @@ def import_evidence(store: Store, source: Path, *, write: bool = False) -> Evide
             lambda db: {oid for (oid,) in db.execute(query, (LEDGER,))}, logs=[LEDGER]
         )
         found: dict[str, Candidate] = {}
-        for place, fields in objects(lines, report):
-            with report.reading(place):
+        for line, fields in objects(map(counted, json_lines(path)), report):
+            with _reading(line, report):
                 event = _validated(fields)
                 if event.claim_id in found:
-                    report.warnings.append(f"{place}: repeats an earlier event, and is passed over")
+                    again = "repeats an earlier event, and is passed over"
+                    report.warnings.append(f"{line.place}: {again}")
                 else:
                     found[event.claim_id] = _candidate(batch, event, here)
-        for place, fields in objects(errata, report):
-            with report.reading(place):
+        manifest = _manifest(source, events, report) if is_bundle else None
+        for line, fields in objects(errata, report):
+            with _reading(line, report):
                 erratum = shaped(fields, OldErratum)
                 if (target := found.get(erratum.claim_id)) is None:
-                    report.warnings.append(f"{place}: its claim is not among the events")
+                    report.warnings.append(f"{line.place}: its claim is not among the events")
                     continue
                 origins = frozenset([erratum.corrected_failure_origin.lower()])
                 found[erratum.claim_id] = target._replace(profile=target.profile.labelled(origins))
@@ -219,13 +227,23 @@ def import_evidence(store: Store, source: Path, *, write: bool = False) -> Evide
                     batch.add_erratum(erratum, target.id)
         if not report.skipped:
             batch.write()
-    return EvidenceImport(report, manifest, len(lines), len(errata), list(found.values()), before)
+    return EvidenceImport(report, manifest, events, len(errata), list(found.values()), before)
+
+
+@contextmanager
+def _reading(line: Line, report: ImportReport) -> Iterator[None]:
+    """What was purged here is no fault of the bundle, so the rest still comes in."""
+    with report.reading(line.place):
+        try:
+            yield
+        except PurgedError as error:
+            report.warnings.append(f"{line.place}: {error}")
 
 
 def _manifest(folder: Path, events: int, report: ImportReport) -> Json | None:
     manifest = json_file(folder / "manifest.json", report)
     if not isinstance(manifest, dict):
-        if not report.skipped:
+        if all(place != "manifest.json" for place, _ in report.skipped):
             report.skip("manifest.json", "it is missing, or is not a JSON object")
         return None
     if manifest.get("schema_version", EVENT_SCHEMA) != EVENT_SCHEMA:

@@ -6,7 +6,7 @@ from typing import Any
 from git_chimera.store.record import Json
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class OldLabels:
     confidence: float | None = None
     failure_origin: str | None = None
@@ -27,7 +27,7 @@ class OldLabels:
         return {**given, "scope_paths": self.scope_paths or ()}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class OldGit:
     commit_sha: str | None = None
     branch: str | None = None
@@ -35,7 +35,7 @@ class OldGit:
     files_changed: tuple[str, ...] | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class OldMetadata(OldLabels):
     agent_id: str | None = None
     model_version: str | None = None
@@ -47,7 +47,7 @@ class OldMetadata(OldLabels):
     git: OldGit | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class OldRun:
     exit_code: int | None = None
     wrapped_args: tuple[str, ...] | None = None
@@ -57,22 +57,22 @@ class OldRun:
     stderr_excerpt: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class OldEvent:
     metadata: OldRun | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class OldSettlement:
     events: tuple[OldEvent, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class OldSeal:
     claim_time: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class OldClaim:
     claim_id: str
     claim_status: str
@@ -83,7 +83,7 @@ class OldClaim:
     settlement: OldSettlement | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class OldSession:
     session_id: str
     task_label: str | None = None
@@ -105,7 +105,7 @@ class OldSession:
     final_status: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class OldErratum:
     claim_id: str
     corrected_failure_origin: str

@@ -1,31 +1,49 @@
 """Reading another tool's files, however they were saved. Nothing here writes to them."""
 
+import hashlib
+import io
 import json
 import os
-import re
-from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 import msgspec
 
 from git_chimera.errors import BadInputError
 from git_chimera.importers.batch import ImportReport
+from git_chimera.isotime import time_or_none
 from git_chimera.store.record import Json
-from git_chimera.store.schema import timestamp
-from git_chimera.text import decode_user_file
+from git_chimera.store.schema import imported_timestamp
+from git_chimera.user_files import encoding_of
 
 T = TypeVar("T")
 
+#: For a file that is read a line or a row at a time, and for one that is read whole.
 MAX_FILE_BYTES = 2 << 30
+MAX_DOCUMENT_BYTES = 256 << 20
+MAX_LINE_CHARACTERS = 16 << 20
+
+_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda name: None)
 
 
 class Line(NamedTuple):
-    place: str
+    file: str
     number: int  # as an editor counts
-    text: str
+    sha256: bytes
     fields: Json | None  # None if it is not a JSON object
+    is_last: bool = False
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.number}"
+
+    @property
+    def is_torn(self) -> bool:
+        """As a crash leaves it."""
+        return self.is_last and self.fields is None
 
 
 def find_store(given: Path, name: str, markers: Sequence[str], tool: str) -> Path:
@@ -44,44 +62,51 @@ def find_store(given: Path, name: str, markers: Sequence[str], tool: str) -> Pat
 
 def read_text(path: Path) -> str:
     """Empty if there is no such file. Bytes that are not UTF-8 survive as they are."""
-    try:
-        if not path.is_file() and path.exists():
-            raise OSError(0, "it is not a regular file")
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise OSError(0, f"it is larger than {MAX_FILE_BYTES >> 30} GiB")
-        data = path.read_bytes()
-    except (FileNotFoundError, NotADirectoryError):
-        return ""
-    except OSError as error:
-        raise BadInputError(
-            "UNREADABLE_FILE", f"cannot read {path}: {error.strerror}", "Nothing was imported."
-        ) from None
-    try:
-        return decode_user_file(data)
-    except UnicodeDecodeError:
-        return re.sub(r"\r\n?", "\n", data.decode("utf-8-sig", errors="surrogateescape"))
+    with _opened(path, MAX_DOCUMENT_BYTES) as file:
+        return file.read().lstrip("\ufeff").rstrip("\0\x1a")
 
 
-def json_lines(path: Path) -> list[Line]:
-    """The lines that are not blank."""
-    lines = []
-    for number, raw in enumerate(read_text(path).split("\n"), 1):
-        if text := raw.strip(" \t\ufeff\0\x1a"):
-            fields = _parsed(text)
-            usable = fields if isinstance(fields, dict) else None
-            lines.append(Line(f"{path.name}:{number}", number, text, usable))
-    return lines
+def json_lines(path: Path) -> Iterator[Line]:
+    """The lines that are not blank, one at a time: the file may be larger than the memory."""
+    held, name, number = None, path.name, 0
+    with _opened(path, MAX_FILE_BYTES) as file:
+        while raw := file.readline(MAX_LINE_CHARACTERS + 1):
+            number += 1
+            if len(raw) > MAX_LINE_CHARACTERS and not raw.endswith("\n"):
+                raise _too_large(f"{path}:{number}", f"{MAX_LINE_CHARACTERS:,} characters")
+            if text := raw.strip(" \t\n\ufeff\0\x1a"):
+                if held:
+                    yield held
+                fields = _parsed(text)
+                held = Line(
+                    name, number, digest(text), fields if isinstance(fields, dict) else None
+                )
+    if held:
+        yield held._replace(is_last=True)
 
 
-def objects(lines: Sequence[Line], report: ImportReport) -> Iterator[tuple[str, Json]]:
-    """The place and fields of each readable line. The others are listed as skipped."""
+def digest(text: str) -> bytes:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).digest()
+
+
+def objects(lines: Iterable[Line], report: ImportReport) -> Iterator[tuple[Line, Json]]:
+    """Each readable line, and its fields. The others are listed as skipped."""
     for line in lines:
         if line.fields is not None:
-            yield line.place, line.fields
-        elif line is lines[-1]:
+            yield line, line.fields
+        elif line.is_torn:
             report.skip(line.place, "the last line is torn: it is not a whole JSON object")
         else:
             report.skip(line.place, "not a JSON object")
+
+
+def check_size(path: Path, limit: int) -> None:
+    """Raises OSError too, unless it is a regular file."""
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError(0, "it is not a regular file")
+    if status.st_size > limit:
+        raise _too_large(str(path), f"{limit >> 20:,} MiB")
 
 
 def json_file(path: Path, report: ImportReport) -> Any:
@@ -103,16 +128,37 @@ def shaped(value: object, shape: type[T]) -> T:
 
 def moment(text: str | None) -> str | None:
     """An ISO 8601 time as records hold it; without a zone it is UTC. None if it is no time."""
+    return imported_timestamp(time_or_none(text))
+
+
+@contextmanager
+def _opened(path: Path, limit: int) -> Iterator[IO[str]]:
     try:
-        parsed = datetime.fromisoformat((text or "").strip())
-        stamp = timestamp(parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC))
-    except (ValueError, OverflowError):
-        return None
-    return stamp if stamp[4] == "-" else None
+        if not os.path.lexists(path):
+            yield io.StringIO()
+            return
+        check_size(path, limit)
+        with path.open("rb") as file:
+            encoding = encoding_of(file.read(4))
+        errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
+        with path.open(encoding=encoding, errors=errors) as text:
+            yield text
+    except OSError as error:
+        raise BadInputError(
+            "UNREADABLE_FILE", f"cannot read {path}: {error.strerror}", "Nothing was imported."
+        ) from None
+
+
+def _too_large(place: str, limit: str) -> BadInputError:
+    return BadInputError(
+        "UNREADABLE_FILE",
+        f"cannot read {place}: it is larger than {limit}",
+        "Nothing was imported. Import a copy without it, or in parts.",
+    )
 
 
 def _parsed(text: str) -> Any:
     try:
-        return json.loads(text, strict=False, parse_constant=lambda name: None)
+        return _DECODER.decode(text)
     except (ValueError, RecursionError):
         return None

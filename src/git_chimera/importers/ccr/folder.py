@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from git_chimera.importers.batch import ImportReport
-from git_chimera.importers.source import json_file, read_text
+from git_chimera.importers.source import MAX_FILE_BYTES, check_size, json_file, read_text
 from git_chimera.store.record import Json
 from git_chimera.store.schema import Origin
 
@@ -32,7 +32,8 @@ class Folder:
         self._documents: dict[str, Any] = {}
         for name in databases:
             if (path / name).is_file():
-                self._load(name)
+                with report.reading(name):
+                    self._load(name)
 
     def text(self, name: str) -> str:
         """Empty if the file is absent or, which is listed, cannot be read."""
@@ -66,6 +67,7 @@ class Folder:
             try:
                 for part in (name, f"{name}-wal", f"{name}-journal"):
                     if (self.path / part).is_file():
+                        check_size(self.path / part, MAX_FILE_BYTES)
                         shutil.copyfile(self.path / part, Path(scratch, part))
                 with closing(sqlite3.connect(Path(scratch, name))) as db:
                     db.text_factory = lambda raw: raw.decode(errors="surrogateescape")

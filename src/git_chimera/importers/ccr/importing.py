@@ -11,6 +11,7 @@ from git_chimera.importers.ccr.memory import MemoryImport
 from git_chimera.importers.ccr.playbook import import_playbook
 from git_chimera.importers.ccr.seen import Seen
 from git_chimera.importers.source import find_store, moment, shaped
+from git_chimera.isotime import time_or_none
 from git_chimera.memory.records import MAIN, MEMORY, TURNS, Turn
 from git_chimera.memory.scratch import Scratchpad
 from git_chimera.playbook.records import PLAYBOOK
@@ -58,8 +59,8 @@ class _OldNote:
 
     @property
     def seconds_left(self) -> float | None:
-        end = moment(self.expires_at)
-        return (datetime.fromisoformat(end) - datetime.now(UTC)).total_seconds() if end else None
+        end = time_or_none(self.expires_at)
+        return (end - datetime.now(UTC)).total_seconds() if end else None
 
 
 def import_ccr(

@@ -1,0 +1,48 @@
+"""What this clone has deleted of the things that it imported, so that a rerun leaves them out."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from git_chimera.files import write_atomically
+from git_chimera.store.log import Store
+from git_chimera.store.record import salvage
+
+
+class NameFile:
+    """A set of names in a private file. It holds only their digests, one a line."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._digests = self._read()
+
+    def __contains__(self, name: Sequence[object]) -> bool:
+        return bool(self._digests) and _digest(name) in self._digests
+
+    def add(self, names: Iterable[Sequence[object]]) -> None:
+        """Hold the store's write lock."""
+        if new := set(map(_digest, names)) - self._digests:
+            self._digests = new | self._read()
+            lines = "".join(f"{digest}\n" for digest in sorted(self._digests))
+            write_atomically(self.path, lines.encode(), mode=0o600, durable=True)
+
+    def _read(self) -> set[str]:
+        try:
+            return set(self.path.read_text("ascii", "replace").split())
+        except FileNotFoundError:
+            return set()
+
+
+def purged_origins(store: Store) -> NameFile:
+    """Each name is the tool and the id of a record's `origin`."""
+    return NameFile(store.folder / "purged-imports")
+
+
+def note_purged(store: Store, records: Iterable[bytes]) -> None:
+    origins = (salvage(record).get("origin") for record in records)
+    purged_origins(store).add((o.get("tool"), o.get("id")) for o in origins if isinstance(o, dict))
+
+
+def _digest(name: Sequence[object]) -> str:
+    return hashlib.sha256(json.dumps(name).encode()).hexdigest()[:32]

@@ -27,10 +27,24 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: boo
                 file.flush()
                 os.fsync(file.fileno())
         os.replace(draft, path)
-    except BaseException:
+    except BaseException as error:
         with suppress(OSError):
             draft.unlink()
+        if isinstance(error, OSError) and error.errno:  # name the file, not its draft
+            raise OSError(error.errno, error.strerror, str(path)) from None
         raise
+    if durable:
+        sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    """Put a folder's entries on disk, where the file system can."""
+    with suppress(OSError):
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 class LockTimeoutError(SystemFailureError):

@@ -1,13 +1,14 @@
 """A set of logs in one repository, and the one path by which they are written."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from git_chimera.config import data_home
 from git_chimera.errors import BadInputError, SystemFailureError
 from git_chimera.files import FileLock, LockTimeoutError, is_read_only
+from git_chimera.git.collection import Journal
 from git_chimera.git.objects import GitObject
 from git_chimera.git.process import GitError
 from git_chimera.git.reader import ObjectReader
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 _LOCK_SECONDS = 120.0
 _ATTEMPTS = 5
+_PACK_AFTER = 1000  # loose objects, of which an append makes three
 
 
 class Appended(NamedTuple):
@@ -48,6 +50,7 @@ class Store:
         self.spool = Spool(repo.worktree, repo.algorithm) if repo.worktree else None
         self.state = WorktreeState(repo.git_dir / "chimera" / "state", self.spool)
         self._lock = FileLock(self.folder / "write.lock")
+        self._project = self  # whose settings apply
 
     @cached_property
     def cache(self) -> "Cache":
@@ -193,8 +196,30 @@ class Store:
     @contextmanager
     def writer(self, timeout: float = _LOCK_SECONDS) -> Iterator[Writer]:
         """Take the write lock. Raises OSError where `.git` is read-only."""
-        with self._lock.held(timeout) as descriptor:
-            yield Writer(self.repo, descriptor)
+        # Nobody prunes a repository of our own, so what is private gets no second copy.
+        journal = Journal(self.repo) if self._project is self else None
+        with (
+            self._lock.held(timeout) as descriptor,
+            closing(Writer(self.repo, descriptor, journal)) as writer,
+        ):
+            yield writer
+        if writer.weight:
+            self.count_unpacked(writer.weight)
+
+    def restore(self) -> int:
+        """Bring back the recent objects that a prune has deleted. Returns how many."""
+        with self.writer() as writer:
+            return writer.restore()
+
+    def count_unpacked(self, weight: int) -> None:
+        """Add to the count of loose objects, which is a file's size; now and then, pack them."""
+        with suppress(OSError), open(self.folder / "unpacked", "ab", buffering=0) as counter:
+            counter.write(b"." * weight)
+            if counter.tell() >= _PACK_AFTER:
+                counter.truncate(0)
+                from git_chimera.store.packing import pack_in_background
+
+                pack_in_background(self, self._project.repo.config)
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
@@ -250,7 +275,7 @@ class Store:
 
     def _own_store(self, repo: GitRepo) -> "Store":
         store = Store(repo, self.reporter)
-        store.key = self.key
+        store.key, store._project = self.key, self
         repo.identity = self.repo.identity
         return store
 

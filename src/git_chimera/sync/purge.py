@@ -23,6 +23,8 @@ from git_chimera.store.layout import (
 )
 from git_chimera.store.log import Store
 from git_chimera.store.notes import NOTES_REF, Notes, named_record
+from git_chimera.store.packing import delete_objects, deleting
+from git_chimera.store.purged import note_purged
 from git_chimera.store.record import MAX_RECORD_BYTES, Json
 from git_chimera.store.walk import parents_first, walk
 from git_chimera.sync.api import sync_lock
@@ -36,7 +38,7 @@ from git_chimera.verify.rules import check_record
 class Purged:
     ids: Sequence[str]
     logs: Sequence[str]
-    #: Copies remain in a pack, or as attachments, until git collects them.
+    #: Copies remain in a pack that git made, or as attachments, until git collects them.
     needs_gc: bool
     #: Later claims saw commits that were remade, so their passes clear no failure any more.
     unsettles: bool
@@ -52,7 +54,7 @@ class Purged:
 
 
 def purge(store: Store, prefixes: Sequence[str]) -> Purged:
-    with sync_lock(store), store.writer() as writer, ObjectReader(store.repo) as reader:
+    with sync_lock(store), deleting(store) as writer, ObjectReader(store.repo) as reader:
         tips = store.tips()
         holders = _holders(store, prefixes, tips)
         outside = _tips_outside(store)
@@ -67,6 +69,7 @@ def purge(store: Store, prefixes: Sequence[str]) -> Purged:
                 )
         rewrite = _Rewrite(store, reader, set(holders))
         new_tips = rewrite.logs(tips, unpublished)
+        note_purged(store, (reader.read(oid, "blob", MAX_RECORD_BYTES) for oid in holders))
         writer.write(list(rewrite.objects.values()))
         for log, tip in new_tips.items():
             _move(store, writer, log, tip, tips[log])
@@ -74,15 +77,15 @@ def purge(store: Store, prefixes: Sequence[str]) -> Purged:
             store.append(
                 LEDGER, [Purge(replaced=tuple(named))], "purge: unpushed commits were remade"
             )
-        _purge_notes(store, writer, set(holders), outside)
+        quoting = _purge_notes(store, writer, set(holders), outside)
+        # Records and log commits are ours alone; an attachment may equal one of the user's files.
+        doomed = {*holders, *rewrite.replaced, *quoting}
+        delete_objects(store, doomed)
     shutil.rmtree(store.folder / "cache", ignore_errors=True)
-    # Records and log commits are ours alone; an attachment may equal one of the user's files.
-    for oid in (*holders, *rewrite.replaced):
-        (store.repo.common_dir / "objects" / oid[:2] / oid[2:]).unlink(missing_ok=True)
     return Purged(
         sorted(holders),
         sorted(new_tips),
-        rewrite.dropped_sources or any(store.repo.resolve(*holders)),
+        rewrite.dropped_sources or any(store.repo.resolve(*(f"{o}^{{object}}" for o in doomed))),
         bool(named),
     )
 
@@ -117,12 +120,12 @@ def _move(store: Store, writer: Writer, log: str, new: str | None, old: str) -> 
 
 def _purge_notes(
     store: Store, writer: Writer, ids: Collection[str], outside: Sequence[str]
-) -> None:
-    """Earlier versions of a note quote the record too, so the unpushed ones are dropped."""
+) -> list[str]:
+    """Drop the unpushed versions of the notes. Returns those of their blobs that quote `ids`."""
     notes = Notes(store)
     tip = notes.tip()
     if tip is None:
-        return
+        return []
     kept = {
         c: [line for line in lines if named_record(line) not in ids]
         for c, lines in notes.read_all().items()
@@ -137,6 +140,7 @@ def _purge_notes(
         writer.move(NOTES_REF, base, None)
     if base or any(kept.values()):
         notes.write_all(writer, kept, "Rebuild the notes")
+    quoting = []
     with ObjectReader(store.repo) as reader:
         for oid in listing.decode().split():
             with suppress(ObjectError):
@@ -144,7 +148,8 @@ def _purge_notes(
                     reader.read(oid, "blob", MAX_RECORD_BYTES).decode(errors="replace").splitlines()
                 )
                 if any(named_record(line) in ids for line in lines):
-                    (store.repo.common_dir / "objects" / oid[:2] / oid[2:]).unlink(missing_ok=True)
+                    quoting.append(oid)
+    return quoting
 
 
 class _Rewrite:

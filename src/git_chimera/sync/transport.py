@@ -1,10 +1,13 @@
 """The git calls that reach a remote. They touch no ref outside our own."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 
 from git_chimera.errors import SystemFailureError
+from git_chimera.git.collection import GcWatch
+from git_chimera.git.packs import Packs
 from git_chimera.git.process import Git, GitError
+from git_chimera.git.writer import PACK_WEIGHT
 from git_chimera.store.layout import LOG_PREFIX
 from git_chimera.store.log import Store
 from git_chimera.sync.remote import Remote
@@ -26,21 +29,47 @@ def fetch_refs(store: Store, remote: Remote) -> None:
     """Make the staging refs equal to the remote's. Callers hold the sync lock."""
     for stale in (store.repo.common_dir / remote.staging).rglob("*.lock"):
         stale.unlink(missing_ok=True)
-    is_first = not remote.staged(store)
-    options = ["--prune", "--no-filter", *([_WHOLE_HISTORY] if _has_cut_logs(store) else [])]
+    store.restore()  # git fetches nothing while a ref reaches a missing object
+    watch, before = GcWatch(store.repo), remote.staged(store)
     for attempts_left in reversed(range(_ATTEMPTS)):
-        done = _git(store, remote).attempt(
-            *_FETCH, *options, "--", remote.target, *remote.refspecs()
-        )
-        if done.returncode == 0:
+        try:
+            _fetch_once(store, remote, set(before.values()), watch)
             break
-        # Another clone can remove an inbox ref between the listing and the download.
-        if not attempts_left or not any(
-            w in done.stderr for w in (b"not our ref", b"necessary objects")
-        ):
-            raise _unreachable(store, remote, "fetch from", done.stderr)
-    if is_first and _is_partial(store):
+        except GitError as error:
+            # Another clone can remove an inbox ref between the listing and the download.
+            raced = any(words in error.stderr for words in ("not our ref", "necessary objects"))
+            if not attempts_left or not (_drop_broken_staging(store, remote) or raced):
+                raise _unreachable(store, remote, "fetch from", error) from None
+    if not before and _is_partial(store):
         _fetch_filtered_out(store, remote)
+
+
+def _fetch_once(store: Store, remote: Remote, had: Set[str], watch: GcWatch) -> None:
+    options = ["--prune", "--no-filter", *([_WHOLE_HISTORY] if _has_cut_logs(store) else [])]
+    # Git keeps a fetched pack from any collection until the refs have moved; loose objects not.
+    git = _git(store, remote).using(settings=["fetch.unpackLimit=1"])
+    git.run(*_FETCH, *options, "--", remote.target, *remote.refspecs())
+    if not watch.saw_one():
+        return
+    store.count_unpacked(PACK_WEIGHT)  # if not a collection, it was the fetch that made a pack
+    # A bundle's pack is not kept, and objects that were here already are not fetched again.
+    if watch.is_running() and (new := set(remote.staged(store).values()) - had):
+        Packs(store.repo, "fetch").add([*new, *(f"^{tip}" for tip in had)], "--revs")
+
+
+def _drop_broken_staging(store: Store, remote: Remote) -> bool:
+    """Forget the staging refs that reach a missing object. False if there is none."""
+    git = store.repo.git
+    whole = ("rev-list", "--quiet", "--objects", "--missing=allow-promisor")
+    ours = list(store.tips().values())
+    broken = [
+        ref
+        for ref, tip in store.repo.refs(remote.staging).items()
+        if git.attempt(*whole, tip, "--not", *ours, "--").returncode
+    ]
+    for ref in broken:
+        git.run("update-ref", "-d", ref)
+    return bool(broken)
 
 
 def fetch_revision(store: Store, remote: Remote, revision: str) -> str | None:
@@ -76,8 +105,10 @@ def push_refs(store: Store, remote: Remote, updates: Mapping[str, str]) -> dict[
             ref = parts[1].partition(":")[2]
             if results.get(ref, ("", ""))[0] != "!":  # with several push URLs, any refusal counts
                 results[ref] = (parts[0], parts[2])
-    if done.returncode and not any(flag == "!" for flag, _ in results.values()):
-        raise _unreachable(store, remote, "push to", done.stderr)
+    # Without the remote's own word, a push may have arrived, and must not count as refused.
+    answers = [summary for flag, summary in results.values() if flag == "!"]
+    if done.returncode and (not answers or any("[remote failure]" in a for a in answers)):
+        raise _unreachable(store, remote, "push to", GitError("push", done.stderr))
     said = [
         line[7:].strip()
         for line in os.fsdecode(done.stderr).splitlines()
@@ -96,6 +127,7 @@ def _git(store: Store, remote: Remote) -> Git:
         "fetch.pruneTags=false",
         "fetch.writeCommitGraph=false",
         "core.fsync=committed,reference",
+        "core.bigFileThreshold=8m",  # above it, git streams a blob rather than loading it
     ]
     if store.repo.config.get(f"remote.{remote.target}.url"):
         settings += [f"remote.{remote.target}.{name}=false" for name in ("mirror", "pruneTags")]
@@ -133,10 +165,10 @@ def _fetch_filtered_out(store: Store, remote: Remote) -> None:
             )
 
 
-def _unreachable(store: Store, remote: Remote, verb: str, stderr: bytes) -> SystemFailureError:
+def _unreachable(store: Store, remote: Remote, verb: str, error: GitError) -> SystemFailureError:
     return SystemFailureError(
         "REMOTE_FAILED",
-        f"cannot {verb} {remote.label}: {store.redactor.text(GitError(verb, stderr).cause)}",
+        f"cannot {verb} {remote.label}: {store.redactor.text(error.cause)}",
         "No record is lost. Check the connection and your credentials with `git ls-remote`,"
         " and sync again.",
     )

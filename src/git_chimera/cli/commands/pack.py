@@ -1,0 +1,29 @@
+import click
+
+from git_chimera.cli.options import SETUP, json_option, open_repository
+from git_chimera.cli.output import say, say_json
+from git_chimera.store.packing import pack_all
+from git_chimera.text import count
+
+SECTION = SETUP
+
+
+@click.command("pack")
+@json_option
+def command(as_json: bool) -> None:
+    """Pack the records now, to save disk space.
+
+    This also happens by itself, in the background, unless chimera.autoPack is false.
+
+    \b
+      git chimera pack
+    """
+    stores = pack_all(open_repository().store)
+    if as_json:
+        say_json({"stores": [packed.to_json() for packed in stores]})
+        return
+    for packed in stores:
+        say(
+            f"{packed.store}: packed {count(packed.objects, 'loose object')},"
+            f" freed {packed.bytes_freed / 1e6:,.1f} MB, {count(packed.packs, 'pack')} now"
+        )

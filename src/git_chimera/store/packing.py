@@ -1,0 +1,200 @@
+"""Packing our own objects, which take ten times the room while they are loose.
+
+Only what our refs reach is packed, and only what is new since the last time. No object is
+deleted before a flushed pack holds it, so a kill at any point loses nothing.
+"""
+
+import os
+import subprocess
+import sys
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from git_chimera.config import Config, data_home
+from git_chimera.errors import BadInputError, RefusedError
+from git_chimera.files import FileLock, LockTimeoutError
+from git_chimera.git.collection import Journal, is_gc_running
+from git_chimera.git.packs import Packs
+from git_chimera.git.repo import GitRepo
+from git_chimera.git.writer import Writer
+from git_chimera.store.log import Store
+from git_chimera.store.record import Json
+from git_chimera.store.tips import KnownTips
+
+SETTING = "chimera.autoPack"
+_REFS = ("refs/chimera/", "refs/chimera-remotes/", "refs/notes/chimera")
+_GROWTH = 3  # each pack holds at least this many times the objects of all smaller ones
+_LOCK_SECONDS = 600.0
+_WORKER = (
+    "import os, sys; os.nice(15); sys.path.append(sys.argv[1]);"
+    " from git_chimera.store.packing import work; work(*sys.argv[2:])"
+)
+
+
+class Packed(NamedTuple):
+    store: str  # "project", "private" or "global"
+    objects: int  # loose ones that are now packed
+    packs: int  # of ours, afterwards
+    bytes_freed: int
+
+    def to_json(self) -> Json:
+        return self._asdict()
+
+
+def pack_all(store: Store) -> list[Packed]:
+    """Pack the project's store, and the private and the global one where they exist."""
+    packed = [pack(store)]
+    if store.has_private:
+        packed.append(pack(store.private, "private"))
+    if (data_home() / "global.git").is_dir():
+        packed.append(pack(store.personal, "global"))
+    return packed
+
+
+def pack(store: Store, label: str = "project", wait: float = _LOCK_SECONDS) -> Packed:
+    repo, packs = store.repo, Packs(store.repo, "pack")
+    with _lock(store).held(wait):
+        _refuse_if_unsafe(repo)
+        with suppress(LockTimeoutError), store.writer(0):
+            packs.tidy()
+        done = KnownTips(repo, store.folder / "packed")
+        old, tips = done.of("all"), sorted(set(repo.refs(*_REFS).values()))
+        new, edges = _reached(repo, tips, old)
+        _adopt_fetched(repo, packs, new, [*edges, *old])
+        loose = [oid for oid in new if os.path.exists(_loose_path(repo, oid))]
+        merged = _worth_merging(packs, len(loose))
+        freed = _replace(repo, packs, loose, merged) if loose or len(merged) > 1 else 0
+        done.replace("all", tips)
+        return Packed(label, len(loose), len(packs.ours()), freed)
+
+
+def pack_in_background(store: Store, config: Config) -> None:
+    """Start a process that packs `store`, and shares no file, terminal or session with this one."""
+    try:
+        is_wanted = config.flag(SETTING, config.get("gc.auto") != "0")
+    except BadInputError as error:
+        store.reporter.warn(f"nothing was packed: {error.message}. {error.hint}")
+        return
+    if is_wanted and sys.executable:
+        where = [Path(__file__).parents[2], store.repo.common_dir, store.repo.algorithm]
+        _start_detached([sys.executable, "-P", "-c", _WORKER, *map(str, where)])
+
+
+def _start_detached(argv: Sequence[str]) -> None:
+    # The shell ends at once, so a caller that lives on is left with no child to wait for.
+    subprocess.run(
+        ["/bin/sh", "-c", '"$@" &', "sh", *argv],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        start_new_session=True,
+        check=False,
+    )
+
+
+def work(common_dir: str, algorithm: str) -> None:
+    """The background process. If it fails, the next one takes up the same work."""
+    if os.path.isdir(common_dir):
+        pack(Store(GitRepo(Path(common_dir), algorithm)), wait=0)
+
+
+@contextmanager
+def deleting(store: Store) -> Iterator[Writer]:
+    """The write lock, for one who deletes objects: no packing runs, and no draft remains."""
+    # Packing never waits for the write lock, so either may be taken first.
+    with _lock(store).held(_LOCK_SECONDS), store.writer() as writer:
+        Packs(store.repo, "pack").tidy()
+        writer.restore()
+        yield writer
+
+
+def delete_objects(store: Store, doomed: Set[str]) -> None:
+    """Delete objects that nothing reaches, loose or in a pack of ours. Call it under `deleting`."""
+    repo, packs = store.repo, Packs(store.repo, "pack")
+    Journal(repo).clear()  # first, or a kill would let it bring them back
+    for name in set(packs.ours()).intersection(packs.free()):
+        ids = packs.ids(name)
+        if not doomed.isdisjoint(ids):
+            if kept := [oid for oid in ids if oid not in doomed]:
+                packs.add(kept)
+            packs.remove(name)
+    for oid in doomed:
+        Path(_loose_path(repo, oid)).unlink(missing_ok=True)
+
+
+def _lock(store: Store) -> FileLock:
+    return FileLock(store.folder / "pack.lock")
+
+
+def _refuse_if_unsafe(repo: GitRepo) -> None:
+    if is_gc_running(repo):
+        raise RefusedError(
+            "GC_RUNNING", "`git gc` is running here", "Let it finish; it packs the records too."
+        )
+    if repo.config.flag("extensions.preciousObjects"):
+        raise RefusedError(
+            "PRECIOUS_OBJECTS",
+            "extensions.preciousObjects forbids deleting any object file here",
+            "Leave the records loose, or unset it.",
+        )
+
+
+def _reached(
+    repo: GitRepo, tips: Iterable[str], others: Iterable[str], *options: str
+) -> tuple[list[str], list[str]]:
+    """The objects that `tips` reach and `others` do not, and the commits where those end."""
+    request = "".join(f"{word}\n" for word in [*tips, *(f"^{other}" for other in others)])
+    listing = repo.git.line(
+        *("rev-list", "--objects-edge", "--no-object-names", "--missing=allow-any"),
+        *("--ignore-missing", *options, "--stdin"),
+        stdin=request.encode(),
+    ).split()
+    return [w for w in listing if w[0] != "-"], [w[1:] for w in listing if w[0] == "-"]
+
+
+def _adopt_fetched(repo: GitRepo, packs: Packs, new: Collection[str], edges: Sequence[str]) -> None:
+    """Take for ours each pack, such as a sync brings, that holds nothing but our objects."""
+    others = set(packs.free()).difference(packs.ours())
+    # Git completes a fetched pack with the older objects that its deltas build on.
+    if candidates := [name for name in others if 0 < packs.count(name) <= 2 * len(new)]:
+        own = {*new, *_reached(repo, edges, (), "--no-walk")[0]}
+        for name in candidates:
+            if own.issuperset(packs.ids(name)):
+                packs.adopt(name)
+
+
+def _worth_merging(packs: Packs, loose: int) -> list[str]:
+    """The smallest packs: as few as leave each of the others well above all that is below it."""
+    by_size = sorted((packs.count(name), name) for name in {*packs.ours()} & {*packs.free()})
+    taken, below = 0, loose
+    for position, (size, _) in enumerate(by_size, 1):
+        if size < _GROWTH * below:
+            taken = position
+        below += size
+    return [name for _, name in by_size[:taken]]
+
+
+def _replace(repo: GitRepo, packs: Packs, loose: Sequence[str], merged: Sequence[str]) -> int:
+    """Put one pack in the place of loose objects and of packs. Returns the bytes that it saves."""
+    ids = dict.fromkeys([*loose, *(oid for name in merged for oid in packs.ids(name))])
+    made = packs.add(ids)
+    _refuse_if_unsafe(repo)  # a collection that has begun meanwhile is reading the old files
+    if ids.keys() - packs.ids(made):
+        return 0
+    freed = -packs.size(made)
+    for name in merged:
+        freed += packs.size(name)
+        if name != made:
+            packs.remove(name)
+    for path in (_loose_path(repo, oid) for oid in ids):
+        with suppress(FileNotFoundError):
+            freed += os.stat(path).st_blocks * 512
+            os.unlink(path)
+    return max(freed, 0)
+
+
+def _loose_path(repo: GitRepo, oid: str) -> str:
+    return f"{repo.common_dir}/objects/{oid[:2]}/{oid[2:]}"

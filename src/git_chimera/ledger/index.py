@@ -1,6 +1,7 @@
 """The cache's tables for the ledger."""
 
 import hashlib
+from functools import lru_cache
 from sqlite3 import Connection
 
 from git_chimera.ledger.policy import argv_digest
@@ -18,7 +19,12 @@ def command_key(argv_sha256: str, cwd: str) -> str:
 
 def command_of(claim: Claim) -> str:
     """The same for all runs of one command in one folder."""
-    return command_key(claim.argv_sha256 or argv_digest(claim.argv), claim.cwd)
+    return _command_of(claim.argv, claim.argv_sha256, claim.cwd)
+
+
+@lru_cache(maxsize=64)
+def _command_of(argv: tuple[str, ...], argv_sha256: str | None, cwd: str) -> str:
+    return command_key(argv_sha256 or argv_digest(argv), cwd)
 
 
 def _add(db: Connection, row: Row) -> None:
@@ -26,13 +32,14 @@ def _add(db: Connection, row: Row) -> None:
         claim = from_fields(Claim, row.fields)
         texts = (claim.at, claim.outcome, claim.capture, claim.session_id, claim.git.tree)
         filtered = claim.filter.tree if claim.filter else None
-        values = (row.seq, row.id, command_of(claim), *map(sql_text, (*texts, filtered)))
+        command = command_of(claim)
+        values = (row.seq, row.id, command, *map(sql_text, (*texts, filtered)))
         db.execute("INSERT INTO claims VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
         if claim.capture == "wrap":
             db.execute(
                 "INSERT INTO claims_commands VALUES (?, ?, ?) ON CONFLICT DO UPDATE"
                 " SET at = excluded.at, seq = excluded.seq WHERE excluded.at >= at",
-                (command_of(claim), claim.at or "", row.seq),
+                (command, claim.at or "", row.seq),
             )
     elif row.type == Label.TYPE:
         claim_id = sql_text(from_fields(Label, row.fields).claim_id)

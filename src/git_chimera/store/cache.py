@@ -7,23 +7,28 @@ record once. Both catch up when a query needs them, from the tips that they last
 import json
 import sqlite3
 import threading
+import time
+import weakref
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from git_chimera.errors import SystemFailureError
-from git_chimera.files import FileLock
-from git_chimera.store.ingest import BASE_SCHEMA, Ingest, RewoundError
+from git_chimera.files import FileLock, LockTimeoutError
+from git_chimera.store.ingest import BASE_SCHEMA, BacklogError, Ingest, RewoundError
 from git_chimera.store.layout import log_kind
-from git_chimera.store.record import InvalidRecordError, Json
+from git_chimera.store.record import MAX_RECORD_BYTES, InvalidRecordError, Json
 
 if TYPE_CHECKING:
     from git_chimera.store.log import Store
 
 T = TypeVar("T")
 
-_FILE = "records-2.sqlite"
+_FILE = "records-4.sqlite"  # raise the number when `BASE_SCHEMA` changes
 _LOCK_SECONDS = 600.0
+_WAITING = "Seconds spent waiting for another process to update the cache"
+_PRAGMAS = "PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF; PRAGMA cache_size = -48000;"
+_DAMAGE = (sqlite3.DatabaseError, RewoundError, json.JSONDecodeError, UnicodeDecodeError)
 
 
 class Row(NamedTuple):
@@ -49,15 +54,20 @@ class View(NamedTuple):
     logs: tuple[str, ...]  # kinds of log: "ledger", "memory", ...
     schema: Sequence[str]
     add: Callable[[sqlite3.Connection, Row], None]
+    where: str = "1"  # an SQL condition on `records`, which spares parsing those of no interest
 
 
 class Cache:
     def __init__(self, store: "Store") -> None:
+        #: The `patience` of a query that states none, and the seconds that such a query waits.
+        self.patience: int | None = None
+        self.wait = 0.02
         self._store = store
         self._path = store.folder / "cache" / _FILE
         self._lock = FileLock(store.folder / "cache.lock")
         self._threads = threading.RLock()
         self._open: sqlite3.Connection | None = None
+        self._copy: sqlite3.Connection | None = None
 
     def query(
         self,
@@ -73,82 +83,115 @@ class Cache:
         `BacklogError` or `LockTimeoutError` rather than read more objects than that, or wait.
         """
         kinds = {*logs, *(kind for view in views for kind in view.logs)}
-
-        def answer(db: sqlite3.Connection) -> T:
-            with db:
-                self._catch_up(db, kinds, views, patience)
-            with db:
-                return ask(db)
-
+        patience = self.patience if patience is None else patience
         with self._threads:
             if self._open is not None:
-                self._catch_up(self._open, kinds, views, patience)
+                with _all_or_nothing(self._open):  # the outer `ask` may bear with a failure
+                    self._catch_up(self._open, kinds, views, patience, lambda: None)
                 return ask(self._open)
-            wait = _LOCK_SECONDS if patience is None else 0.02
-            for attempt in ("as it is", "afresh", "in a temporary file"):
-                try:
-                    with self._connection(attempt, wait) as db:
-                        return answer(db)
-                except (sqlite3.DatabaseError, RewoundError, json.JSONDecodeError) as error:
-                    failure = error
+            with ExitStack() as stack:
+                for connect in self._ways(stack, patience):
+                    try:
+                        with connect() as db, db:
+                            self._open = db
+                            self._catch_up(db, kinds, views, patience, db.commit)
+                            return ask(db)
+                    except _DAMAGE as error:
+                        failure = error
+                    finally:
+                        self._open = None
             raise SystemFailureError(
                 "CACHE_FAILED",
                 f"the cache cannot be built: {failure}",
                 "Check that there is disk space, and that Python's SQLite has FTS5.",
             ) from failure
 
-    @contextmanager
-    def _connection(self, attempt: str, wait: float) -> Iterator[sqlite3.Connection]:
-        with ExitStack() as stack:
-            # Spooled commits may yet be refused, so they never enter the lasting cache.
-            lasting = attempt != "in a temporary file" and not self._store.spooled()
-            try:
-                stack.enter_context(self._lock.held(wait))
-                self._path.parent.mkdir(exist_ok=True)
-                if attempt == "afresh":
-                    for path in self._path.parent.glob(f"{_FILE}*"):
-                        path.unlink()
-            except OSError:
-                lasting = False
-            db = stack.enter_context(closing(sqlite3.connect(self._path if lasting else "")))
-            if not lasting and attempt == "as it is":
-                self._copy_into(db)
-            db.execute("PRAGMA synchronous = OFF")
-            db.execute("PRAGMA secure_delete = OFF")
-            if db.execute("PRAGMA user_version").fetchone() == (0,):
-                db.executescript(f"BEGIN; {BASE_SCHEMA} PRAGMA user_version = 1; COMMIT;")
-            self._open = db
-            try:
-                yield db
-            finally:
-                self._open = None
-
-    def _copy_into(self, db: sqlite3.Connection) -> None:
-        with (
-            suppress(sqlite3.DatabaseError),
-            closing(sqlite3.connect(f"{self._path.as_uri()}?mode=ro", uri=True)) as lasting,
-        ):
-            lasting.backup(db)
-
     def discard(self) -> None:
         """Delete the cache, with whatever it held of records that are gone."""
-        with self._lock.held(_LOCK_SECONDS):
-            for path in self._path.parent.glob(f"{_FILE}*"):
-                path.unlink()
+        with self._threads, self._lock.held(_LOCK_SECONDS):
+            self._copy = None
+            self._delete_files()
+
+    def _ways(
+        self, stack: ExitStack, patience: int | None
+    ) -> Iterator[Callable[[], AbstractContextManager[sqlite3.Connection]]]:
+        """Ways to get a database, cheapest first. Each is tried if the one before it fails."""
+        # Spooled commits may yet be refused, so they never enter the lasting cache.
+        is_spooling = bool(self._store.spooled())
+        try:
+            self._take_lock(stack, patience)
+            self._path.parent.mkdir(exist_ok=True)
+            is_writable = True
+        except OSError:
+            is_writable = False
+        if is_writable and not is_spooling:
+            if self._path.exists():
+                yield self._lasting
+            with suppress(OSError):
+                self._delete_files()
+                yield self._lasting
+        else:
+            if not is_spooling and self._copy is None:
+                yield lambda: closing(self._read_only())
+            yield self._temporary
+        self._copy = None
+        yield lambda: self._temporary(copied=False)
+
+    def _take_lock(self, stack: ExitStack, patience: int | None) -> None:
+        if patience is not None:
+            stack.enter_context(self._lock.held(self.wait))
+            return
+        began = time.monotonic()
+        while True:
+            try:
+                stack.enter_context(self._lock.held(0.5))
+            except LockTimeoutError:
+                if (waited := time.monotonic() - began) > _LOCK_SECONDS:
+                    raise
+                self._store.reporter.progress(_WAITING, round(waited))
+            else:
+                self._store.reporter.progress(_WAITING, 0, 0)
+                return
+
+    @contextmanager
+    def _lasting(self) -> Iterator[sqlite3.Connection]:
+        with closing(sqlite3.connect(self._path)) as db:
+            yield _prepared(db)
+
+    def _read_only(self) -> sqlite3.Connection:
+        return sqlite3.connect(f"{self._path.as_uri()}?mode=ro", uri=True)
+
+    @contextmanager
+    def _temporary(self, *, copied: bool = True) -> Iterator[sqlite3.Connection]:
+        """A database that ends with this object. Copying a large one is too slow to do twice."""
+        if self._copy is None:
+            self._copy = sqlite3.connect("", check_same_thread=False)
+            weakref.finalize(self, self._copy.close)
+            if copied:
+                with suppress(sqlite3.DatabaseError), closing(self._read_only()) as lasting:
+                    lasting.backup(self._copy)
+        yield _prepared(self._copy)
+
+    def _delete_files(self) -> None:
+        for path in self._path.parent.glob("records-*"):  # those of other versions too
+            path.unlink()
 
     def _catch_up(
-        self, db: sqlite3.Connection, kinds: set[str], views: Sequence[View], patience: int | None
+        self,
+        db: sqlite3.Connection,
+        kinds: set[str],
+        views: Sequence[View],
+        patience: int | None,
+        save: Callable[[], None],
     ) -> None:
-        if not db.in_transaction:
-            db.execute("BEGIN")
+        """`save` follows each finished step, so that an interrupted rebuild keeps those."""
         known = self._store.known_tips  # read before the refs, which may move on meanwhile
         noted = [
             (log, tip) for log in known.logs() if log_kind(log) in kinds for tip in known.of(log)
         ]
         tips = {log: t for log, t in self._store.visible_tips().items() if log_kind(log) in kinds}
-        read = {
-            log: t.split() for log, t in db.execute("SELECT * FROM tips") if log_kind(log) in kinds
-        }
+        rows = db.execute("SELECT log, tips FROM logs")
+        read = {log: its.split() for log, its in rows if log_kind(log) in kinds}
         if read.keys() - tips.keys():
             raise RewoundError
         if tips != read:
@@ -157,69 +200,93 @@ class Cache:
                 for log in tips:
                     if tips[log] != read.get(log):
                         ingest.catch_up(log, read.get(log, []), tips[log])
+            save()
         for log, tip in noted:
-            if not db.execute(
-                "SELECT 1 FROM commits WHERE log = ? AND id = ?", (log, tip)
-            ).fetchone():
+            query = "SELECT 1 FROM commits WHERE log = ? AND id = ?"
+            if not db.execute(query, (log, tip)).fetchone():
                 self._store.reporter.warn(
                     f"{log} has lost history; run `git chimera verify --repair`"
                 )
         for view in views:
-            self._feed(db, view)
-        faults = db.execute("SELECT log, object, problem FROM faults").fetchall()
-        faults = [fault for fault in faults if log_kind(fault[0]) in kinds]
-        if faults:
-            self._report(db, faults)
+            self._feed(db, view, patience)
+            save()
+        faults = db.execute("SELECT log, object, problem, kind FROM faults").fetchall()
+        if faults := [fault for fault in faults if log_kind(fault[0]) in kinds]:
+            self._report(faults)
 
-    def _report(self, db: sqlite3.Connection, faults: list[tuple[str, str, str]]) -> None:
-        log, oid, problem = faults[0]
-        more = f" (and {len(faults) - 1:,} more)" if len(faults) > 1 else ""
-        self._store.reporter.warn(
-            f"passed over {oid[:10]} in {log}{more}: {problem}. See `git chimera verify`."
-        )
+    def _report(self, faults: Sequence[tuple[str, str, str, str | None]]) -> None:
         # A fetch or a restored file can bring back an object without moving any ref.
-        lost = db.execute(
-            "SELECT object, kind FROM faults WHERE kind IS NOT NULL LIMIT 20"
-        ).fetchall()
+        lost = [(oid, kind) for _, oid, _, kind in faults if kind]
         with self._store.reader() as reader:
-            for oid, kind in lost:
+            for oid, kind in lost[:20]:
                 with suppress(SystemFailureError):
-                    reader.read(oid, kind, 1 << 20)
+                    reader.read(oid, kind, MAX_RECORD_BYTES)
                     raise RewoundError
+        log, oid, problem, _ = faults[0]
+        more = f" (and {len(faults) - 1:,} more)" if len(faults) > 1 else ""
+        way_out = "Run `git chimera verify --repair`" if lost else "See `git chimera verify`"
+        self._store.reporter.warn(f"passed over {oid[:10]} in {log}{more}: {problem}. {way_out}.")
 
-    def _feed(self, db: sqlite3.Connection, view: View) -> None:
+    def _feed(self, db: sqlite3.Connection, view: View, patience: int | None) -> None:
         state = db.execute("SELECT version, seq FROM views WHERE name = ?", (view.name,)).fetchone()
-        if state is None or state[0] != view.version:
-            self._create(db, view)
-            state = (view.version, -1)
+        is_current = state is not None and state[0] == view.version
+        first = state[1] if is_current else 0
         (last,) = db.execute("SELECT coalesce(max(seq), 0) FROM records").fetchone()
-        if last == state[1]:
+        if is_current and first == last:
             return
-        kinds = ",".join("?" * len(view.logs))
-        rows = db.execute(
-            "SELECT seq, id, type, body, kind FROM records NOT INDEXED"
-            f" WHERE seq > ? AND readable AND kind IN ({kinds}) ORDER BY seq",
-            (state[1], *view.logs),
+        unfed = (
+            "FROM records NOT INDEXED WHERE seq > ? AND readable"
+            f" AND kind IN ({','.join('?' * len(view.logs))})"
         )
-        reporter, total = self._store.reporter, last - max(state[1], 0)
-        for seq, oid, record_type, body, kind in rows:
-            reporter.progress(f"Indexing {view.name}", seq - max(state[1], 0) - 1, total)
+        if patience is not None and last - first > patience:
+            beyond = f"SELECT 1 {unfed} LIMIT 1 OFFSET {patience}"
+            if db.execute(beyond, (first, *view.logs)).fetchone():
+                raise BacklogError
+        # This opens the transaction, which creating tables would not.
+        db.execute("REPLACE INTO views VALUES (?, ?, ?)", (view.name, view.version, last))
+        if not is_current:
+            _create(db, view)
+        query = f"SELECT seq, id, type, body, kind {unfed} AND ({view.where}) ORDER BY seq"
+        reporter, label = self._store.reporter, f"Indexing {view.name}"
+        for seq, oid, record_type, body, kind in db.execute(query, (first, *view.logs)):
+            reporter.progress(label, seq - first - 1, last - first)
             try:
-                view.add(db, Row(seq, oid, record_type, json.loads(body)))
+                view.add(db, Row(seq, oid, record_type, json.loads(body.decode())))
             except InvalidRecordError as error:
                 fault = (kind, oid, ascii(str(error))[1:-1])
                 db.execute("INSERT OR IGNORE INTO faults VALUES (?, ?, ?, NULL)", fault)
-        reporter.progress(f"Indexing {view.name}", total, total)
-        db.execute("INSERT OR REPLACE INTO views VALUES (?, ?, ?)", (view.name, view.version, last))
+        reporter.progress(label, last - first, last - first)
 
-    def _create(self, db: sqlite3.Connection, view: View) -> None:
-        # Virtual tables go first, and take their shadow tables with them.
-        tables = db.execute(
-            "SELECT name FROM sqlite_master WHERE type = 'table' AND (name = ? OR name GLOB ?)"
-            " ORDER BY rootpage",
-            (view.name, f"{view.name}_*"),
-        ).fetchall()
-        for (table,) in tables:
-            db.execute(f'DROP TABLE IF EXISTS "{table}"')
-        for statement in view.schema:
-            db.execute(statement)
+
+@contextmanager
+def _all_or_nothing(db: sqlite3.Connection) -> Iterator[None]:
+    db.execute("SAVEPOINT step")
+    try:
+        yield
+    except BaseException:
+        if db.in_transaction:  # SQLite ends it by itself on some errors
+            db.execute("ROLLBACK TO step")
+        raise
+    finally:
+        if db.in_transaction:
+            db.execute("RELEASE step")
+
+
+def _prepared(db: sqlite3.Connection) -> sqlite3.Connection:
+    db.executescript(_PRAGMAS)
+    if db.execute("PRAGMA user_version").fetchone() == (0,):
+        db.executescript(f"BEGIN; {BASE_SCHEMA} PRAGMA user_version = 1; COMMIT;")
+    return db
+
+
+def _create(db: sqlite3.Connection, view: View) -> None:
+    # Virtual tables go first, and take their shadow tables with them.
+    tables = db.execute(
+        "SELECT name FROM sqlite_master WHERE type = 'table' AND (name = ? OR name GLOB ?)"
+        " ORDER BY rootpage",
+        (view.name, f"{view.name}_*"),
+    ).fetchall()
+    for (table,) in tables:
+        db.execute(f'DROP TABLE IF EXISTS "{table}"')
+    for statement in view.schema:
+        db.execute(statement)

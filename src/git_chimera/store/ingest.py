@@ -1,6 +1,8 @@
 """The cache's base tables, and how new commits get into them."""
 
+import json
 import sqlite3
+import sys
 from collections.abc import Sequence
 
 from git_chimera.git.reader import ObjectError, ObjectReader
@@ -18,11 +20,18 @@ from git_chimera.store.walk import parents_first, walk
 _LARGE_BATCH = 100  # records in one commit, above which they report progress themselves
 
 BASE_SCHEMA = """
-CREATE TABLE tips (log TEXT PRIMARY KEY, tips TEXT);
+CREATE TABLE logs (number INTEGER PRIMARY KEY, log TEXT UNIQUE, tips TEXT);
+CREATE VIEW tips AS SELECT log, tips FROM logs;
 
--- A commit reaches no record whose `seq` is above its `horizon`.
-CREATE TABLE commits (log TEXT, id TEXT, parents TEXT, horizon INTEGER, PRIMARY KEY (log, id))
-    WITHOUT ROWID;
+-- A commit is read once, however many branches reach it. It reaches no record whose `seq` is
+-- above its `horizon`.
+CREATE TABLE nodes (
+    node INTEGER PRIMARY KEY, id TEXT, kind TEXT, parents TEXT, horizon INTEGER, UNIQUE (id, kind)
+);
+CREATE TABLE edges (node INTEGER, parent INTEGER, PRIMARY KEY (node, parent)) WITHOUT ROWID;
+CREATE TABLE reach (number INTEGER, node INTEGER, PRIMARY KEY (number, node)) WITHOUT ROWID;
+CREATE VIEW commits AS SELECT log, id, parents, horizon
+    FROM nodes CROSS JOIN logs CROSS JOIN reach USING (number, node);
 
 -- One row for each record in each kind of log. `tree` and `head` are those of its `git` field.
 -- A record that is broken or too new has `readable` 0, and whatever else could be made out.
@@ -36,9 +45,11 @@ CREATE INDEX records_by_tree ON records (tree, at) WHERE tree IS NOT NULL;
 CREATE INDEX records_by_head ON records (head, type, at) WHERE head IS NOT NULL;
 CREATE INDEX records_by_origin ON records (origin) WHERE origin IS NOT NULL;
 
--- Which logs reach a record, and in which commits.
-CREATE TABLE holdings (seq INTEGER, log TEXT, commit_id TEXT, PRIMARY KEY (seq, log, commit_id))
-    WITHOUT ROWID;
+-- Which commits hold a record, and which logs reach it there.
+CREATE TABLE held (seq INTEGER, node INTEGER, PRIMARY KEY (seq, node)) WITHOUT ROWID;
+CREATE VIEW holdings AS
+    SELECT seq, log, (SELECT id FROM nodes WHERE nodes.node = held.node) AS commit_id
+    FROM held CROSS JOIN logs CROSS JOIN reach USING (number, node);
 -- Grows by a row whenever a claim turns up in a further commit, which may be signed by another key.
 CREATE TABLE copies (seq INTEGER);
 CREATE TABLE sources (sha256 TEXT PRIMARY KEY, id TEXT) WITHOUT ROWID;
@@ -49,6 +60,17 @@ CREATE TABLE signatures (commit_id TEXT PRIMARY KEY, key BLOB) WITHOUT ROWID;
 -- What was passed over. `kind` is the kind of object, if it could not be loaded at all.
 CREATE TABLE faults (log TEXT, object TEXT PRIMARY KEY, problem TEXT, kind TEXT);
 CREATE TABLE views (name TEXT PRIMARY KEY, version INTEGER, seq INTEGER);
+"""
+
+# The known commits under some nodes, down to the first ones that a log already reaches.
+_BELOW = """
+WITH RECURSIVE below (node) AS (
+    SELECT value FROM json_each(?)
+    UNION
+    SELECT parent FROM below CROSS JOIN edges USING (node)
+    WHERE NOT EXISTS (SELECT 1 FROM reach WHERE number = ? AND reach.node = below.node)
+)
+SELECT node FROM below
 """
 
 
@@ -78,63 +100,84 @@ class Ingest:
         self._reader = reader
         self._reporter = reporter
         self._patience = patience
+        (self._last_seq,) = db.execute("SELECT coalesce(max(seq), 0) FROM records").fetchone()
 
     def catch_up(self, log: str, read: Sequence[str], tips: Sequence[str]) -> None:
-        met: set[str] = set()
+        """Take in what `tips` reach. They must reach all of `read`, the tips of the last time."""
+        kind, label = log_kind(log), f"Reading {log}"
+        nodes: dict[str, int] = {}
 
-        def is_read(oid: str) -> bool:
-            query = "SELECT 1 FROM commits WHERE log = ? AND id = ?"
-            if read and self._db.execute(query, (log, oid)).fetchone():
-                met.add(oid)
-            return oid in met
+        def is_known(oid: str) -> bool:
+            if (node := self._node(oid, kind)) is not None:
+                nodes[oid] = node
+            return node is not None
 
-        label = f"Reading {log}"
         parents: dict[str, tuple[str, ...]] = {}
         details: dict[str, tuple[str, str]] = {}
-        for oid, commit in walk(self._reader, tips, is_read):
+        for oid, commit in walk(self._reader, tips, is_known):
             self._spend(2)
             self._reporter.progress(label, len(parents))
             if isinstance(commit, ObjectError):
                 self._fault(log, commit.oid, commit.message, "commit")
                 parents[oid] = ()
             else:
-                parents[oid], details[oid] = commit.parents, (commit.tree, commit.author)
-        if not met.issuperset(read):
+                parents[oid] = commit.parents
+                details[oid] = (commit.tree, sys.intern(commit.author))
+        [(number,)] = self._db.execute(
+            "INSERT INTO logs VALUES (NULL, ?, ?) ON CONFLICT DO UPDATE SET tips = excluded.tips"
+            " RETURNING number",
+            (log, " ".join(tips)),
+        )
+        reached = {
+            node for (node,) in self._db.execute(_BELOW, (json.dumps([*nodes.values()]), number))
+        }
+        if any(self._node(tip, kind) not in reached for tip in read):
             raise RewoundError
         for done, oid in enumerate(parents_first(parents), 1):
-            if oid in details:
-                self._add_commit(log, oid, *details[oid])
-            self._db.execute(
-                "INSERT INTO commits VALUES (?, ?, ?, (SELECT coalesce(max(seq), 0) FROM records))",
-                (log, oid, " ".join(parents[oid])),
-            )
+            seqs = self._add_contents(log, oid, *details.pop(oid)) if oid in details else []
+            row = (oid, kind, " ".join(parents[oid]), self._last_seq)
+            node = self._db.execute("INSERT INTO nodes VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
+            nodes[oid] = node or 0
+            for parent in parents[oid]:
+                self._db.execute("INSERT OR IGNORE INTO edges VALUES (?, ?)", (node, nodes[parent]))
+            for seq in seqs:
+                self._db.execute("INSERT OR IGNORE INTO held VALUES (?, ?)", (seq, node))
             self._reporter.progress(label, done, len(parents))
-        self._db.execute("INSERT OR REPLACE INTO tips VALUES (?, ?)", (log, " ".join(tips)))
+        self._db.execute(
+            "INSERT OR IGNORE INTO reach SELECT ?, value FROM json_each(?)",
+            (number, json.dumps(sorted({*reached, *nodes.values()}))),
+        )
 
-    def _add_commit(self, log: str, commit: str, tree: str, author: str) -> None:
+    def _node(self, oid: str, kind: str) -> int | None:
+        query = "SELECT node FROM nodes WHERE id = ? AND kind = ?"
+        row = self._db.execute(query, (oid, kind)).fetchone()
+        return int(row[0]) if row else None
+
+    def _add_contents(self, log: str, commit: str, tree: str, author: str) -> list[int]:
+        """The `seq` of each record that the commit holds."""
         try:
             contents = read_contents(self._reader, tree)
         except ObjectError as error:
             self._fault(log, error.oid, error.message, "tree")
-            return
+            return []
         self._spend(len(contents.records))
         if contents.strays:
             self._fault(log, commit, "its tree holds entries that are not records")
-        self._db.executemany(
-            "INSERT OR IGNORE INTO sources VALUES (?, ?)", contents.sources.items()
-        )
-        for done, oid in enumerate(contents.records):
-            if len(contents.records) > _LARGE_BATCH:
-                self._reporter.progress(f"Reading a batch of {log}", done, len(contents.records))
+        for source in contents.sources.items():
+            self._db.execute("INSERT OR IGNORE INTO sources VALUES (?, ?)", source)
+        seqs, total = [], len(contents.records)
+        for done, oid in enumerate(contents.records, 1):
+            if total > _LARGE_BATCH:
+                self._reporter.progress(f"Reading a batch of {log}", done, total)
             query = "SELECT seq FROM records WHERE id = ? AND kind = ?"
-            known = self._db.execute(query, (oid, log_kind(log))).fetchone()
-            seq = known[0] if known else self._add_record(log, oid, commit, author)
-            if known and log == LEDGER:
-                self._db.execute("INSERT INTO copies VALUES (?)", (seq,))
-            if seq is not None:
-                self._db.execute(
-                    "INSERT OR IGNORE INTO holdings VALUES (?, ?, ?)", (seq, log, commit)
-                )
+            if known := self._db.execute(query, (oid, log_kind(log))).fetchone():
+                seqs.append(known[0])
+                if log == LEDGER:
+                    self._db.execute("INSERT INTO copies VALUES (?)", known)
+            elif seq := self._add_record(log, oid, commit, author):
+                seqs.append(seq)
+                self._last_seq = seq
+        return seqs
 
     def _add_record(self, log: str, oid: str, commit: str, author: str) -> int | None:
         try:

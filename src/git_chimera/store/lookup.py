@@ -115,7 +115,7 @@ def read_source(store: Store, db: Connection, sha256: str) -> bytes | None:
 def signing_keys(store: Store, db: Connection, ids: Iterable[str]) -> dict[str, list[bytes]]:
     """For each record, the public keys that validly signed a commit that holds it."""
     query = (
-        "SELECT DISTINCT h.commit_id FROM records r JOIN holdings h USING (seq)"
+        "SELECT DISTINCT n.id FROM records r JOIN held USING (seq) JOIN nodes n USING (node)"
         " WHERE r.id = ? ORDER BY 1"
     )
     with store.reader() as reader:

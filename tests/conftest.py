@@ -5,6 +5,7 @@ TEST_GIT names a folder with another git. TEST_OBJECT_FORMAT (`sha256`) and TEST
 """
 
 import os
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -21,6 +22,10 @@ settings.load_profile("quick")
 
 def pytest_configure():
     """Stop unless the git and the formats that were asked for are the ones that tests will get."""
+    # `nohup` and a shell's `&` ignore these, and every process that a test starts would too.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
     if folder := os.environ.get("TEST_GIT"):
         if not os.access(os.path.join(folder, "git"), os.X_OK):
             raise pytest.UsageError(f"TEST_GIT: there is no git in {folder}")

@@ -18,7 +18,7 @@ from git_chimera.code.index.terms import WHOLE
 
 Signals = defaultdict[str, float]
 
-# Fitted on the repositories that docs/index.md names as tuned on, then rounded.
+# Fitted on the repositories that docs/performance.md names as tuned on, then rounded.
 WEIGHTS = {
     "text": 3.5,  # BM25 of the whole file
     "names": 0.8,  # the same of the names that it defines

@@ -1,0 +1,100 @@
+"""A program that was written against an earlier release keeps working."""
+
+import pytest
+from compat import declared, promises, tour
+from compat.frozen import thawed
+from compat.program import EXTEND, IS_EXTENDING
+from compat.python_api import python_api
+
+from git_chimera.config import Config
+
+EVERY_POLICY_KEY = f"""
+[checks.test]
+run = "true"
+cwd = "."
+task_type = "test"
+timeout = 1.5
+platform = "linux"
+paths = ["app.py"]
+ignore = ["docs"]
+[gate]
+require = ["test"]
+signed = false
+allow_flaky = false
+[verify]
+quarantine = ["{"a" * 40}"]
+signed_since = ["{"b" * 40}"]
+"""
+
+
+def hold(**parts):
+    broken, added = [], []
+    for part, now in parts.items():
+        lost = list(promises.breaks(promises.read(part), now))
+        if IS_EXTENDING and not lost:
+            promises.extend(part, now)
+        broken += lost
+        added += promises.additions(promises.read(part), now)
+    assert not broken, "\n  ".join(["This breaks callers of an earlier release:", *broken])
+    assert not added, "\n  ".join([f"The surface grew. To promise this too, run {EXTEND}", *added])
+
+
+def test_commands_and_flags():
+    hold(commands=declared.commands())
+
+
+def test_mcp_tools(repo):
+    hold(mcp=declared.tools(repo.path))
+
+
+def test_python_api():
+    surface = python_api()
+    assert not [name for name in surface if name.endswith(".store")]
+    hold(python=surface)
+
+
+def test_json_keys_exit_statuses_and_names(tmp_path, monkeypatch):
+    read, get = set(), Config.get
+    monkeypatch.setattr(Config, "get", lambda self, key: read.add(key) or get(self, key))
+    with thawed(tour.STORE, tmp_path) as project:
+        shown = tour.tour(project)
+    uncovered = [
+        path
+        for path, command in declared.every_command()
+        if any("--json" in one.opts for one in command.params) and f"{path}: ." not in shown
+    ]
+    assert not uncovered, f"Add a line that works to tests/compat/tour.py for {uncovered}"
+    hold(json=shown, names=declared.names(read))
+
+
+def test_every_policy_key_is_still_known(repo):
+    repo.write(".chimera/policy.toml", EVERY_POLICY_KEY)
+    assert [result.check.name for result in repo.open().status().checks] == ["test"]
+
+
+KEPT = {"log": set(), "log <- -n": {"optional", "default 20"}}
+
+
+@pytest.mark.parametrize(
+    ("change", "broken", "added"),
+    [
+        ({}, 0, 0),
+        ({"log <- -n": None}, 1, 0),
+        ({"log <- -n": {"optional", "default 10"}}, 1, 1),
+        ({"log <- -n": {"default 20"}}, 1, 0),
+        ({"log <- --since": set()}, 1, 1),
+        ({"log <- --since": {"optional"}}, 0, 1),
+        ({"new": set(), "new <- argument 1": set()}, 0, 2),
+    ],
+)
+def test_a_break_is_told_from_an_addition(change, broken, added):
+    now = {name: traits for name, traits in (KEPT | change).items() if traits is not None}
+    assert len(list(promises.breaks(KEPT, now))) == broken
+    assert len(list(promises.additions(KEPT, now))) == added
+
+
+def test_extending_the_snapshot_drops_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(promises, "SNAPSHOT", tmp_path)
+    (tmp_path / "part.json").write_text('{"old": [], "both": ["a"]}')
+    promises.extend("part", {"both": {"b"}, "new": set()})
+    assert promises.read("part") == {"old": set(), "both": {"a", "b"}, "new": set()}

@@ -140,11 +140,10 @@ def test_silent_failures_of_different_commands_differ(repo):
     assert one.fingerprint["id"] != other.fingerprint["id"]
 
 
-@pytest.mark.parametrize("limit", ["_PATIENCE", "_MOST_UNINDEXED"])
-def test_a_failing_run_does_not_wait_for_a_cold_cache(repo, monkeypatch, limit):
+def test_a_failing_run_does_not_wait_for_a_cold_cache(repo, monkeypatch):
     failed = check(repo, BROKEN)
     check(repo, "pass\n")
-    monkeypatch.setattr(fixes_module, limit, 1)
+    monkeypatch.setattr(fixes_module, "_PATIENCE", 1)
     assert "the cache is behind" in hint(repo, failed)
     repo.open().fixes.find()
     assert "was fixed" in hint(repo, failed)

@@ -14,8 +14,9 @@ from git_chimera.facts.records import DEFAULT_SCOPE, FACTS, Fact
 from git_chimera.facts.results import Conflict, FactEntry, Trace
 from git_chimera.facts.sources import bind, read_sources
 from git_chimera.facts.statement import folded
+from git_chimera.ledger.trust import UNSIGNED
 from git_chimera.store.log import Store
-from git_chimera.text import one_line, some
+from git_chimera.text import count, one_line, short, some
 
 if TYPE_CHECKING:
     from git_chimera.facts.bundle.verifier import Bundle
@@ -54,12 +55,13 @@ class Facts:
         reason = statement.checked_reason(store, reason)
         attached = read_sources(store, sources) or {bind(value.encode()): value.encode()}
 
-        def place(reading: Reading) -> tuple[str, list[FactEntry]]:
+        def place(reading: Reading) -> tuple[str, list[FactEntry], list[FactEntry]]:
             found = reading.scope_for(key, scope) or DEFAULT_SCOPE
-            return found, reading.heads(found, key)
+            return found, reading.heads(found, key), reading.overruled(found, key)
 
+        self._read(lambda reading: None)  # any long catch-up, before taking the lock
         with store.exclusive():
-            its_scope, heads = self._read(place)
+            its_scope, heads, overruled = self._read(place)
             if len(heads) > 1 and not resolve:
                 values = some([repr(one_line(head.value, 40)) for head in heads])
                 raise RefusedError(
@@ -73,7 +75,7 @@ class Facts:
                 value=value,
                 claim_type="historical_authority" if authority else "fact",
                 sources=tuple(attached),
-                supersedes=tuple(sorted(head.id for head in heads)),
+                supersedes=tuple(sorted(head.id for head in (*heads, *overruled))),
                 reason=reason,
                 approval_eligible=False,
             )
@@ -85,7 +87,9 @@ class Facts:
                     f"{key} was a past permission, and is now a plain fact;"
                     " set it with --authority to keep it marked as history"
                 )
-            return self.by_id([oid])[oid]
+            entry = self.by_id([oid])[oid]
+        self._warn_of([entry])
+        return entry
 
     def get(self, key: str, *, scope: str | None = None) -> FactEntry | Conflict:
         """A key's current fact, or all of its heads if it has several."""
@@ -93,6 +97,7 @@ class Facts:
         def ask(reading: Reading) -> FactEntry | Conflict:
             found = reading.locate(folded(key), _optional(scope))
             heads = reading.heads(found, folded(key))
+            self._warn_of([*heads, *reading.overruled(found, folded(key))])
             return heads[0] if len(heads) == 1 else Conflict(found, folded(key), heads)
 
         return self._read(ask)
@@ -101,7 +106,15 @@ class Facts:
         self, *, scope: str | None = None, prefix: str = "", limit: int | None = None
     ) -> list[FactEntry]:
         """Current facts, newest first. Keys with several heads are in `conflicts` instead."""
-        return self._read(lambda reading: reading.current(_optional(scope), folded(prefix), limit))
+
+        def ask(reading: Reading) -> list[FactEntry]:
+            found = reading.current(_optional(scope), folded(prefix), limit)
+            if overruled := reading.untrusted - {entry.id for entry in found}:
+                self._warn_of([e for e in reading.by_id(overruled) if e.state == "overruled"])
+            self._warn_of(found)
+            return found
+
+        return self._read(ask)
 
     def conflicts(self, *, scope: str | None = None, prefix: str = "") -> list[Conflict]:
         """The keys that have several heads, sorted."""
@@ -138,6 +151,19 @@ class Facts:
 
         selection = Selection(_optional(scope), [folded(key) for key in keys], current)
         return export_bundle(self._store, Path(folder), selection, bundle_id)
+
+    def _warn_of(self, entries: Sequence[FactEntry]) -> None:
+        """Say which of these lack a required signature, and what comes of that."""
+        for is_overruled, effect in ((True, "overruled by signed ones"), (False, "not in context")):
+            named = [
+                f"{one_line(entry.key, 60)} ({short(entry.id)})"
+                for entry in entries
+                if not entry.trusted and (entry.state == "overruled") == is_overruled
+            ]
+            if named:
+                self._store.reporter.warn(
+                    f"{count(len(named), 'fact')} with {UNSIGNED}, {effect}: {some(named, 3)}"
+                )
 
     def _read(self, ask: Callable[[Reading], T]) -> T:
         return index.query(self._store, lambda db: ask(Reading(self._store, db)))

@@ -15,6 +15,7 @@ from git_chimera.facts.graph import Graph
 from git_chimera.facts.holdings import Holdings, edge_id
 from git_chimera.facts.reading import Reading
 from git_chimera.facts.records import FACTS
+from git_chimera.ledger.trust import UNSIGNED
 from git_chimera.store import lookup
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
@@ -55,12 +56,13 @@ def export_bundle(
             reading.locate(key, scope)
         whole = Holdings.read(store, db, scope)
         held = _selected(whole, selection)
+        unsigned = _unsigned(reading, held)
         name = bundle_id or "bnd_" + re.sub(r"[^a-z0-9._-]", "-", scope)[:64]
         draft = _draft(whole, held, name, scope)
         if excesses := draft.excesses():
             message = f"the facts do not fit in one bundle: {'; '.join(excesses)}"
             raise RefusedError("BUNDLE_TOO_LARGE", message, _NARROW)
-        notes = [*_left_out(db, whole, held, draft), *_renamed(whole, held)]
+        notes = [*_left_out(db, whole, held, draft), *_renamed(whole, held), *unsigned]
         return draft, _contents(store, db, draft), notes
 
     draft, contents, notes = index.query(store, ask)
@@ -105,6 +107,20 @@ def _selected(whole: Holdings, selection: Selection) -> Holdings:
         [edge for edge in whole.edges if edge.superseded in keys and edge.superseding in keys],
         [] if wanted or selection.current else whole.uncited,
     )
+
+
+def _unsigned(reading: Reading, held: Holdings) -> list[str]:
+    """A bundle has no signatures, so whoever reads it could not tell which heads to doubt."""
+    entries = reading.by_id(held.facts)
+    superseded = {edge.superseded for edge in held.edges}
+    if disputed := {e.key for e in entries if (e.state == "current") == (e.id in superseded)}:
+        raise RefusedError(
+            "HEAD_AMBIGUOUS",
+            f"a record with {UNSIGNED} disputes the head of {some(sorted(disputed))}",
+            "Settle each with `git chimera fact set`, or pick other keys with --key.",
+        )
+    keys = sorted(entry.key for entry in entries if entry.state == "current" and not entry.trusted)
+    return [f"the value of {some(keys)} has {UNSIGNED}"] if keys else []
 
 
 def _draft(whole: Holdings, held: Holdings, bundle_id: str, scope: str) -> Draft:

@@ -48,6 +48,7 @@ class Imported:
 
 def import_bundle(store: Store, bundle: Bundle) -> Imported:
     _refuse_secrets(store, bundle)
+    index.query(store, lambda db: None)  # any long catch-up, before taking the lock
     with store.exclusive():
         held = index.query(store, lambda db: Holdings.read(store, db, bundle.scope))
         batch = _Batch(store, bundle, held)

@@ -1,8 +1,8 @@
 """Questions about facts, answered from the cache. Use these inside `index.query`."""
 
 import json
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from sqlite3 import Connection
 from typing import Any
 
@@ -11,12 +11,12 @@ from git_chimera.facts import index
 from git_chimera.facts.records import Fact, FactEdge
 from git_chimera.facts.results import Conflict, FactEntry, SourceEntry, State, Supersession, Trace
 from git_chimera.facts.sources import SourceFiles
-from git_chimera.ledger.claims import display_signers
+from git_chimera.facts.vouching import JOINED_KEYS, Vouching
+from git_chimera.ledger.trust import Trust
 from git_chimera.store import lookup
 from git_chimera.store.ingest import sql_text
 from git_chimera.store.log import Store
 from git_chimera.store.schema import Stored
-from git_chimera.store.signers import Signers
 from git_chimera.text import one_line, some
 
 _SAME_KEY = "FROM facts_heads h WHERE h.key = f.key AND h.scope = f.scope"
@@ -25,16 +25,28 @@ _STATE = (
     f"CASE WHEN NOT EXISTS (SELECT 1 {_SAME_KEY} AND h.id = f.id) THEN 'superseded'"
     f" WHEN {_HAS_RIVAL} THEN 'conflict' ELSE 'current' END"
 )
+_LISTED = "f.id IN (SELECT value FROM json_each(?))"
+_AHEAD = 16  # keys whose signatures are looked up at once
 _NAMED = "f.key = ? AND f.scope = ?"
 
 
 class Reading:
-    """Scopes and keys are passed in as `sql_text` makes them."""
+    """Scopes and keys are passed in as `sql_text` makes them.
+
+    Where signatures are required, a key that has trusted facts has the heads that those give it.
+    """
 
     def __init__(self, store: Store, db: Connection) -> None:
         self._store = store
         self._db = db
         self._files = SourceFiles(store.repo)
+        self._trust = Trust(store, db)
+        self._vouching = Vouching(db, self._trust)
+
+    @property
+    def untrusted(self) -> set[str]:
+        """The facts met so far that would be heads, but for want of an allowed signature."""
+        return self._vouching.untrusted
 
     def scopes(self, key: str | None = None) -> list[str]:
         where, values = ("WHERE key = ?", [key]) if key is not None else ("", [])
@@ -65,28 +77,62 @@ class Reading:
         )
 
     def heads(self, scope: str, key: str) -> list[FactEntry]:
-        return self._entries("facts_heads", f"{_NAMED} ORDER BY f.at DESC, f.id", (key, scope))
+        return self.by_id(self._vouching.heads(scope, key))
 
-    def current(self, scope: str | None, prefix: str, limit: int | None) -> list[FactEntry]:
-        where, values = _narrowed(scope, prefix)
-        return self._entries(
-            "facts_heads",
-            f"{where} AND NOT {_HAS_RIVAL} ORDER BY f.at DESC, f.key, f.scope LIMIT ?",
-            (*values, -1 if limit is None else limit),
-        )
+    def overruled(self, scope: str, key: str) -> list[FactEntry]:
+        return self.by_id(self._vouching.overruled(scope, key))
 
-    def conflicts(self, scope: str | None, prefix: str) -> list[Conflict]:
+    def current(
+        self, scope: str | None, prefix: str, limit: int | None, *, trusted_only: bool = False
+    ) -> list[FactEntry]:
         where, values = _narrowed(scope, prefix)
-        names = self._db.execute(
-            f"SELECT scope, key FROM facts_heads f WHERE {where}"
-            " GROUP BY key, scope HAVING count(*) > 1",
+        order = "ORDER BY f.at DESC, f.key, f.scope"
+        if not self._trust.is_required:
+            unrivalled = f"{where} AND NOT {_HAS_RIVAL} {order} LIMIT ?"
+            return self._entries("facts_heads", unrivalled, (*values, limit or -1))[:limit]
+        query = f"SELECT scope, key, id FROM facts_heads f WHERE {where} {order}"
+        heads = self._vouched_heads(self._db.execute(query, values), trusted_only)
+        ids = [its[0] for its in islice((its for its in heads if len(its) == 1), limit)]
+        return self._entries("facts", f"{_LISTED} {order}", (json.dumps(ids),))
+
+    def conflicts(
+        self,
+        scope: str | None,
+        prefix: str,
+        limit: int | None = None,
+        *,
+        trusted_only: bool = False,
+    ) -> list[Conflict]:
+        where, values = _narrowed(scope, prefix)
+        # An untrusted record may seem to have settled what trusted ones left open.
+        settled = f"OR (key, scope) IN ({JOINED_KEYS})" if self._trust.is_required else ""
+        rows = self._db.execute(
+            f"SELECT scope, key, id FROM facts_heads f WHERE {where}"
+            f" GROUP BY key, scope HAVING count(*) > 1 {settled}",
             values,
-        ).fetchall()
-        return [Conflict(its_scope, key, self.heads(its_scope, key)) for its_scope, key in names]
+        )
+        torn = (its for its in self._vouched_heads(rows, trusted_only) if len(its) > 1)
+        found = (self.by_id(ids) for ids in islice(torn, limit))
+        return [Conflict(heads[0].scope, heads[0].key, heads) for heads in found if heads]
+
+    def _vouched_heads(
+        self, rows: Iterator[tuple[str, str, str]], trusted_only: bool
+    ) -> Iterator[list[str]]:
+        """The heads of each key that `rows` name, once."""
+        done = set()
+        while some := list(islice(rows, _AHEAD)):
+            self._trust.identify(oid for _, _, oid in some)
+            for scope, key, _ in some:
+                if (scope, key) not in done:
+                    done.add((scope, key))
+                    heads = self._vouching.heads(scope, key)
+                    if not trusted_only or self._trust.trusts(heads[0]):
+                        yield heads
 
     def by_id(self, ids: Iterable[str]) -> list[FactEntry]:
+        """The latest by the clock first."""
         listed = json.dumps([sql_text(oid) for oid in ids])
-        return self._entries("facts", "f.id IN (SELECT value FROM json_each(?))", (listed,))
+        return self._entries("facts", f"{_LISTED} ORDER BY f.at DESC, f.id", (listed,))
 
     def trace(self, scope: str, key: str) -> Trace:
         entries = {entry.id: entry for entry in self._entries("facts", _NAMED, (key, scope))}
@@ -122,10 +168,17 @@ class Reading:
         names = {oid: (fact.scope, fact.key) for oid, fact in facts.items()}
         return [edge for edge in edges if names.get(edge.superseded) == names[edge.superseding]]
 
-    def entry(self, stored: Stored[Fact], state: State, keys: Sequence[bytes]) -> FactEntry:
-        sources = [SourceEntry(s, self._files.freshness(s)) for s in stored.record.sources]
-        signer = self._signers.identify(keys) if keys else None
-        return FactEntry(stored.id, stored.record, stored.author, signer, state, sources)
+    def _entry(self, stored: Stored[Fact], state: State) -> FactEntry:
+        fact, trust = stored.record, self._trust
+        if trust.is_required:
+            heads = self._vouching.heads(sql_text(fact.scope) or "", sql_text(fact.key) or "")
+            if stored.id in heads:
+                state = "conflict" if len(heads) > 1 else "current"
+            elif state != "superseded":
+                state = "superseded" if trust.trusts(stored.id) else "overruled"
+        sources = [SourceEntry(source, self._files.freshness(source)) for source in fact.sources]
+        signer, trusted = trust.signer(stored.id), trust.trusts(stored.id)
+        return FactEntry(stored.id, fact, stored.author, signer, state, sources, trusted)
 
     def _entries(self, table: str, where: str, values: Sequence[Any]) -> list[FactEntry]:
         rows = self._db.execute(
@@ -134,13 +187,9 @@ class Reading:
             values,
         ).fetchall()
         states = {row[0]: row[-1] for row in rows}
-        keys = lookup.signing_keys(self._store, self._db, states)
+        self._trust.identify(states)
         found = lookup.load(self._store, Fact, (row[:-1] for row in rows))
-        return [self.entry(stored, states[stored.id], keys[stored.id]) for stored in found]
-
-    @cached_property
-    def _signers(self) -> Signers:
-        return display_signers(self._store)
+        return [self._entry(stored, states[stored.id]) for stored in found]
 
     def _suggestion(self, key: str) -> str:
         import difflib

@@ -11,7 +11,8 @@ from git_chimera.ledger.claims import signer_json
 from git_chimera.store.record import Json
 from git_chimera.store.signers import Signer
 
-State = Literal["current", "conflict", "superseded"]
+#: `overruled`: it would be a head, but lacks a required signature that its key's heads have.
+State = Literal["current", "conflict", "superseded", "overruled"]
 
 HISTORY_NOTICE = "History: a permission given in the past. It approves nothing now."
 
@@ -44,6 +45,8 @@ class FactEntry:
     signer: Signer | None
     state: State
     sources: Sequence[SourceEntry]
+    #: Signed by an allowed key, or no signature is required.
+    trusted: bool = True
 
     @property
     def scope(self) -> str:
@@ -87,6 +90,7 @@ class FactEntry:
             "at": fact.at,
             "author": self.author,
             **signer_json(self.signer),
+            "trusted": self.trusted,
             "origin": fact.origin and {"tool": fact.origin.tool, "id": fact.origin.id},
         }
 
@@ -131,7 +135,7 @@ class Trace:
 
     @property
     def heads(self) -> list[FactEntry]:
-        return [entry for entry in self.facts if entry.state != "superseded"]
+        return [entry for entry in self.facts if entry.state in ("current", "conflict")]
 
     def to_json(self) -> Json:
         heads = self.heads

@@ -11,6 +11,7 @@ from git_chimera.memory import experiments as runs
 from git_chimera.memory import links as linking
 from git_chimera.memory import topics
 from git_chimera.memory.branches import T, look
+from git_chimera.memory.choices import one_of
 from git_chimera.memory.entries import BranchInfo, Entry
 from git_chimera.memory.freshness import Checker
 from git_chimera.memory.lens import Lens, M
@@ -20,7 +21,7 @@ from git_chimera.memory.scratch import Scratchpad
 from git_chimera.memory.summaries import Consolidated, summarize
 from git_chimera.memory.terms import terms
 from git_chimera.memory.times import Period
-from git_chimera.memory.writing import MemoryWriter, one_of
+from git_chimera.memory.writing import MemoryWriter
 from git_chimera.text import count
 
 _CLUSTERED = 500  # commits

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from typing import Generic, Self, TypeVar
 
 from git_chimera.ledger.claims import signer_json
+from git_chimera.ledger.trust import UNSIGNED
 from git_chimera.memory.freshness import Checked, Checker, Cited, Freshness, worst
 from git_chimera.memory.records import (
     Branch,
@@ -18,10 +19,9 @@ from git_chimera.memory.records import (
 from git_chimera.store.record import Json
 from git_chimera.store.schema import Origin
 from git_chimera.store.signers import Signer
+from git_chimera.text import short
 
 M_co = TypeVar("M_co", bound=Remembered, covariant=True)
-
-UNSIGNED = "no allowed signature"
 
 _INTERNAL = ("nonce", "citations", "git")
 
@@ -135,4 +135,4 @@ class BranchInfo:
 
 
 def _shown(ids: Sequence[str]) -> str:
-    return ", ".join(oid[:10] for oid in ids)
+    return ", ".join(map(short, ids))

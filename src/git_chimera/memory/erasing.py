@@ -5,6 +5,7 @@ from collections.abc import Set
 from git_chimera.git.reader import ObjectError
 from git_chimera.store.layout import LOG_PREFIX, build_append, read_contents
 from git_chimera.store.log import Store
+from git_chimera.store.packing import deleting
 from git_chimera.store.record import MAX_RECORD_BYTES
 from git_chimera.store.walk import parents_first, walk
 
@@ -14,7 +15,7 @@ _UNFINISHED = "erasing"
 
 def erase(private: Store, log: str, doomed: Set[str]) -> None:
     """Remake `log` without `doomed`; then drop their objects, and the cache that quoted them."""
-    with private.writer() as writer:
+    with deleting(private) as writer:
         old = private.tip(log)
         if old and doomed:
             kept = _records_but(private, old, doomed)
@@ -41,7 +42,7 @@ def _records_but(private: Store, tip: str, doomed: Set[str]) -> list[bytes]:
     """Oldest first. An object that cannot be read stops it, before anything is lost."""
     with private.reader() as reader:
         commits = {}
-        for oid, commit in walk(reader, [tip], lambda oid: False):
+        for oid, commit in walk(reader, [tip]):
             if isinstance(commit, ObjectError):
                 raise commit
             commits[oid] = commit

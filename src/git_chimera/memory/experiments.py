@@ -13,7 +13,7 @@ from git_chimera.errors import BadInputError
 from git_chimera.memory.entries import Entry
 from git_chimera.memory.records import Commit, Experiment
 from git_chimera.store.record import Json
-from git_chimera.text import one_line
+from git_chimera.text import one_line, printable
 
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _SIGNS = {"<=": "lte", ">=": "gte", "!=": "ne", "==": "eq", "<": "lt", ">": "gt", "=": "eq"}
@@ -181,5 +181,7 @@ def as_csv(entries: Sequence[Entry[Commit]]) -> str:
 
 def _cell(value: object) -> object:
     """A spreadsheet would run text that starts like a formula."""
-    is_formula = isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value)
-    return f"'{value}" if is_formula else value
+    if not isinstance(value, str):
+        return value
+    is_formula = re.match(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]", value)
+    return printable(f"'{value}" if is_formula else value)

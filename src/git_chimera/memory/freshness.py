@@ -103,12 +103,8 @@ class Checker:
         moved = self._moved(citation, git, difference, file_is_gone=here is None)
         return moved or here or Checked(citation, Freshness.GONE)
 
-    def _in_file(
-        self, citation: Citation, path: str, limit: int = MAX_CITED_BYTES
-    ) -> Checked | None:
-        if path not in self._contents and (read := read_content(self._repo, path, limit)):
-            self._contents[path] = read
-        content, excerpt = self._contents.get(path), citation.excerpt
+    def _in_file(self, citation: Citation, path: str) -> Checked | None:
+        content, excerpt = self._content(path), citation.excerpt
         if content is None:
             return None
         is_same = content.sha256 == citation.sha256
@@ -137,7 +133,8 @@ class Checker:
             key=lambda path: (posixpath.basename(path) != name, not path.endswith(suffix), path),
         )
         for path in candidates[:_MAX_CANDIDATES]:
-            if (content := self._candidate(path, name)) is None:
+            limit = MAX_CITED_BYTES if posixpath.basename(path) == name else _MAX_CANDIDATE_BYTES
+            if (content := self._content(path, limit)) is None:
                 continue
             is_renamed = file_is_gone and content.sha256 == citation.sha256 and bool(content.raw)
             if not is_renamed and not _holds_distinctly(content, citation.excerpt, file_is_gone):
@@ -148,12 +145,9 @@ class Checker:
                 return found
         return None
 
-    def _candidate(self, path: str, cited_name: str) -> Content | None:
-        if path not in self._contents:
-            is_namesake = posixpath.basename(path) == cited_name
-            limit = MAX_CITED_BYTES if is_namesake else _MAX_CANDIDATE_BYTES
-            if content := read_content(self._repo, path, limit):
-                self._contents[path] = content
+    def _content(self, path: str, limit: int = MAX_CITED_BYTES) -> Content | None:
+        if path not in self._contents and (content := read_content(self._repo, path, limit)):
+            self._contents[path] = content
         return self._contents.get(path)
 
     def _held_before(

@@ -1,25 +1,30 @@
 """What a new record rests on: the files it cites, the tree, the evidence and the agent."""
 
 from collections.abc import Iterable, Sequence
+from sqlite3 import Connection
 from typing import NamedTuple
 
 from git_chimera.errors import BadInputError
 from git_chimera.ledger.attribution import attribute
-from git_chimera.ledger.claims import Claims
 from git_chimera.ledger.current import open_session
-from git_chimera.ledger.records import UNKNOWN_AGENT, GitState
+from git_chimera.ledger.evidence import CachedEvidence
+from git_chimera.ledger.index import CLAIMS
+from git_chimera.ledger.policy import Check
+from git_chimera.ledger.records import UNKNOWN_AGENT, Claim, GitState
 from git_chimera.ledger.sessions import observe
-from git_chimera.ledger.standing import last_runs
-from git_chimera.ledger.verdict import why_inexact
+from git_chimera.ledger.team import Team
+from git_chimera.ledger.trust import team_for_reading
+from git_chimera.ledger.verdict import State, Target, why_inexact
 from git_chimera.memory.citations import cite, parse_place
-from git_chimera.memory.lens import team_for_reading
 from git_chimera.memory.records import Citation
+from git_chimera.store import lookup
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.text import one_line
 
 MAX_FILES = 1000
-_RECENT_CLAIMS = 500
+_MOST_COMMANDS = 200
+_MOST_RUNS = 100  # of one command
 
 
 class Grounds(NamedTuple):
@@ -36,10 +41,10 @@ class Grounds(NamedTuple):
 def ground(
     store: Store,
     files: Sequence[str],
-    *,
     lenient: bool = False,
     agent: str | None = None,
     session: str | None = None,
+    observed: GitState | None = None,
 ) -> Grounds:
     """With `lenient`, a file that cannot be cited is only named, with a warning."""
     if len(files) > MAX_FILES:
@@ -49,7 +54,7 @@ def ground(
             "Cite those that it depends on.",
         )
     paths, citations = _cite_all(store, files, lenient)
-    state = observe(store)
+    state = observed or observe(store)
     opened = open_session(store, session)
     who = attribute(agent, None, None, opened.fields if opened else {}).agent_id
     return Grounds(
@@ -63,13 +68,38 @@ def ground(
 
 
 def passed_on(store: Store, state: GitState | None) -> tuple[str, ...]:
-    """For each command whose last trusted word on exactly these bytes is a pass, that claim."""
+    """Each command's last trusted pass on exactly these bytes, unless a failure stands there."""
     if not state or not state.tree or state.hidden or LEDGER not in store.visible_tips():
         return ()
-    claims = Claims(store).find(tree=state.tree, limit=_RECENT_CLAIMS)
-    team = team_for_reading(store)
-    exact = [e for e in reversed(claims) if why_inexact(e.claim) is None and team.trusts(e.signer)]
-    return tuple(entry.id for entry in last_runs(exact) if entry.claim.outcome == "VALIDATED")
+    tree, team = state.tree, team_for_reading(store)
+
+    def ask(db: Connection) -> tuple[str, ...]:
+        query = "SELECT command FROM claims WHERE tree = ? GROUP BY 1 ORDER BY min(seq) LIMIT ?"
+        commands = db.execute(query, (tree, _MOST_COMMANDS)).fetchall()
+        passes = (_last_pass(store, db, team, tree, command) for (command,) in commands)
+        return tuple(filter(None, passes))
+
+    return store.cache.query(ask, CLAIMS)
+
+
+def _last_pass(store: Store, db: Connection, team: Team, tree: str, command: str) -> str | None:
+    rows = db.execute(
+        f"SELECT {lookup.COLUMNS} FROM claims c CROSS JOIN records r USING (seq)"
+        " WHERE c.tree = ? AND command = ? ORDER BY c.seq DESC LIMIT ?",
+        (tree, command, _MOST_RUNS),
+    )
+    for stored in lookup.load(store, Claim, rows):
+        claim, keys = stored.record, lookup.signing_keys(store, db, [stored.id])[stored.id]
+        if why_inexact(claim) or not team.trusts(team.signers.identify(keys)):
+            continue
+        if claim.outcome == "CONTRADICTED" and claim.capture != "wrap":
+            return None  # `status` would not weigh it
+        if claim.outcome == "VALIDATED":
+            check = Check(name="", argv=claim.argv, cwd=claim.cwd, digest=claim.argv_sha256)
+            verdict = CachedEvidence(store, db, team).judge(check, Target(tree))
+            is_unreadable = verdict.evidence and not verdict.evidence.claim
+            return None if verdict.state is State.FAILING or is_unreadable else stored.id
+    return None
 
 
 def _cite_all(

@@ -7,10 +7,11 @@ from itertools import islice
 from sqlite3 import Connection
 from typing import Any, TypeVar
 
-from git_chimera.errors import BadInputError, NotFoundError
-from git_chimera.ledger.team import Team
+from git_chimera.errors import NotFoundError
+from git_chimera.ledger.trust import Trust
 from git_chimera.memory.entries import BranchInfo, Entry
 from git_chimera.memory.freshness import Cited
+from git_chimera.memory.merges import Merges, unreplaced
 from git_chimera.memory.records import (
     MAIN,
     MEMORY,
@@ -27,8 +28,7 @@ from git_chimera.store import lookup
 from git_chimera.store.ingest import sql_text
 from git_chimera.store.log import Store
 from git_chimera.store.schema import Stored
-from git_chimera.store.signers import Signer
-from git_chimera.text import short
+from git_chimera.text import one_line, short
 
 M = TypeVar("M", bound=Remembered)
 
@@ -39,15 +39,6 @@ _MAX_UNTRUSTED = 5000
 _AHEAD = 10  # records that a walk asks about at once
 
 
-def team_for_reading(store: Store) -> Team:
-    """A broken policy must not stop a read, nor let in what it may have meant to keep out."""
-    try:
-        return Team.here(store.repo)
-    except BadInputError as error:
-        store.reporter.warn(f"{error.message}; until it is mended, no record counts as signed")
-        return Team(has_signers_file=True)
-
-
 class Lens:
     """`branch` None sees every branch. With `trusted_only`, walks pass over the unsigned."""
 
@@ -56,13 +47,31 @@ class Lens:
     ) -> None:
         self.store, self.db, self.branch = store, db, branch
         self.log = branch and log_of(branch)
-        self.team = team_for_reading(store)
+        self.trust = Trust(store, db)
+        self.merges = Merges(store, db, self.trust, self.admits)
         self._trusted_only = trusted_only
-        self._signers: dict[str, Signer | None] = {}
         self._entries: dict[str, Entry[Remembered] | None] = {}
         self._named: dict[str, bool] = {}
         #: The records that walks have passed over for want of an allowed signature.
         self.untrusted: set[str] = set()
+
+    @cached_property
+    def may_stand(self) -> str:
+        """`IS_HELD`, without most of the rows that a later record of their branch supersedes.
+
+        A hook supersedes its own memory at every turn, and a walk need not step through those.
+        """
+        if self.branch is None:
+            return IS_HELD
+        branches = f"n.branch NOT IN ({_listed(self.merges.failed)})"
+        if self.trust.is_required:
+            branches += f" AND n.branch IN ({_listed(self.merges.lineage(self.branch))})"
+        return (
+            f"{IS_HELD} AND NOT EXISTS (SELECT 1 FROM memory_edges e CROSS JOIN memory n"
+            " ON n.seq = e.seq WHERE e.target = m.id AND e.verb = 'supersedes'"
+            f" AND n.branch = m.branch AND {branches} AND {self.trust.surely('n.seq')}"
+            " AND EXISTS (SELECT 1 FROM holdings h WHERE h.seq = n.seq AND h.log = :log))"
+        )
 
     def newest(
         self,
@@ -76,7 +85,7 @@ class Lens:
         chosen = "+type = :type AND tag = :tag" if tag else "type = :type"
         rows = self.db.execute(
             f"SELECT id FROM memory m WHERE {chosen} AND time BETWEEN :start AND :end"
-            f" AND {IS_HELD} ORDER BY time DESC, seq DESC",
+            f" AND {IS_HELD if history else self.may_stand} ORDER BY time DESC, seq DESC",
             {"type": kind.TYPE, "tag": tag, "log": self.log} | period._asdict(),
         )
         return self.entries((oid for (oid,) in rows), kind, history=history)
@@ -99,9 +108,9 @@ class Lens:
     def _read_ahead(self, ids: Iterator[str]) -> Iterator[str]:
         is_id = self.store.repo.is_object_id
         while some := list(islice(ids, _AHEAD)):
-            if new := [oid for oid in some if oid not in self._signers and is_id(oid)]:
+            if new := [oid for oid in some if oid not in self._named and is_id(oid)]:
                 self.expect(new)
-                self._identify([oid for oid in new if not self._named[oid]])
+                self.trust.identify(oid for oid in new if not self._named[oid])
             yield from some
 
     def resolve(self, prefix: str) -> Entry[Remembered]:
@@ -128,13 +137,13 @@ class Lens:
         cited = [Cited(c.record.citations, c.record.git) for c in confirmations]
         evidence = [claim for c in confirmations for claim in c.record.evidence]
         rivals = {rival for old in record.supersedes for rival in self._successors(old)} - {oid}
-        failed = self._has_failed(oid, record.branch)
+        failed = self.merges.has_failed(oid, record.branch)
         return Entry(
             id=oid,
             record=record,
             author=stored.author,
-            signer=self.signer(oid),
-            trusted=self.is_trusted(oid),
+            signer=self.trust.signer(oid),
+            trusted=self.trust.trusts(oid),
             failed=failed,
             superseded_by=self._successors(oid),
             forgotten=self._is_forgotten(oid),
@@ -151,12 +160,27 @@ class Lens:
     def citing(self) -> Iterator[Entry[Remembered]]:
         """The records that stand and may cite something, newest first."""
         rows = self.db.execute(
-            f"SELECT id FROM memory m WHERE {IS_HELD} AND (type = :decision"
+            f"SELECT id FROM memory m WHERE {self.may_stand} AND (type = :decision"
             " OR seq IN (SELECT seq FROM memory_files))"
             " ORDER BY time DESC, seq DESC",
             {"log": self.log, "decision": Decision.TYPE},
         )
         return self.entries((oid for (oid,) in rows), Remembered)
+
+    def about(self, path: str, limit: int, *, or_under: bool = False) -> list[tuple[int, str]]:
+        """The time and id of the newest records that name a file, or any in that folder."""
+        under = " OR (path > :path || '/' AND path < :path || '0')" if or_under else ""
+        # Sorting all of a folder's rows is cheap; finding which of them stand is not.
+        query = f"SELECT DISTINCT time, seq FROM memory_files WHERE path = :path{under}"
+        rows = self.db.execute(f"{query} ORDER BY 1 DESC, 2 DESC", {"path": sql_text(path)})
+        query = f"SELECT time, id FROM memory m WHERE seq = :seq AND {self.may_stand}"
+        asked = ({"seq": seq, "log": self.log} for _, seq in rows)
+        return list(islice((row for one in asked for row in self.db.execute(query, one)), limit))
+
+    def cited_paths(self) -> str:
+        """Of all records of all branches, one a line."""
+        query = "SELECT group_concat(path, char(10)) FROM (SELECT DISTINCT path FROM memory_files)"
+        return self.db.execute(query).fetchone()[0] or ""
 
     def count(self, kind: type[Remembered]) -> int:
         query = f"SELECT count(*) FROM memory m WHERE type = :type AND {IS_HELD}"
@@ -173,29 +197,20 @@ class Lens:
 
     def holds(self, oid: str) -> bool:
         query = f"SELECT 1 FROM records m WHERE id = :id AND kind = :kind AND {IS_HELD}"
-        return bool(self.db.execute(query, {"id": oid, "kind": MEMORY, "log": self.log}).fetchone())
+        row = self.db.execute(query, {"id": oid, "kind": MEMORY, "log": self.log}).fetchone()
+        return bool(row) and not self._is_stowaway(oid)
 
     def stands(self, oid: str) -> bool:
-        """Neither forgotten nor superseded."""
-        return not self._is_named(oid) or not (self._is_forgotten(oid) or self._successors(oid))
+        """Neither forgotten nor superseded, nor brought here by a merge that has no say."""
+        if self._is_named(oid) and (self._is_forgotten(oid) or self._successors(oid)):
+            return False
+        return not self._is_stowaway(oid)
 
     def admits(self, oid: str) -> bool:
-        if self._trusted_only and not self.is_trusted(oid):
+        if self._trusted_only and not self.trust.trusts(oid):
             self.untrusted.add(oid)
             return False
         return True
-
-    def is_trusted(self, oid: str) -> bool:
-        return not self.team.requires_signatures or self.team.trusts(self.signer(oid))
-
-    def signer(self, oid: str) -> Signer | None:
-        if oid not in self._signers:
-            self._identify([oid])
-        return self._signers[oid]
-
-    def _identify(self, ids: Sequence[str]) -> None:
-        for oid, keys in lookup.signing_keys(self.store, self.db, ids).items():
-            self._signers[oid] = self.team.signers.identify(keys)
 
     def expect(self, ids: Sequence[str]) -> None:
         """Learn in one query which of these no other record names: those stand."""
@@ -214,54 +229,43 @@ class Lens:
             " WHERE target = ? AND verb = 'confirms' ORDER BY r.id",
             (oid,),
         ).fetchall()
-        found = [s for s in lookup.load(self.store, Confirmation, rows) if self._may(s.id, oid)]
-        replaced = self._replaced(found)
-        return [stored for stored in found if stored.id not in replaced]
+        found = lookup.load(self.store, Confirmation, rows)
+        return unreplaced(self.trust, [one for one in found if self.trust.may(one.id, oid)])
 
     def branches(self) -> list[BranchInfo]:
         """Every branch of this clone, main first."""
-        logs = self.db.execute("SELECT log FROM tips WHERE log GLOB 'memory/*' ORDER BY log")
+        logs = self.db.execute("SELECT log FROM logs WHERE log GLOB 'memory/*' ORDER BY log")
         names = dict.fromkeys([MAIN, *(log.partition("/")[2] for (log,) in logs.fetchall())])
         return [self.branch_info(name) for name in names]
 
     def branch_info(self, name: str) -> BranchInfo:
-        rows = self.db.execute(
-            "SELECT id FROM memory WHERE branch = ? AND type = ? ORDER BY time, id",
-            (name, Branch.TYPE),
-        )
-        ids = sorted((oid for (oid,) in rows.fetchall()), key=lambda oid: not self.is_trusted(oid))
-        start = None if name == MAIN else next(self.entries(ids, Branch, history=True), None)
-        merges = [stored.id for stored in self._merges.get(name, ())]
-        merges = [oid for oid in merges if not start or self._may(oid, start.id)]
+        starts = [] if name == MAIN else self.merges.starts_of(name)
+        start = next(self.entries(starts, Branch, history=True), None)
+        merges = [stored.id for stored in self.merges.of(name)]
+        merges = [oid for oid in merges if not start or self.trust.may(oid, start.id)]
         return BranchInfo(name, start, list(self.entries(merges, Merge, history=True)))
 
-    def _has_failed(self, oid: str, branch: str) -> bool:
-        """Whether a merge that has a say about this record calls its branch a failure."""
-        by_any, by_trusted = self._failed_branches
-        return branch in by_any and (branch in by_trusted or not self.is_trusted(oid))
-
-    @cached_property
-    def _failed_branches(self) -> tuple[set[str], set[str]]:
-        """According to all merges, and to the trusted ones alone."""
-        merges = [stored for some in self._merges.values() for stored in some]
-        if not (by_any := _failures([stored.record for stored in merges])):
-            return by_any, by_any
-        return by_any, _failures([one.record for one in merges if self.is_trusted(one.id)])
-
-    @cached_property
-    def _merges(self) -> dict[str, list[Stored[Merge]]]:
+    def _is_stowaway(self, oid: str, branch: str | None = None) -> bool:
+        """A trusted record of a side branch, which this one holds without a trusted merge."""
+        branch = branch or self.branch
+        if not (branch and self.trust.is_required):
+            return False
         rows = self.db.execute(
-            f"SELECT {lookup.COLUMNS} FROM memory m JOIN records r USING (seq)"
-            " WHERE m.type = ? ORDER BY time, m.id",
-            (Merge.TYPE,),
+            "SELECT branch, h.commit_id FROM records r CROSS JOIN memory USING (seq)"
+            " CROSS JOIN holdings h USING (seq) WHERE r.id = ? AND log = ? AND branch != ?",
+            (sql_text(oid), log_of(branch), branch),
         ).fetchall()
-        found = [s for s in lookup.load(self.store, Merge, rows) if self.admits(s.id)]
-        replaced = self._replaced(found)
-        merges: dict[str, list[Stored[Merge]]] = {}
-        for stored in found:
-            if stored.id not in replaced and stored.record.source != MAIN:
-                merges.setdefault(stored.record.source, []).append(stored)
-        return merges
+        if not rows or not self.trust.trusts(oid):
+            return False
+        source = rows[0][0]
+        if self.merges.is_brought_in(source, [commit for _, commit in rows], branch):
+            return False
+        name = one_line(source, 60)
+        self.store.reporter.warn(
+            f"left out records of {name} that came into {one_line(branch, 60)} without a signed"
+            f" merge; `git chimera memory merge {name}` takes them in"
+        )
+        return True
 
     def _stored(self, oid: str) -> Stored[Remembered] | None:
         row = self.db.execute(
@@ -296,42 +300,28 @@ class Lens:
             " WHERE target = ? AND verb = 'forgets'",
             (oid,),
         )
-        return any(self._may(by, oid) for (by,) in rows.fetchall())
+        return any(self.trust.may(by, oid) for (by,) in rows.fetchall())
 
     def _successors(self, oid: str) -> list[str]:
         if not (self._is_named(oid) and self.store.repo.is_object_id(oid)):
             return []
-        # Seen from every branch at once, a record is superseded if it is so on its own branch.
-        log = (
-            ":log"
-            if self.log
-            else (
-                "(SELECT 'memory/' || branch FROM records JOIN memory USING (seq)"
-                " WHERE records.id = :id)"
-            )
-        )
+        branch = self.branch
+        if branch is None:  # then a record is superseded if it is so on its own branch
+            query = "SELECT branch FROM records JOIN memory USING (seq) WHERE records.id = ?"
+            (branch,) = self.db.execute(query, (oid,)).fetchone() or (MAIN,)
         rows = self.db.execute(
             "SELECT id, branch FROM memory_edges JOIN memory m USING (seq)"
-            " WHERE target = :id AND verb = 'supersedes'"
-            f" AND EXISTS (SELECT 1 FROM holdings h WHERE h.seq = m.seq AND h.log = {log})"
-            " ORDER BY id",
-            {"id": oid, "log": self.log},
+            f" WHERE target = :id AND verb = 'supersedes' AND {IS_HELD} ORDER BY id",
+            {"id": oid, "log": log_of(branch)},
         ).fetchall()
-        return [by for by, on in rows if not self._has_failed(by, on) and self._may(by, oid)]
-
-    def _replaced(self, found: Iterable[Stored[Merge | Confirmation]]) -> set[str]:
-        pairs = ((stored.id, old) for stored in found for old in stored.record.supersedes)
-        is_id = self.store.repo.is_object_id
-        return {old for by, old in pairs if is_id(old) and self._may(by, old)}
-
-    def _may(self, by: str, target: str) -> bool:
-        """A record without an allowed signature has no say about one that has it."""
-        return self.is_trusted(by) or not self.is_trusted(target)
+        return [
+            by
+            for by, on in rows
+            if self.trust.may(by, oid)
+            and not (self.merges.has_failed(by, on) or self._is_stowaway(by, branch))
+        ]
 
 
-def _failures(merges: Sequence[Merge]) -> set[str]:
-    """The branches that were merged as a failure, and those that were merged into one."""
-    failed = {merge.source for merge in merges if merge.outcome == "failure"}
-    while more := {merge.source for merge in merges if merge.branch in failed} - failed:
-        failed |= more
-    return failed
+def _listed(texts: Iterable[str]) -> str:
+    """As SQL literals, whatever characters they hold."""
+    return ", ".join(f"CAST(x'{(sql_text(text) or '').encode().hex()}' AS TEXT)" for text in texts)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from git_chimera.memory.entries import Entry
 from git_chimera.memory.index import subject_words
-from git_chimera.memory.lens import IS_HELD, Lens
+from git_chimera.memory.lens import Lens
 from git_chimera.memory.records import Commit, Remembered
 from git_chimera.memory.terms import overlap
 
@@ -49,7 +49,7 @@ def near_duplicate(
     """The recent commit that is most like `record`, if it is at least `threshold` alike."""
     subject = Subject.of(record)
     rows = lens.db.execute(
-        f"SELECT id, words FROM memory m WHERE type = :type AND {IS_HELD}"
+        f"SELECT id, words FROM memory m WHERE type = :type AND {lens.may_stand}"
         " ORDER BY time DESC, seq DESC LIMIT :window",
         {"type": Commit.TYPE, "log": lens.log, "window": _ADMISSION_WINDOW},
     )

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from git_chimera.errors import BadInputError
+from git_chimera.memory.choices import listed_in
 from git_chimera.memory.entries import Entry
 from git_chimera.memory.index import SHORTEST_MENTION, mentioned, subject_words
-from git_chimera.memory.lens import IS_HELD, Lens
+from git_chimera.memory.lens import Lens
 from git_chimera.memory.records import REMEMBERED, Commit, Decision, Remembered
 from git_chimera.memory.terms import keywords, overlap
 from git_chimera.memory.times import microseconds
@@ -58,8 +59,7 @@ class Link:
 
 def link_types(names: Collection[str]) -> set[str]:
     """Each of `names` may hold several, with commas. None at all means every type."""
-    split = {part.strip().lower() for name in names for part in name.split(",") if part.strip()}
-    chosen = {_OTHER_NAMES.get(name, name) for name in split}
+    chosen = {_OTHER_NAMES.get(name, name) for name in listed_in(names)}
     for name in sorted(chosen - set(LINK_TYPES)):
         raise BadInputError(
             "BAD_LINK_TYPE",
@@ -161,7 +161,7 @@ def _by_files(lens: Lens, entry: Entry[Remembered]) -> Iterator[_Edge]:
         for side in ("f.time <= :time ORDER BY f.time DESC", "f.time > :time ORDER BY f.time"):
             rows = lens.db.execute(
                 "SELECT id FROM memory_files f CROSS JOIN memory m USING (seq)"
-                f" WHERE path = :path AND {IS_HELD} AND {side} LIMIT {_PER_FILE}",
+                f" WHERE path = :path AND {lens.may_stand} AND {side} LIMIT {_PER_FILE}",
                 {"path": sql_text(path), "time": microseconds(entry.record.at), "log": lens.log},
             )
             for (oid,) in rows:
@@ -177,7 +177,7 @@ def _by_words(lens: Lens, entry: Entry[Remembered]) -> Iterator[_Edge]:
     for kind in (Commit, Decision):
         for side in ("time <= :time ORDER BY time DESC", "time > :time ORDER BY time"):
             rows = lens.db.execute(
-                f"SELECT id, words FROM memory m WHERE type = :type AND {IS_HELD}"
+                f"SELECT id, words FROM memory m WHERE type = :type AND {lens.may_stand}"
                 f" AND {side} LIMIT {_WINDOW}",
                 {"type": kind.TYPE, "time": microseconds(entry.record.at), "log": lens.log},
             )

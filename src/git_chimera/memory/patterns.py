@@ -6,15 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from git_chimera.memory.entries import Entry
-from git_chimera.memory.lens import IS_HELD, Lens
+from git_chimera.memory.lens import Lens
 from git_chimera.memory.records import Commit
-from git_chimera.memory.terms import overlap, terms
+from git_chimera.memory.terms import is_negated, overlap, terms
 from git_chimera.memory.times import ALWAYS, Period, microseconds
 from git_chimera.store.record import Json
 
 RIPE_AT = 3  # commits
 _SAME = 0.7
-_NEGATION = r"(?i)\b(no|not|never|avoid|without|\w+n['\u2019]t)\b"
 _ORDER = r"(?i)\b(before|after)\b"
 
 
@@ -65,7 +64,7 @@ def find_patterns(lens: Lens, period: Period = ALWAYS, recent: int | None = None
     """Best first: those last seen in `period`, from the `recent` commits that name any."""
     rows = lens.db.execute(
         "SELECT id FROM memory_patterns p CROSS JOIN memory m USING (seq)"
-        f" WHERE {IS_HELD} ORDER BY p.time DESC, p.seq DESC LIMIT :recent",
+        f" WHERE {lens.may_stand} ORDER BY p.time DESC, p.seq DESC LIMIT :recent",
         {"log": lens.log, "recent": recent or -1},
     )
     commits = list(lens.entries([oid for (oid,) in rows], Commit))[::-1]
@@ -108,4 +107,4 @@ def _words(text: str) -> set[str]:
 
 def _stance(text: str) -> tuple[bool, list[str]]:
     """Small words that turn a lesson into its opposite."""
-    return bool(re.search(_NEGATION, text)), re.findall(_ORDER, text.lower())[:1]
+    return is_negated(text), re.findall(_ORDER, text.lower())[:1]

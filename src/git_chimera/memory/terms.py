@@ -71,6 +71,11 @@ def keywords(text: str) -> frozenset[str]:
     return frozenset(term for term in terms(text) if not term[0].isdigit())
 
 
+def is_negated(text: str) -> bool:
+    """Terms leave out the small words that turn advice into its opposite."""
+    return re.search(r"(?i)\b(no|not|never|avoid|without|\w+n['\u2019]t)\b", text) is not None
+
+
 def overlap(one: Set[str], other: Set[str]) -> float:
     """Jaccard's measure, from 0 to 1."""
     shared = len(one & other)

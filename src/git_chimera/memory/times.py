@@ -1,10 +1,11 @@
 """Times as numbers that sort, and the spans of time that users type."""
 
 import re
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from typing import NamedTuple
 
 from git_chimera.errors import BadInputError
+from git_chimera.isotime import parse_day_or_time, time_or_none
 from git_chimera.text import one_line
 
 SECOND = 1_000_000
@@ -25,9 +26,8 @@ _UNITS = {
 
 def microseconds(at: str | datetime | None) -> int:
     """Since 1970; 0 for a time that is unknown, or no time. One without a zone is UTC."""
-    try:
-        moment = at if isinstance(at, datetime) else datetime.fromisoformat(at or "")
-    except ValueError:
+    moment = at if isinstance(at, datetime) else time_or_none(at)
+    if moment is None:
         return 0
     since = moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH
     return min(max(since // timedelta(microseconds=1), 0), END_OF_TIME)
@@ -53,22 +53,16 @@ def moment(text: str, *, end_of_day: bool = False, bare_unit: str | None = None)
     if (back := span(text, bare_unit)) is not None:
         return max(now() - back, 0)
     try:
-        start = microseconds(datetime.fromisoformat(text))
+        when = parse_day_or_time(text)
     except ValueError:
         raise BadInputError(
             "BAD_TIME",
             f"{one_line(text, 40)!r} is no date and no span of time",
             "Write 2026-03-31, 2026-03-31T14:00 (UTC), or a span such as 12h, 7d or 2w.",
         ) from None
-    return start + 24 * HOUR - 1 if end_of_day and _is_date(text) else start
-
-
-def _is_date(text: str) -> bool:
-    try:
-        date.fromisoformat(text)
-    except ValueError:
-        return False
-    return True
+    if not isinstance(when, datetime):
+        when = datetime.combine(when, time.max if end_of_day else time.min)
+    return microseconds(when)
 
 
 class Period(NamedTuple):
@@ -85,8 +79,8 @@ class Period(NamedTuple):
         start = moment(since) if since else 0
         return cls(max(start, SECOND), moment(until, end_of_day=True) if until else END_OF_TIME)
 
-    def holds(self, time: int) -> bool:
-        return self.start <= time <= self.end
+    def holds(self, when: int) -> bool:
+        return self.start <= when <= self.end
 
 
 ALWAYS = Period()

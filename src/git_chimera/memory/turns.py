@@ -9,14 +9,14 @@ from typing import Any
 from git_chimera.errors import BadInputError, NotFoundError
 from git_chimera.ledger.current import open_session
 from git_chimera.memory import chat, projects, transcripts
+from git_chimera.memory.choices import one_of
 from git_chimera.memory.erasing import erase
-from git_chimera.memory.importing import Imported, append_once
 from git_chimera.memory.records import TURNS, Turn
 from git_chimera.memory.times import microseconds, moment
 from git_chimera.memory.transcripts import FORMATS, TurnEntry
-from git_chimera.memory.writing import one_of
 from git_chimera.store import lookup
 from git_chimera.store.cache import Row, View
+from git_chimera.store.importing import Imported, append_once
 from git_chimera.store.ingest import sql_text
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
@@ -88,6 +88,7 @@ class Turns:
         opened = None if session else open_session(self._store)
         name = self._store.redactor.text(session or (opened.id if opened else timestamp()[:10]))
         private = self._store.private
+        self._rows("SELECT 1")  # any long catch-up, before taking the lock
         with private.exclusive():
             query = "SELECT coalesce(max(number), 0) FROM turns WHERE session = ?"
             turn = Turn(

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from git_chimera.errors import BadInputError, RefusedError
+from git_chimera.ledger.records import GitState
+from git_chimera.ledger.trust import UNSIGNED
 from git_chimera.memory import projects
 from git_chimera.memory.branches import (
     ActiveBranch,
@@ -13,12 +15,12 @@ from git_chimera.memory.branches import (
     require_branch,
     require_new_name,
 )
+from git_chimera.memory.choices import one_of
 from git_chimera.memory.citations import cite
 from git_chimera.memory.entries import BranchInfo, Entry
 from git_chimera.memory.experiments import storable
 from git_chimera.memory.freshness import Checker
 from git_chimera.memory.grounding import ground
-from git_chimera.memory.importing import Imported, append_once
 from git_chimera.memory.lens import Lens
 from git_chimera.memory.likeness import NEAR_DUPLICATE, near_duplicate
 from git_chimera.memory.records import (
@@ -36,14 +38,14 @@ from git_chimera.memory.records import (
     Tier,
     log_of,
 )
+from git_chimera.store.importing import Imported, append_once
 from git_chimera.store.log import Appended, Store
 from git_chimera.store.notes import Notes
 from git_chimera.store.record import Json
 from git_chimera.store.schema import Record
-from git_chimera.text import count, one_line, short, some
+from git_chimera.text import count, short, some
 
 T = TypeVar("T")
-Word = TypeVar("Word", bound=str)
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,9 @@ class MemoryWriter:
         session: str | None = None,
         lenient: bool = False,
         admission_threshold: float = NEAR_DUPLICATE,
+        observed: GitState | None = None,
     ) -> Committed:
+        """`observed` is the working tree, if the caller has only just looked at it."""
         _require_text(title=title)
         store, branch = self._store, self._active.existing()
         if experiment:
@@ -116,7 +120,7 @@ class MemoryWriter:
             experiment=None if experiment == Experiment() else experiment,
             ci=ci or {},
             supersedes=self._supersedable(supersedes),
-            **ground(store, files, lenient=lenient, agent=agent, session=session)._asdict(),
+            **ground(store, files, lenient, agent, session, observed)._asdict(),
         )
         like = self._look(lambda lens: near_duplicate(lens, record, admission_threshold))
         appended = self._append(branch, record, f"memory: {title}")
@@ -153,7 +157,7 @@ class MemoryWriter:
             uncertainty=uncertainty,
             related=self._look(lambda lens: tuple(lens.resolve(one).id for one in linked)),
             supersedes=self._supersedable(supersedes),
-            **ground(self._store, files, lenient=lenient, agent=agent, session=session)._asdict(),
+            **ground(self._store, files, lenient, agent, session)._asdict(),
         )
         return self._written(branch, self._append(branch, record, f"decision: {topic}").ids[0])
 
@@ -203,6 +207,8 @@ class MemoryWriter:
             parent = require_branch(store, info.parent or MAIN)
             tips = branch_tips(store)
             is_in = all(store.repo.is_ancestor(t, tips.get(parent, [""])[-1]) for t in tips[name])
+            if is_in and look(store, parent, lambda lens: lens.merges.has_stowaways(name, parent)):
+                is_in = False
             if is_in and len(info.outcomes) == 1:
                 raise RefusedError(
                     "ALREADY_MERGED",
@@ -229,7 +235,10 @@ class MemoryWriter:
             return entry
         record = Forget(target=entry.id, reason=reason)
         self._store.append(log_of(branch), [record], f"forget {short(entry.id)}")
-        return self._written(branch, entry.id)
+        entry = self._written(branch, entry.id)
+        if not entry.forgotten:
+            raise _has_no_say(entry, "forget")
+        return entry
 
     def confirm(self, prefix: str, *, files: Sequence[str] = ()) -> Entry[Remembered]:
         """Say that a record still holds: cite `files`, or what it cited, as they are now."""
@@ -255,7 +264,9 @@ class MemoryWriter:
             supersedes=tuple(stored.id for stored in earlier),
             git=grounds.git,
         )
-        store.append(log_of(branch), [record], f"confirm {short(entry.id)}")
+        (oid,) = store.append(log_of(branch), [record], f"confirm {short(entry.id)}").ids
+        if not look(store, branch, lambda lens: lens.trust.may(oid, entry.id)):
+            raise _has_no_say(entry, "confirm")
         return self._written(branch, entry.id)
 
     def import_records(self, branch: str, records: Sequence[Remembered]) -> Imported:
@@ -297,6 +308,11 @@ class MemoryWriter:
 
     def _written(self, branch: str, oid: str) -> Entry[Any]:
         entry = look(self._store, branch, lambda lens: lens.resolve(oid))
+        if not entry.trusted and not entry.forgotten:
+            self._store.reporter.warn(
+                f"{short(oid)} has {UNSIGNED}: it stays out of context, and has no say about"
+                " records that have one; `git chimera key show` prints a line for allowed_signers"
+            )
         return entry.checked(Checker(self._store.repo))
 
     def _with_home(self, prefix: str) -> tuple[Entry[Remembered], str]:
@@ -330,12 +346,11 @@ class MemoryWriter:
         return self._look(lambda lens: tuple(dict.fromkeys(check(lens, p) for p in prefixes)))
 
 
-def one_of(choices: Sequence[Word], given: str, noun: str) -> Word:
-    for choice in choices:
-        if choice == given.strip().lower():
-            return choice
-    raise BadInputError(
-        f"BAD_{noun.upper()}", f"{one_line(given, 40)!r} is no {noun}", f"Use {', '.join(choices)}."
+def _has_no_say(entry: Entry[Remembered], verb: str) -> RefusedError:
+    return RefusedError(
+        "UNSIGNED",
+        f"the request is stored, but with {UNSIGNED} it cannot {verb} {short(entry.id)}",
+        "Add the line of `git chimera key show` to .chimera/allowed_signers, or ask a teammate.",
     )
 
 

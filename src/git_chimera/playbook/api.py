@@ -2,22 +2,23 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from git_chimera.errors import BadInputError, NotFoundError, RefusedError
+from git_chimera.errors import BadInputError, NotFoundError
+from git_chimera.ledger.trust import UNSIGNED
 from git_chimera.playbook import ranking, upkeep
 from git_chimera.playbook.book import TEXT_FIELDS, Group
 from git_chimera.playbook.draft import drafting, refuse_archived, section_named
-from git_chimera.playbook.records import SCOPES, BulletRecord, LessonRecord, RatingRecord, Scope
+from git_chimera.playbook.records import SCOPES, Scope
 from git_chimera.playbook.requests import Operation, Rating, checked_operations, checked_ratings
-from git_chimera.playbook.shelf import Shelf, only
+from git_chimera.playbook.shelf import Shelf, locate
 from git_chimera.playbook.values import Applied, Bullet, Rated
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json, canonical_json
-from git_chimera.text import one_line, short
+from git_chimera.text import count, one_line
 
 if TYPE_CHECKING:
     from git_chimera.playbook.evolve import Review
@@ -62,10 +63,7 @@ class Playbook:
 
         All are `is_commendable`, and their `line`s fit in `budget` tokens.
         """
-        good = [bullet for bullet in self.bullets() if bullet.is_commendable]
-        fitting = ranking.for_task(good, task) if task else []
-        taken = {bullet.id for bullet in fitting}
-        return ranking.within([*fitting, *(b for b in good if b.id not in taken)], budget, limit)
+        return ranking.commended(self.bullets(), task, budget, limit)
 
     def show(
         self,
@@ -81,6 +79,8 @@ class Playbook:
     ) -> Listing:
         """Bullets, best first. With `task`, only those that fit it."""
         shelves = self._shelves(scope, as_of)
+        if overruled := sum(len(shelf.overruled) for shelf in shelves):
+            self._store.reporter.warn(f"left out {count(overruled, 'record')} with {UNSIGNED}")
         held = {shelf.scope: shelf.bullets(archived=archived) for shelf in shelves}
         found = ranking.best_first(bullet for bullets in held.values() for bullet in bullets)
         named = [name for shelf in shelves for name in shelf.sections]
@@ -109,7 +109,7 @@ class Playbook:
     def resolve(self, names: Iterable[str]) -> tuple[str, ...]:
         """The full ids of live bullets, as a claim's `using` holds them."""
         shelves = self._shelves(None)
-        groups = (refuse_archived(_among(shelves, name, None)[1]) for name in names)
+        groups = (refuse_archived(locate(shelves, name, None)[1]) for name in names)
         return tuple(dict.fromkeys(group.id for group in groups))
 
     def add(
@@ -156,14 +156,15 @@ class Playbook:
         """Store ratings; none, if one is wrong. A bullet takes one rating for each `key`."""
         checked = checked_ratings(ratings)
         shelves = self._shelves(scope)
-        placed = [(one, *_among(shelves, one.bullet_id, scope)) for one in checked]
+        placed = [(one, *locate(shelves, one.bullet_id, scope)) for one in checked]
         for _, _, group in placed:
             refuse_archived(group)
         digest = hashlib.sha256(canonical_json(key)).hexdigest() if key else None
         repeated, bullets = [], []
         for shelf in shelves:
             if its := [(one, group) for one, where, group in placed if where is shelf]:
-                repeated += self._rate(shelf.scope, its, digest)
+                with drafting(self._store, shelf.scope) as draft:
+                    repeated += draft.rate(its, digest)
                 after = Shelf(self._store, shelf.scope)
                 bullets += [after.bullet(after.find(oid)) for oid in {g.id: 0 for _, g in its}]
         return Rated(bullets, len(checked) - len(repeated), repeated)
@@ -208,11 +209,7 @@ class Playbook:
 
         patterns = Memory(self._store).patterns(min_occurrences=min_occurrences)
         with drafting(self._store, "project", dry_run=dry_run) as draft:
-            is_promoted = upkeep.promoted_by([draft.shelf, Shelf(self._store, "global")])
-            for pattern in patterns:
-                if pattern.quality >= 0.5 and not is_promoted(pattern.text):
-                    bullet = BulletRecord(section=draft.usual_section, content=pattern.text)
-                    draft.add(bullet, f"a pattern of {pattern.occurrences} memories")
+            upkeep.promote(draft, patterns)
         return draft.applied
 
     def prune(
@@ -250,37 +247,15 @@ class Playbook:
                     proposal = evolve.by_hand(draft.shelf, settings or {}, new_sections)
                     changed = evolve.adopt(draft, proposal)
                 else:
-                    proposals = evolve.review(draft.shelf, explore=explore).proposals
-                    if not 1 <= apply <= len(proposals):
-                        raise NotFoundError(
-                            "UNKNOWN_PROPOSAL",
-                            f"there is no proposal {apply}, among {len(proposals)}",
-                            "`git chimera playbook evolve` lists them; --explore may find more.",
-                        )
-                    changed = evolve.adopt(draft, proposals[apply - 1])
+                    proposal = evolve.numbered(draft.shelf, apply, explore=explore)
+                    changed = evolve.adopt(draft, proposal)
         return evolve.review(Shelf(self._store, scope), explore=explore, changed=changed)
 
     def move(self, name: str, to: Scope, *, keep: bool = False) -> Bullet:
         """Put a bullet in the other playbook; the first is archived, unless `keep` is set."""
-        from git_chimera.playbook.transfer import copy_bullet
+        from git_chimera.playbook.transfer import move
 
-        source, group = self._locate(name, None)
-        if source.scope == to:
-            raise RefusedError(
-                "SAME_SCOPE", f"{short(group.id)} is in the {to} playbook", "Name the other one."
-            )
-        if conflicts := source.bullet(refuse_archived(group)).conflicts:
-            raise RefusedError(
-                "CONFLICT",
-                f"{short(group.id)} has more than one {' and '.join(conflicts)}",
-                f"Settle that first: `git chimera playbook edit {short(group.id)}`.",
-            )
-        with drafting(self._store, to) as target:
-            oid = copy_bullet(source, group, target)
-        if not keep:
-            with drafting(self._store, source.scope) as draft:
-                draft.archive(draft.shelf.find(group.id), f"moved to the {to} playbook")
-        return self.get(oid, to)
+        return self.get(move(*self._locate(name, None), to, keep=keep), to)
 
     def export(
         self,
@@ -298,32 +273,9 @@ class Playbook:
 
         path = path or export.usual_file(self._store.repo.top)
         shelf = Shelf(self._store, "project")
-        good = [bullet for bullet in ranking.best_first(shelf.bullets()) if bullet.is_commendable]
-        chosen = [] if remove else ranking.within(good, budget, None)
+        chosen = [] if remove else ranking.commended(shelf.bullets(), None, budget, None)
         block = None if remove else export.block_lines(chosen, shelf.sections)
         return export.Exported(path, len(chosen), export.write_block(path, block, dry_run=dry_run))
-
-    def _rate(
-        self, scope: Scope, ratings: Sequence[tuple[Rating, Group]], digest: str | None
-    ) -> list[str]:
-        """Returns the bullets whose rating was a repeat."""
-        repeated = []
-        with drafting(self._store, scope) as draft:
-            done = draft.shelf.rated_with(digest) if digest else set()
-            for rating, group in ratings:
-                if done.intersection(group.member_ids):
-                    repeated.append(group.id)
-                    continue
-                done.update([group.id] if digest else [])
-                draft.stage(
-                    RatingRecord(
-                        bullet_id=group.id, tag=rating.tag, weight=rating.weight, key_sha256=digest
-                    )
-                )
-                if rating.lesson:
-                    draft.stage(LessonRecord(bullet_id=group.id, **asdict(rating.lesson)))
-            draft.subject = "rate " + ", ".join(f"{short(g.id)} {one.tag}" for one, g in ratings)
-        return repeated
 
     def _shelves(self, scope: Scope | None, as_of: date | None = None) -> list[Shelf]:
         return [Shelf(self._store, one, as_of) for one in (SCOPES if scope is None else [scope])]
@@ -331,22 +283,7 @@ class Playbook:
     def _locate(
         self, name: str, scope: Scope | None, as_of: date | None = None
     ) -> tuple[Shelf, Group]:
-        return _among(self._shelves(scope, as_of), name, scope)
-
-
-def _among(shelves: Sequence[Shelf], name: str, scope: Scope | None) -> tuple[Shelf, Group]:
-    found = [(shelf, group) for shelf in shelves for group in shelf.matching(name)]
-    if len(found) == 1 and found[0][1].archiving:
-        # The id of a bullet that was moved leads to where it lives now.
-        old = found[0][1].id
-        moved = [
-            (shelf, group)
-            for shelf in shelves
-            for group in shelf.book.groups()
-            if old in group.all_ids and not group.archiving
-        ]
-        found = moved[:1] or found
-    return only(name, found, scope)
+        return locate(self._shelves(scope, as_of), name, scope)
 
 
 def _in_section(bullets: list[Bullet], name: str | None, sections: Sequence[str]) -> list[Bullet]:

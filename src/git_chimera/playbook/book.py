@@ -5,7 +5,7 @@ supersedes. Edits of different fields therefore combine, and edits of one field 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from git_chimera.playbook.records import BulletRecord, Edit
@@ -96,3 +96,31 @@ class Book:
                 group = self.group(oid)
                 done.update(group.member_ids)
                 yield group
+
+
+def overruled(
+    untrusted: Set[str],
+    bullets: Sequence[Stored[BulletRecord]],
+    edits: Sequence[Stored[Edit]],
+    remarks: Mapping[str, str],
+) -> set[str]:
+    """The untrusted edits and `remarks` (each with its bullet) that bear on a trusted bullet.
+
+    A bullet is trusted here if any record of its text is. To supersede an edit is to accept it.
+    """
+    by_id = {edit.id: edit.record for edit in edits}
+    pending = [oid for oid in by_id if oid not in untrusted]
+    guarded = {bullet.id for bullet in bullets} - untrusted
+    guarded.update(name for oid in pending for name in (by_id[oid].bullet_id, *by_id[oid].absorbs))
+    accepted = set(pending)
+    while pending:
+        edit = by_id[pending.pop()]
+        reached = (by_id.keys() & (*edit.supersedes, *edit.retires)) - accepted
+        accepted |= reached
+        pending += reached
+    unheard = {
+        oid
+        for oid, edit in by_id.items()
+        if oid not in accepted and not guarded.isdisjoint((edit.bullet_id, *edit.absorbs))
+    }
+    return unheard | {oid for oid in remarks.keys() & untrusted if remarks[oid] in guarded}

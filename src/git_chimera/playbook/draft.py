@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from git_chimera.errors import BadInputError, ChimeraError, RefusedError
 from git_chimera.git.objects import object_id
+from git_chimera.ledger.trust import UNSIGNED, Trust, team_for_reading
 from git_chimera.playbook.book import TEXT_FIELDS, Group
+from git_chimera.playbook.ratings import RATINGS
 from git_chimera.playbook.records import (
     OTHERS,
     PLAYBOOK,
@@ -14,9 +16,11 @@ from git_chimera.playbook.records import (
     STRATEGIES,
     BulletRecord,
     Edit,
+    LessonRecord,
+    RatingRecord,
     Scope,
 )
-from git_chimera.playbook.requests import OPERATIONS, Operation
+from git_chimera.playbook.requests import OPERATIONS, Operation, Rating
 from git_chimera.playbook.shelf import Shelf, existing_store
 from git_chimera.playbook.values import Applied, Change
 from git_chimera.playbook.words import words
@@ -133,6 +137,24 @@ class Draft:
             self._edit(group, Edit(bullet_id=group.id), {})
             self._note("RESTORE", group.id)
 
+    def rate(self, ratings: Sequence[tuple[Rating, Group]], digest: str | None) -> list[str]:
+        """Returns the bullets that had a rating with this `digest` already."""
+        repeated, done = [], self.shelf.rated_with(digest) if digest else set()
+        for rating, group in ratings:
+            if done.intersection(group.member_ids):
+                repeated.append(group.id)
+                continue
+            done.update([group.id] if digest else [])
+            self.stage(
+                RatingRecord(
+                    bullet_id=group.id, tag=rating.tag, weight=rating.weight, key_sha256=digest
+                )
+            )
+            if rating.lesson:
+                self.stage(LessonRecord(bullet_id=group.id, **asdict(rating.lesson)))
+        self.subject = "rate " + ", ".join(f"{short(g.id)} {one.tag}" for one, g in ratings)
+        return repeated
+
     def live(self, name: str) -> Group:
         return refuse_archived(self.shelf.find(name))
 
@@ -184,12 +206,22 @@ def drafting(
 ) -> Iterator[Draft]:
     """Stores what was staged when the block ends without an error. Nest project outside global."""
     store = None if dry_run else existing_store(project, scope) or project.personal
+    if store:
+        store.cache.query(lambda db: None, RATINGS)  # any long catch-up, before taking the lock
     with store.exclusive() if store else nullcontext():
         draft = Draft(Shelf(project, scope), dry_run=dry_run, by=by)
         yield draft
         if store and draft.blobs:
             subject = store.redactor.text(draft.subject or _subject(draft.changes))
-            store.append_blobs(PLAYBOOK, draft.blobs, subject)
+            ids = store.append_blobs(PLAYBOOK, draft.blobs, subject).ids
+            is_guarded = scope == "project" and team_for_reading(store).requires_signatures
+            if is_guarded and not store.cache.query(
+                lambda db: Trust(store, db).trusts(ids[0]), RATINGS
+            ):
+                store.reporter.warn(
+                    f"this change has {UNSIGNED}: it stays out of context, and has no say about"
+                    " bullets that have one"
+                )
 
 
 def _subject(changes: Sequence[Change]) -> str:

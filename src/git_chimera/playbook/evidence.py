@@ -44,6 +44,7 @@ ADVISED = View(
         " origin TEXT, settled INTEGER, passed INTEGER)",
     ),
     add=_add,
+    where="instr(body, CAST('\"using\"' AS BLOB))",
 )
 
 

@@ -61,8 +61,8 @@ class Review:
     changed: str | None = None
 
     def to_json(self) -> Json:
-        numbered = enumerate(self.proposals, 1)
-        return asdict(self) | {"proposals": [{"number": n, **asdict(p)} for n, p in numbered]}
+        counted = enumerate(self.proposals, 1)
+        return asdict(self) | {"proposals": [{"number": n, **asdict(p)} for n, p in counted]}
 
 
 def health_of(bullets: Sequence[Bullet]) -> Health:
@@ -105,6 +105,17 @@ def review(shelf: Shelf, *, explore: bool = False, changed: str | None = None) -
         proposals += _parameter_proposals(health, shelf.settings)
     rivals = [head.id for head in heads[1:]]
     return Review(shelf.scope, _version(shelf), shelf.settings, health, proposals, rivals, changed)
+
+
+def numbered(shelf: Shelf, number: int, *, explore: bool) -> Proposal:
+    proposals = review(shelf, explore=explore).proposals
+    if not 1 <= number <= len(proposals):
+        raise NotFoundError(
+            "UNKNOWN_PROPOSAL",
+            f"there is no proposal {number}, among {len(proposals)}",
+            "`git chimera playbook evolve` lists them; --explore may find more.",
+        )
+    return proposals[number - 1]
 
 
 def adopt(draft: Draft, proposal: Proposal) -> str:

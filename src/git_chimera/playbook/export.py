@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from git_chimera.errors import BadInputError
-from git_chimera.files import write_atomically
+from git_chimera.output_file import write_output
 from git_chimera.playbook.values import Bullet
 from git_chimera.store.record import Json
 from git_chimera.text import one_line, printable, short
@@ -74,14 +74,7 @@ def write_block(path: Path, block: Sequence[str] | None, *, dry_run: bool) -> bo
         gap = "" if not old.lstrip("\ufeff") else newline * (1 if old.endswith(newline) else 2)
         new = old + gap + text + newline
     if new != old and not dry_run:
-        if not target.parent.is_dir():
-            raise BadInputError(
-                "CANNOT_WRITE", f"{path.parent} is no folder", "Name a file in one that exists."
-            )
-        mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
-        write_atomically(target, new.encode(encoding, _errors(encoding)))
-        if mode is not None:
-            target.chmod(mode)
+        write_output(path, new.encode(encoding, _errors(encoding)))
     return new != old
 
 

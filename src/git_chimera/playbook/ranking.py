@@ -64,6 +64,16 @@ def for_task(bullets: Sequence[Bullet], task: str) -> list[Bullet]:
     return ranked + fitting[_MOST_RIVALS:]
 
 
+def commended(
+    bullets: Iterable[Bullet], task: str | None, budget: int | None, limit: int | None
+) -> list[Bullet]:
+    """Of those fit to hand to an agent: the ones that fit `task`, then the best of the rest."""
+    good = [bullet for bullet in best_first(bullets) if bullet.is_commendable]
+    fitting = for_task(good, task) if task else []
+    taken = {bullet.id for bullet in fitting}
+    return within([*fitting, *(bullet for bullet in good if bullet.id not in taken)], budget, limit)
+
+
 def within(bullets: Iterable[Bullet], budget: int | None, limit: int | None) -> list[Bullet]:
     """The first bullets whose lines fit in `budget` tokens. One that is too long is skipped."""
     room = math.inf if budget is None else budget * CHARACTERS_PER_TOKEN

@@ -2,19 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime, time
 from functools import cached_property
 from sqlite3 import Connection
-from typing import NamedTuple
 
 from git_chimera.config import data_home
 from git_chimera.errors import BadInputError, NotFoundError
-from git_chimera.ledger.team import Team
-from git_chimera.memory.lens import team_for_reading
-from git_chimera.playbook.book import TEXT_FIELDS, Book, Group, newest_first
+from git_chimera.isotime import time_or_none
+from git_chimera.ledger.trust import Trust, team_for_reading
+from git_chimera.playbook.book import TEXT_FIELDS, Book, Group, newest_first, overruled
 from git_chimera.playbook.evidence import Runs
+from git_chimera.playbook.ratings import RATINGS, Tallies, doubtful_ratings
 from git_chimera.playbook.records import (
     PLAYBOOK,
     SCOPES,
@@ -29,46 +29,12 @@ from git_chimera.playbook.records import (
 )
 from git_chimera.playbook.values import Bullet, LessonEntry
 from git_chimera.store import lookup
-from git_chimera.store.cache import Row, View
-from git_chimera.store.ingest import sql_text
 from git_chimera.store.log import Store
-from git_chimera.store.schema import R, Stored, from_fields, timestamp
+from git_chimera.store.schema import R, Stored, timestamp
 from git_chimera.text import one_line, short, some
 
 _NEVER = "9999-99"
 _STEPPED_RATES = (0.90, 0.99)
-
-
-def _add(db: Connection, row: Row) -> None:
-    if row.type == RatingRecord.TYPE:
-        rating = from_fields(RatingRecord, row.fields)
-        names = map(sql_text, (rating.bullet_id, rating.key_sha256 or row.id))
-        db.execute(
-            "INSERT INTO ratings VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
-            " (at, id, tag, times, weight) ="
-            " (excluded.at, excluded.id, excluded.tag, excluded.times, excluded.weight)"
-            " WHERE (excluded.at, excluded.id) < (at, id)",
-            (*names, rating.at or "", row.id, rating.tag, rating.times, rating.weight),
-        )
-
-
-#: Of the ratings that share a bullet and a key, the first.
-RATINGS = View(
-    name="ratings",
-    version=1,
-    logs=(PLAYBOOK,),
-    schema=(
-        "CREATE TABLE ratings (bullet TEXT, once TEXT, at TEXT, id TEXT, tag TEXT,"
-        " times INTEGER, weight REAL, PRIMARY KEY (bullet, once)) WITHOUT ROWID",
-    ),
-    add=_add,
-)
-
-
-class _Tally(NamedTuple):
-    times: int
-    weight: float
-    last: str
 
 
 def existing_store(project: Store, scope: Scope) -> Store | None:
@@ -96,7 +62,10 @@ class Shelf:
         self.book = Book()
         self.lessons: dict[str, list[Stored[LessonRecord]]] = defaultdict(list)
         self.schemas: dict[str, Stored[SchemaRecord]] = {}
-        self._tallies: dict[tuple[str, str], _Tally] = {}
+        #: The records that lack a required signature, and those of them that therefore have no say.
+        self._untrusted: set[str] = set()
+        self.overruled: set[str] = set()
+        self._tallies = Tallies()
         if self.store:
             self.store.cache.query(self._read, RATINGS)
 
@@ -135,7 +104,7 @@ class Shelf:
         return list({group.id: group for group in map(self.book.group, found)}.values())
 
     def find(self, name: str) -> Group:
-        return only(name, [(self, group) for group in self.matching(name)], self.scope)[1]
+        return _only(name, [(self, group) for group in self.matching(name)], self.scope)[1]
 
     def bullets(self, *, archived: bool = False) -> list[Bullet]:
         groups = self.book.groups()
@@ -143,7 +112,7 @@ class Shelf:
 
     def bullet(self, group: Group) -> Bullet:
         ids, first, archiving = group.member_ids, group.members[0], group.archiving
-        helpful, harmful, neutral = tallies = [self._tally(ids, tag) for tag in TAGS]
+        helpful, harmful, neutral = tallies = [self._tallies.of(ids, tag) for tag in TAGS]
         evidence = self._runs.evidence(group.all_ids)
         made = (member.record.at or "" for member in group.members)
         last_used = max(evidence.last_used or "", *made, *(tally.last for tally in tallies))
@@ -170,7 +139,7 @@ class Shelf:
             weighted_helpful=round(helpful.weight, 6),
             weighted_harmful=round(harmful.weight, 6),
             lessons=[
-                LessonEntry(one.id, one.record, one.record.evolved or one.id in self._evolved)
+                self._lesson(one)
                 for one in newest_first(one for oid in ids for one in self.lessons.get(oid, ()))
             ],
             evidence=evidence,
@@ -187,7 +156,8 @@ class Shelf:
 
         def ask(db: Connection) -> list[RatingRecord]:
             rows = [row for oid in group.member_ids for row in db.execute(query, (oid,))]
-            return [one.record for one in lookup.load(self.project, RatingRecord, rows)]
+            found = lookup.load(self.project, RatingRecord, rows)
+            return [one.record for one in found if one.id not in self.overruled]
 
         return self.store.cache.query(ask, RATINGS) if self.store else []
 
@@ -200,20 +170,9 @@ class Shelf:
 
         return self.store.cache.query(ask, RATINGS) if self.store else set()
 
-    @cached_property
-    def _team(self) -> Team:
-        return team_for_reading(self.project)
-
-    @cached_property
-    def _untrusted(self) -> set[str]:
-        """The stored records of text that lack a required signature."""
-        if self.scope == "global" or not self._team.requires_signatures:
-            return set()
-        ids = [one.id for group in self.book.groups() for one in group.versions if one.commit]
-        keys = self.project.cache.query(
-            lambda db: lookup.signing_keys(self.project, db, ids), RATINGS
-        )
-        return {oid for oid in ids if not self._team.trusts(self._team.signers.identify(keys[oid]))}
+    def _lesson(self, stored: Stored[LessonRecord]) -> LessonEntry:
+        is_evolved = stored.record.evolved or stored.id in self._evolved
+        return LessonEntry(stored.id, stored.record, is_evolved, stored.id not in self._untrusted)
 
     def _is_trusted(self, group: Group) -> bool:
         heads = (head.id for name in TEXT_FIELDS for head in group.heads(name))
@@ -221,53 +180,62 @@ class Shelf:
 
     @cached_property
     def _runs(self) -> Runs:
-        return Runs(self.project, self._team, self._until)
+        return Runs(self.project, team_for_reading(self.project), self._until)
 
     @cached_property
     def _evolved(self) -> set[str]:
         return {oid for one in self.book.bullets.values() for oid in one.record.from_lessons}
 
-    def _tally(self, ids: list[str], tag: str) -> _Tally:
-        total = _Tally(0, 0.0, "")
-        for oid in ids:
-            if one := self._tallies.get((oid, tag)):
-                last = max(total.last, one.last)
-                total = _Tally(total.times + one.times, total.weight + one.weight, last)
-        return total
-
     def _weight(self, last_used: str, net_ratings: int) -> float:
-        try:
-            days = (self._today - date.fromisoformat(last_used[:10])).days
-        except ValueError:  # imported without a date
+        if (used := time_or_none(last_used)) is None:  # imported without a date
             return 1.0
         rate = self.settings.decay_rate
         if self.settings.decay_step:
             lowest, highest = min(rate, _STEPPED_RATES[0]), max(rate, _STEPPED_RATES[1])
             rate = min(max(rate + self.settings.decay_step * net_ratings, lowest), highest)
-        return rate ** max(days, 0)
+        return rate ** max((self._today - used.date()).days, 0)
 
     def _read(self, db: Connection) -> None:
-        def each(record_type: type[R]) -> Iterator[Stored[R]]:
+        def each(record_type: type[R]) -> list[Stored[R]]:
             found = lookup.all_of(self.project, db, record_type, PLAYBOOK)
-            return (one for one in found if (one.record.at or "") <= self._until)
+            return [one for one in found if (one.record.at or "") <= self._until]
 
+        bullets, edits = each(BulletRecord), each(Edit)
+        lessons, schemas = each(LessonRecord), each(SchemaRecord)
+        if self.scope == "project" and (trust := Trust(self.project, db)).is_required:
+            ids = {one.id for some in (bullets, edits, lessons, schemas) for one in some}
+            ratings = doubtful_ratings(db, trust)
+            self._untrusted = (ids | ratings.keys()) - trust.trusted([*ids, *ratings])
+            about = ratings | {one.id: one.record.bullet_id for one in lessons}
+            self.overruled = overruled(self._untrusted, bullets, edits, about)
+            self.overruled |= self._untrusted & {one.id for one in schemas}
         self.book, self.lessons = Book(), defaultdict(list)
-        for bullet in each(BulletRecord):
+        for bullet in bullets:
             self.book.add_bullet(bullet)
-        for edit in each(Edit):
+        for edit in (one for one in edits if one.id not in self.overruled):
             self.book.add_edit(edit)
-        for lesson in each(LessonRecord):
+        for lesson in (one for one in lessons if one.id not in self.overruled):
             self.lessons[lesson.record.bullet_id].append(lesson)
-        self.schemas = {schema.id: schema for schema in each(SchemaRecord)}
-        rows = db.execute(
-            "SELECT bullet, tag, sum(times), total(times * weight), max(at) FROM ratings"
-            " WHERE at <= ? GROUP BY bullet, tag",
-            (self._until,),
-        )
-        self._tallies = {(bullet, tag): _Tally(*rest) for bullet, tag, *rest in rows}
+        self.schemas = {one.id: one for one in schemas if one.id not in self.overruled}
+        self._tallies = Tallies.read(db, self._until, self.overruled)
 
 
-def only(name: str, found: list[tuple[Shelf, Group]], scope: Scope | None) -> tuple[Shelf, Group]:
+def locate(shelves: Sequence[Shelf], name: str, scope: Scope | None) -> tuple[Shelf, Group]:
+    """The bullet that a user names. The id of one that was moved leads to where it lives now."""
+    found = [(shelf, group) for shelf in shelves for group in shelf.matching(name)]
+    if len(found) == 1 and found[0][1].archiving:
+        old = found[0][1].id
+        moved = [
+            (shelf, group)
+            for shelf in shelves
+            for group in shelf.book.groups()
+            if old in group.all_ids and not group.archiving
+        ]
+        found = moved[:1] or found
+    return _only(name, found, scope)
+
+
+def _only(name: str, found: list[tuple[Shelf, Group]], scope: Scope | None) -> tuple[Shelf, Group]:
     """The one bullet among those that `name` fits."""
     if not found:
         raise NotFoundError(

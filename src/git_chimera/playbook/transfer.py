@@ -2,16 +2,35 @@
 
 from dataclasses import replace
 
+from git_chimera.errors import RefusedError
 from git_chimera.playbook.book import Group
-from git_chimera.playbook.draft import Draft
-from git_chimera.playbook.records import (
-    BulletRecord,
-)
+from git_chimera.playbook.draft import Draft, drafting, refuse_archived
+from git_chimera.playbook.records import BulletRecord, Scope
 from git_chimera.playbook.shelf import Shelf
 from git_chimera.store.schema import timestamp
+from git_chimera.text import short
 
 
-def copy_bullet(source: Shelf, group: Group, target: Draft) -> str:
+def move(source: Shelf, group: Group, to: Scope, *, keep: bool) -> str:
+    """Returns its id there. It is stored there first, so a move that is cut short loses nothing."""
+    name = short(group.id)
+    if source.scope == to:
+        raise RefusedError("SAME_SCOPE", f"{name} is in the {to} playbook", "Name the other one.")
+    if conflicts := source.bullet(refuse_archived(group)).conflicts:
+        raise RefusedError(
+            "CONFLICT",
+            f"{name} has more than one {' and '.join(conflicts)}",
+            f"Settle that first: `git chimera playbook edit {name}`.",
+        )
+    with drafting(source.project, to) as target:
+        oid = _copy(source, group, target)
+    if not keep:
+        with drafting(source.project, source.scope) as draft:
+            draft.archive(draft.shelf.find(group.id), f"moved to the {to} playbook")
+    return oid
+
+
+def _copy(source: Shelf, group: Group, target: Draft) -> str:
     """Bring a bullet into the other playbook with its ratings and lessons. Returns its id there."""
     for there in target.shelf.book.groups():
         # An earlier copy, or the first half of a move that was cut short.
@@ -34,7 +53,7 @@ def copy_bullet(source: Shelf, group: Group, target: Draft) -> str:
         key = None if rating.key_sha256 in keys else rating.key_sha256
         keys.add(key)
         target.stage(replace(rating, bullet_id=oid, key_sha256=key, origin=None, nonce=None))
-    for entry in bullet.lessons:
+    for entry in (entry for entry in bullet.lessons if entry.trusted):
         target.stage(
             replace(entry.lesson, bullet_id=oid, evolved=entry.evolved, origin=None, nonce=None)
         )

@@ -1,19 +1,19 @@
 """Keeping a playbook useful: lessons become bullets, twins are merged, and bad advice goes."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from git_chimera.errors import BadInputError, NotFoundError
-from git_chimera.memory.patterns import is_same_pattern
-from git_chimera.memory.terms import terms
+from git_chimera.memory.patterns import Pattern, is_same_pattern
+from git_chimera.memory.terms import is_negated, terms
 from git_chimera.playbook.book import newest_first
 from git_chimera.playbook.draft import Draft, section_named
 from git_chimera.playbook.ranking import best_first
 from git_chimera.playbook.records import HEURISTICS, OTHERS, BulletRecord
 from git_chimera.playbook.shelf import Shelf
 from git_chimera.playbook.values import Bullet, LessonEntry
-from git_chimera.playbook.words import alike_pairs, is_negated
+from git_chimera.playbook.words import alike_pairs
 from git_chimera.store.record import Json
 
 _PRUNED_AS_HARMFUL = "pruned: harmful"
@@ -66,7 +66,8 @@ def merge_pairs(draft: Draft, pairs: Sequence[Pair], above: float) -> list[Pair]
         merging = merging and other not in absorbed and other not in keepers
         # "Always X" and "Never X" look alike.
         merging = merging and is_negated(pair.keep.content) == is_negated(pair.other.content)
-        if merging:
+        # A merge restates text under our key.
+        if merging := merging and pair.keep.trusted == pair.other.trusted:
             draft.merge(draft.live(keep), draft.live(other))
             absorbed.add(other)
             keepers.add(keep)
@@ -84,7 +85,7 @@ def learn(draft: Draft, threshold: int) -> None:
     for bullet in bullets:
         for entry in bullet.lessons:
             principle = _plain(entry.lesson.prevention_principle)
-            if principle and not entry.evolved and principle not in known:
+            if principle and entry.trusted and not entry.evolved and principle not in known:
                 new.setdefault(principle, []).append(entry)
                 carriers.add(bullet.id)
     if len(carriers) < threshold:
@@ -116,6 +117,14 @@ def promoted_by(shelves: Sequence[Shelf]) -> Callable[[str], bool]:
         return any(is_same_pattern(pattern, text) for text in likely)
 
     return is_promoted
+
+
+def promote(draft: Draft, patterns: Iterable[Pattern]) -> None:
+    is_promoted = promoted_by([draft.shelf, Shelf(draft.shelf.project, "global")])
+    for pattern in patterns:
+        if pattern.quality >= 0.5 and not is_promoted(pattern.text):
+            bullet = BulletRecord(section=draft.usual_section, content=pattern.text)
+            draft.add(bullet, f"a pattern of {pattern.occurrences} memories")
 
 
 def is_harmful(bullet: Bullet, least: int) -> bool:

@@ -54,6 +54,7 @@ class LessonEntry:
     id: str
     lesson: LessonRecord
     evolved: bool
+    trusted: bool = True
 
     def to_json(self) -> Json:
         told = {part.name: getattr(self.lesson, part.name) for part in fields(Lesson)}

@@ -8,10 +8,6 @@ def words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", text.casefold())
 
 
-def is_negated(text: str) -> bool:
-    return re.search(r"(?i)\b(no|not|never|avoid|without|\w+n['\u2019]t)\b", text) is not None
-
-
 def alike_pairs(texts: Sequence[str], threshold: float) -> Iterator[tuple[int, int, float]]:
     """Positions and similarity: 0.4 of the overlap in words, 0.6 of that in character trigrams."""
     plain = [" ".join(text.casefold().split()) for text in texts]

@@ -11,19 +11,20 @@ from git_chimera.git.repo import GitRepo
 from git_chimera.memory import projects
 from git_chimera.memory.api import Memory
 from git_chimera.memory.branches import ActiveBranch, look, require_branch
+from git_chimera.memory.choices import one_of
 from git_chimera.memory.citations import parse_place
 from git_chimera.memory.lens import Lens
 from git_chimera.memory.patterns import Pattern
 from git_chimera.memory.records import TIERS
 from git_chimera.memory.times import Period
 from git_chimera.memory.turns import Turns
-from git_chimera.memory.writing import one_of
 from git_chimera.recall.budget import Context, Item, fit
 from git_chimera.recall.bullets import playbook_of
 from git_chimera.recall.candidates import Filter
-from git_chimera.recall.context import SECTIONS, MemoryItems, Request
+from git_chimera.recall.context import MemoryItems
 from git_chimera.recall.documents import MEMORY_KINDS
 from git_chimera.recall.hits import Results
+from git_chimera.recall.outline import SECTIONS, Request
 from git_chimera.recall.search import Project, Search, kinds_named
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json

@@ -9,8 +9,12 @@ if TYPE_CHECKING:
     from git_chimera.playbook.api import Playbook
 
 
+def has_playbook(store: Store) -> bool:
+    return (data_home() / "global.git").exists() or "playbook" in store.visible_tips()
+
+
 def playbook_of(store: Store) -> "Playbook | None":
-    if not (data_home() / "global.git").exists() and "playbook" not in store.visible_tips():
+    if not has_playbook(store):
         return None
     from git_chimera.playbook.api import Playbook
 

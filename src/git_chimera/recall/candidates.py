@@ -12,6 +12,7 @@ from itertools import combinations, islice
 from sqlite3 import Connection
 from typing import Any
 
+from git_chimera.facts.api import Facts
 from git_chimera.memory.index import MEMORIES
 from git_chimera.memory.lens import IS_HELD, Lens
 from git_chimera.memory.records import log_of
@@ -25,7 +26,6 @@ from git_chimera.recall.documents import (
     Document,
     kind_term,
 )
-from git_chimera.recall.vouched import facts_by_id
 from git_chimera.store.ingest import sql_text
 from git_chimera.store.log import Store
 
@@ -211,7 +211,7 @@ class _Standing:
             documents = [Document(*row) for row in rows]
             self._lens.expect([d.id for d in documents if d.kind in MEMORY_KINDS])
             ids = [document.id for document in documents if document.kind == "fact"]
-            facts = facts_by_id(self._store, ids) if ids else {}
+            facts = Facts(self._store).by_id(ids) if ids else {}
             current = {oid for oid, fact in facts.items() if fact.state != "superseded"}
             yield from (d for d in documents if d.id in current or self._stands(d))
 

@@ -1,13 +1,12 @@
-"""What a context is made of, level by level, and what each item is worth."""
+"""The items that memory gives a context, level by level, and what each is worth."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 from git_chimera.memory import links, topics
 from git_chimera.memory.entries import Entry
 from git_chimera.memory.freshness import Checker
-from git_chimera.memory.lens import IS_HELD, Lens, M
+from git_chimera.memory.lens import Lens, M
 from git_chimera.memory.likeness import NEAR_DUPLICATE, Subject, subject_of
 from git_chimera.memory.patterns import find_patterns
 from git_chimera.memory.records import (
@@ -24,47 +23,22 @@ from git_chimera.memory.summaries import summarize
 from git_chimera.memory.times import HOUR, Period, microseconds, now
 from git_chimera.recall.budget import Item
 from git_chimera.recall.lines import entry_details, entry_line, entry_tag, plain, quoted
-from git_chimera.store.ingest import sql_text
-from git_chimera.text import count, short
-
-SECTIONS = (
-    FOCUS := "Focus",
-    ASKED := "Asked about",
-    CHECKS := "Checks that do not hold now",
-    CONFLICTS := "Facts in conflict",
-    DECISIONS := "Decisions",
-    FACTS := "Facts",
-    WORK := "Recent work",
-    BRANCHES := "Branches",
-    SUMMARIES := "Summaries",
-    PATTERNS := "Recurring patterns",
-    PLAYBOOK := "Playbook",
-    SCRATCH := "Scratchpad",
-    TOPICS := "Topics",
-    MAP := "Code map",
-    LOG := "Log",
+from git_chimera.recall.outline import (
+    ASKED,
+    BRANCHES,
+    DECISIONS,
+    FOCUS,
+    LOG,
+    PATTERNS,
+    SUMMARIES,
+    TOPICS,
+    WORK,
+    Request,
 )
+from git_chimera.text import count, short
 
 _RECENT = 50  # commits that are looked at
 _OLD_BRANCH = 30 * 24 * HOUR
-
-
-@dataclass(frozen=True)
-class Request:
-    level: int
-    query: str | None
-    paths: Sequence[str]  # from the top of the working tree
-    commit: str | None
-    follow_links: bool
-    log_window: int
-    summaries: Sequence[str]
-    summaries_count: int
-    result_limit: int
-    start: int  # records before this time are left out
-
-    @property
-    def is_focused(self) -> bool:
-        return bool(self.query or self.paths or self.commit)
 
 
 class MemoryItems:
@@ -134,20 +108,12 @@ class MemoryItems:
 
     def _about_paths(self) -> Iterator[str]:
         """The newest first. A folder stands for all that is in it."""
-        found: set[tuple[int, str]] = set()
-        for path in map(sql_text, self._request.paths):
-            for where in ("path = :path", "path > :path || '/' AND path < :path || '0'"):
-                found.update(
-                    self._lens.db.execute(
-                        "SELECT f.time, id FROM memory_files f CROSS JOIN memory m USING (seq)"
-                        f" WHERE {where} AND {IS_HELD} ORDER BY f.time DESC LIMIT 200",
-                        {"path": path, "log": self._lens.log},
-                    )
-                )
+        paths = self._request.paths
+        found = {row for path in paths for row in self._lens.about(path, 200, or_under=True)}
         # Recent records may know the file by an older name, or through their linked commit.
         for entry in (*self._commits, *self._newest(Decision, _RECENT)):
             places = [f"{c.now.path}/" for c in entry.checked(self._checker).citations if c.now]
-            if any(one.startswith(f"{path}/") for one in places for path in self._request.paths):
+            if any(one.startswith(f"{path}/") for one in places for path in paths):
                 found.add((microseconds(entry.record.at), entry.id))
         return (oid for _, oid in sorted(found, reverse=True))
 

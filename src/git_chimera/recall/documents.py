@@ -122,4 +122,5 @@ DOCUMENTS = View(
         "CREATE TABLE search_vectors (key INTEGER PRIMARY KEY, model TEXT, vector BLOB)",
     ),
     add=_add,
+    where=f"kind != '{LEDGER}' OR instr(body, CAST('CONTRADICTED' AS BLOB))",
 )

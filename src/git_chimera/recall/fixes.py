@@ -1,6 +1,7 @@
 """Failures that were later fixed, and failures that only came and went."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
@@ -8,15 +9,18 @@ from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
 from git_chimera.files import LockTimeoutError
+from git_chimera.git.diff import Worktree
+from git_chimera.git.repo import GitRepo
 from git_chimera.ledger.claims import ClaimEntry, Claims, signer_json
 from git_chimera.ledger.index import CLAIMS, command_of
-from git_chimera.ledger.records import Claim, Fingerprint
-from git_chimera.recall.fixes_detail import changed_files, fixing_commit, memories_about
+from git_chimera.ledger.records import Claim, Fingerprint, GitState
+from git_chimera.ledger.status import changed_since
+from git_chimera.ledger.team import Team
+from git_chimera.ledger.trust import team_for_reading
+from git_chimera.recall.fixes_detail import fixing_commit, memories_about
 from git_chimera.recall.fixes_index import PRINTS, Settled, Settler
 from git_chimera.store import lookup
-from git_chimera.store.cache import View
 from git_chimera.store.ingest import BacklogError, sql_text
-from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
 from git_chimera.store.schema import Stored
@@ -25,9 +29,8 @@ if TYPE_CHECKING:
     from git_chimera.memory.entries import Entry
     from git_chimera.memory.records import Remembered
 
-# What a failing run will wait for: git objects to read, records to index, failures to look at.
+# What a failing run will wait for: objects to read or records to index; failures to look at.
 _PATIENCE = 4500
-_MOST_UNINDEXED = 3000
 _QUICK_CANDIDATES = 40
 _MOST_CANDIDATES = 1000
 
@@ -135,11 +138,15 @@ class Fixes:
         return fingerprint_text(output, self._store.redactor, root=root, ending=ending, quote=quote)
 
     def known(self, fingerprint: Fingerprint) -> Found | None:
-        """The one best account of such a failure, quickly. None if the cache is too far behind."""
+        """The one best account of such a failure, quickly. None if the cache is too far behind.
+
+        Nobody asked for it, so it rests only on claims that have any required signature.
+        """
 
         def ask(db: Connection) -> Found:
             best: Settled | None = None
-            for one in self._settled(db, self._like(db, fingerprint, _QUICK_CANDIDATES)):
+            like = self._like(db, fingerprint, _QUICK_CANDIDATES)
+            for one in self._settled(db, like, team_for_reading(self._store)):
                 # Flakiness is worth telling only of this very failure, and only if no fix is.
                 is_exact = _is_exact(one, fingerprint)
                 if best and not is_exact:
@@ -150,33 +157,13 @@ class Fixes:
                 best = best or (one if is_exact else None)
             return self._found(db, [best] if best else [], None, fingerprint)
 
-        if not self._is_at_hand(LEDGER, CLAIMS, PRINTS):
-            return None
-        try:
-            found = self._store.cache.query(ask, CLAIMS, PRINTS, patience=_PATIENCE)
-        except (BacklogError, LockTimeoutError):
-            return None
-        if found.all:
-            from git_chimera.memory.index import MEMORIES
-
-            if self._is_at_hand("memory", MEMORIES):
-                return Found([self._with_memories(fix) for fix in found.all])
+        patience = self._store.cache.patience
+        patience = _PATIENCE if patience is None else patience
+        found = None
+        with suppress(BacklogError, LockTimeoutError):
+            found = self._store.cache.query(ask, CLAIMS, PRINTS, patience=patience)
+            found = Found([self._with_memories(fix, patience) for fix in found.all])
         return found
-
-    def _is_at_hand(self, log: str, *views: View) -> bool:
-        """Whether these views can be brought up to date in a moment."""
-
-        def unindexed(db: Connection) -> int:
-            indexed = dict(db.execute("SELECT name, seq FROM views").fetchall())
-            oldest = min(indexed.get(view.name, 0) for view in views)
-            query = "SELECT count(*) FROM records WHERE seq > ? AND +kind = ?"
-            return int(db.execute(query, (oldest, log)).fetchone()[0])
-
-        try:
-            backlog = self._store.cache.query(unindexed, logs=[log], patience=_PATIENCE)
-        except (BacklogError, LockTimeoutError):
-            return False
-        return backlog <= _MOST_UNINDEXED
 
     def _like(self, db: Connection, fingerprint: Fingerprint, most: int) -> Iterator[Stored[Claim]]:
         """Failures with this fingerprint, then those that share an error, each newest first."""
@@ -196,9 +183,11 @@ class Fixes:
                 row = db.execute(f"SELECT {lookup.COLUMNS} FROM records r WHERE seq = ?", (seq,))
                 yield from lookup.load(self._store, Claim, row)
 
-    def _settled(self, db: Connection, failures: Iterable[Stored[Claim]]) -> Iterator[Settled]:
+    def _settled(
+        self, db: Connection, failures: Iterable[Stored[Claim]], team: Team | None = None
+    ) -> Iterator[Settled]:
         """Of the repeats of one failure that one pass settled, only the first given."""
-        settler = Settler(self._store, db)
+        settler = Settler(self._store, db, team or Team())
         seen = set()
         for settled in filter(None, map(settler.settle, failures)):
             fingerprint = settled.failed.record.fingerprint
@@ -218,22 +207,29 @@ class Fixes:
         fixes = []
         for one in taken[:limit]:
             failed, passed = Claims(self._store).entries(db, [one.failed, one.passed])
-            before, after, repo = failed.claim.git, passed.claim.git, self._store.repo
-            files = [] if one.is_flaky else changed_files(repo, before, after)
+            after, repo = passed.claim.git, self._store.repo
+            files = [] if one.is_flaky else _changed(repo, failed.claim, after)
             commit = None if one.is_flaky else fixing_commit(repo, after, files or [])
             is_exact = asked is None or _is_exact(one, asked)
             fixes.append(Fix(failed, passed, one.is_flaky, files, commit, (), is_exact))
         return Found(fixes, len(taken) > len(fixes))
 
-    def _with_memories(self, fix: Fix) -> Fix:
+    def _with_memories(self, fix: Fix, patience: int | None = None) -> Fix:
         from git_chimera.memory.index import MEMORIES
 
         claims = [fix.failed.id, fix.passed.id]
         tree = None if fix.is_flaky else fix.passed.claim.git.tree
         memories = self._store.cache.query(
-            lambda db: memories_about(self._store, db, claims, tree), MEMORIES
+            lambda db: memories_about(self._store, db, claims, tree), MEMORIES, patience=patience
         )
         return replace(fix, memories=memories)
+
+
+def _changed(repo: GitRepo, failed: Claim, passed: GitState) -> list[str] | None:
+    """None if it cannot be told: too much was uncommitted, or this clone lacks a commit."""
+    as_committed = Worktree(passed.tree, {}) if passed.tree else None
+    tried = (changed_since(repo, failed, one) for one in (passed.worktree, as_committed) if one)
+    return next((paths for paths in tried if paths is not None), None)
 
 
 def _is_exact(settled: Settled, asked: Fingerprint) -> bool:

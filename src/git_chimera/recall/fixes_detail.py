@@ -1,12 +1,9 @@
 """What a fix consisted of: its files, its commit, and what was written about it."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
-from git_chimera.git.diff import diff_trees, differing_paths
-from git_chimera.git.process import GitError
 from git_chimera.git.repo import GitRepo
 from git_chimera.ledger.records import GitState
 from git_chimera.store.ingest import sql_text
@@ -24,18 +21,6 @@ def commit_trees(repo: GitRepo, *arguments: str) -> dict[str, str]:
     """The commits that `git rev-list` gives, each with its tree; none if it fails."""
     words = repo.git.attempt("rev-list", "--format=%T", *arguments, "--").stdout.decode().split()
     return dict(zip(words[1::3], words[2::3], strict=False))
-
-
-def changed_files(repo: GitRepo, before: GitState, after: GitState) -> list[str] | None:
-    """None if it cannot be told: too much was uncommitted, or this clone lacks a commit."""
-    if before.worktree and after.worktree:
-        paths = differing_paths(repo, before.worktree, after.worktree)
-        if paths is not None:
-            return paths
-    trees = [tree for tree in (before.tree, after.tree) if tree and repo.is_object_id(tree)]
-    with suppress(GitError):
-        return sorted(diff_trees(repo.git, *trees)) if len(trees) == 2 else None
-    return None
 
 
 def fixing_commit(repo: GitRepo, passed: GitState, files: Sequence[str]) -> str | None:

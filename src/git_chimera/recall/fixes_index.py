@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from git_chimera.git.repo import GitRepo
 from git_chimera.ledger.index import command_of
 from git_chimera.ledger.records import Claim
+from git_chimera.ledger.team import Team
 from git_chimera.ledger.verdict import why_inexact
 from git_chimera.recall.fixes_detail import commit_trees
 from git_chimera.store import lookup
@@ -47,6 +48,7 @@ PRINTS = View(
     logs=(LEDGER,),
     schema=("CREATE TABLE prints (digest TEXT, seq INTEGER, PRIMARY KEY (digest, seq))",),
     add=_add,
+    where="instr(body, CAST('\"fingerprint\"' AS BLOB))",
 )
 
 
@@ -57,16 +59,17 @@ class Settled(NamedTuple):
 
 
 class Settler:
-    """Use it inside a query on `CLAIMS`."""
+    """Use it inside a query on `CLAIMS`. It heeds only the claims that `team` trusts."""
 
-    def __init__(self, store: Store, db: Connection) -> None:
+    def __init__(self, store: Store, db: Connection, team: Team) -> None:
+        self._team = team
         self._store = store
         self._db = db
         self._descendants = cache(partial(_descendants, store.repo))
 
     def settle(self, failed: Stored[Claim]) -> Settled | None:
         claim = failed.record
-        if claim.outcome != "CONTRADICTED" or why_inexact(claim):
+        if claim.outcome != "CONTRADICTED" or not self._counts(failed):
             return None
         (seq,) = self._db.execute(
             "SELECT seq FROM records WHERE id = ? AND kind = ?", (failed.id, LEDGER)
@@ -111,8 +114,16 @@ class Settler:
     ) -> Iterator[Stored[Claim]]:
         for passed in lookup.load(self._store, Claim, self._rows(lookup.COLUMNS, asked, choices)):
             # Passing on another platform settles nothing.
-            if not why_inexact(passed.record) and passed.record.platform == claim.platform:
+            if passed.record.platform == claim.platform and self._counts(passed):
                 yield passed
+
+    def _counts(self, claim: Stored[Claim]) -> bool:
+        if why_inexact(claim.record):
+            return False
+        if not self._team.requires_signatures:
+            return True
+        keys = lookup.signing_keys(self._store, self._db, [claim.id])[claim.id]
+        return self._team.trusts(self._team.signers.identify(keys))
 
     def _saw(self, passed: Claim, seq: int, holding: set[str], barren: set[str]) -> bool:
         """Whether the ledger held the failure when the pass began. `barren` commits do not."""

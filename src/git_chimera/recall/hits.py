@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from git_chimera.facts.api import Facts
 from git_chimera.facts.results import HISTORY_NOTICE, FactEntry
 from git_chimera.ledger.claims import Claims
+from git_chimera.ledger.trust import UNSIGNED
 from git_chimera.memory.branches import look
-from git_chimera.memory.entries import UNSIGNED, Entry, kind_of
+from git_chimera.memory.entries import Entry, kind_of
 from git_chimera.memory.freshness import Checker, Freshness
-from git_chimera.memory.lens import team_for_reading
 from git_chimera.memory.records import TURNS, Remembered, Turn
 from git_chimera.memory.transcripts import TurnEntry
 from git_chimera.recall.documents import MEMORY_KINDS, Document, fact_text, failure_text
-from git_chimera.recall.vouched import facts_by_id
 from git_chimera.store import lookup
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
@@ -80,8 +80,7 @@ def hits_for(store: Store, branch: str | None, documents: Sequence[Document]) ->
         entries = look(store, branch, lambda lens: list(lens.entries(memories, Remembered)))
         hits += (_memory_hit(entry.checked(checker)) for entry in entries)
     if facts := ids("fact"):
-        team, stated = team_for_reading(store), facts_by_id(store, facts).values()
-        hits += (_fact_hit(entry, team.trusts(entry.signer)) for entry in stated)
+        hits += map(_fact_hit, Facts(store).by_id(facts).values())
     if failures := ids("failure"):
         claims = Claims(store)
         found = store.cache.query(lambda db: [claims.get(oid) for oid in failures])
@@ -123,13 +122,13 @@ def _memory_hit(entry: Entry[Remembered]) -> Hit:
     )
 
 
-def _fact_hit(entry: FactEntry, trusted: bool) -> Hit:
+def _fact_hit(entry: FactEntry) -> Hit:
     return Hit(
         id=entry.id,
         kind="fact",
         text=fact_text(entry.fact),
         at=entry.at,
         freshness=entry.freshness,
-        remarks=fact_remarks(entry) + ([] if trusted else [UNSIGNED]),
+        remarks=fact_remarks(entry) + ([] if entry.trusted else [UNSIGNED]),
         details=entry.to_json(),
     )

@@ -1,7 +1,7 @@
 """The second stage of a search: a score for each candidate. Pure.
 
 The score is BM25, as a share of the most that the query's terms could give, plus the cosine to
-the query where a model is used. docs/search.md says how the weights were chosen.
+the query where a model is used. docs/performance.md says how the weights were chosen.
 """
 
 import re

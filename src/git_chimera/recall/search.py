@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from git_chimera.config import Config
 from git_chimera.errors import BadInputError, ChimeraError
-from git_chimera.memory.entries import UNSIGNED
+from git_chimera.ledger.trust import UNSIGNED
+from git_chimera.memory.choices import listed_in, one_of
 from git_chimera.memory.terms import terms
 from git_chimera.memory.times import microseconds
-from git_chimera.memory.writing import one_of
 from git_chimera.recall import ranking
 from git_chimera.recall.bullets import playbook_of
 from git_chimera.recall.candidates import Filter, Pool, gather
@@ -54,8 +54,7 @@ def kinds_named(names: Iterable[str]) -> tuple[str, ...]:
     """Each of `names` may hold several, with commas. Every experiment is a memory too."""
     other = {name: kind for kind, its in _OTHER_NAMES.items() for name in its.split()}
     other |= {f"{kind}s": kind for kind in KINDS}
-    words = [word.strip().lower() for name in names for word in name.split(",") if word.strip()]
-    chosen = {one_of(KINDS, other.get(word, word), "kind") for word in words}
+    chosen = {one_of(KINDS, other.get(word, word), "kind") for word in listed_in(names)}
     chosen |= {"experiment"} if "memory" in chosen else set()
     return tuple(kind for kind in KINDS if kind in chosen) or KINDS
 

@@ -1,22 +1,24 @@
 """The items of a context that are not memory: checks, facts, playbook, scratchpad and code map."""
 
 from collections.abc import Iterator, Sequence
+from sqlite3 import Connection
 
 from git_chimera.errors import ChimeraError
-from git_chimera.facts.api import Facts
+from git_chimera.facts import index
+from git_chimera.facts.reading import Reading
 from git_chimera.facts.records import FACTS
 from git_chimera.facts.results import FactEntry
+from git_chimera.files import LockTimeoutError
 from git_chimera.ledger.policy import POLICY_PATH
 from git_chimera.ledger.status import status
+from git_chimera.ledger.trust import team_for_reading
 from git_chimera.ledger.verdict import State
-from git_chimera.memory.lens import team_for_reading
 from git_chimera.memory.scratch import Scratchpad
-from git_chimera.recall import context
+from git_chimera.recall import outline
 from git_chimera.recall.budget import Item
-from git_chimera.recall.bullets import playbook_of
-from git_chimera.recall.context import Request
+from git_chimera.recall.bullets import has_playbook
 from git_chimera.recall.lines import fact_line, plain, quoted, tag
-from git_chimera.recall.vouched import signed_heads
+from git_chimera.recall.outline import Request
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 
@@ -39,9 +41,11 @@ class Surroundings:
         for name, part in parts.items():
             try:
                 yield from part()
+            except LockTimeoutError:
+                raise
             except (ChimeraError, OSError) as error:  # the rest is still worth having
-                line = f"The {name} could not be read: {quoted(str(error))}"
-                yield Item(context.FOCUS, line, 90, "warning")
+                line = f"The {name}: {quoted(str(error))}"
+                yield Item(outline.UNREAD, line, 90, "warning")
 
     def _checks(self) -> Iterator[Item]:
         store, top = self._store, self._store.repo.worktree
@@ -59,7 +63,7 @@ class Surroundings:
             marks = tag(found.id, at, state) if found else f"[{state}]"
             worth = 96 - place if result.state is State.FAILING else 82 - 4 * place
             line = f"{marks} {name}: {plain(result.explanation)}"
-            yield Item(context.CHECKS, line, worth, "check", found.id if found else None)
+            yield Item(outline.CHECKS, line, worth, "check", found.id if found else None)
 
     def _facts(self) -> Iterator[Item]:
         if FACTS not in self._store.visible_tips():
@@ -71,18 +75,18 @@ class Surroundings:
         for place, rivals in enumerate(list(conflicts.values())[:_FACTS]):
             for head in rivals[:5]:
                 yield Item(
-                    context.CONFLICTS, fact_line(head), 92 - place, "conflicting fact", head.id
+                    outline.CONFLICTS, fact_line(head), 92 - place, "conflicting fact", head.id
                 )
         current = {head.id: head for head in heads if head.state == "current"}
         fitting = [current.pop(oid) for oid in self._matches if oid in current]
         fitting += [current.pop(e.id) for e in list(current.values()) if self._is_about_paths(e)]
         for place, entry in enumerate(fitting):
-            yield Item(context.ASKED, fact_line(entry), 112 - 6 * place, "fact", entry.id)
+            yield Item(outline.ASKED, fact_line(entry), 112 - 6 * place, "fact", entry.id)
         others = list(current.values())
         most = 5 if self._request.level == 1 else _FACTS
         self.older += ["facts"] * (len(others) > most)
         for place, entry in enumerate(others[:most]):
-            yield Item(context.FACTS, fact_line(entry), 83 - 1.5 * place, "fact", entry.id)
+            yield Item(outline.FACTS, fact_line(entry), 83 - 1.5 * place, "fact", entry.id)
 
     def _is_about_paths(self, entry: FactEntry) -> bool:
         cited = [f"{one.source.path}/" for one in entry.sources if one.source.path]
@@ -90,33 +94,40 @@ class Surroundings:
 
     def _heads(self) -> list[FactEntry]:
         """Of the keys that are in conflict, the newest ones, and those that fit the query."""
-        facts, team = Facts(self._store), self._team
-        most = 10 * _FACTS if team.requires_signatures else _FACTS + 1
-        found = [head for conflict in facts.conflicts()[:most] for head in conflict.heads]
-        found += facts.find(limit=most)
-        found += facts.by_id(self._matches).values() if self._matches else ()
-        if not team.requires_signatures:
-            return list({entry.id: entry for entry in found}.values())
-        self.untrusted.update(entry.id for entry in found if not team.trusts(entry.signer))
-        heads = signed_heads(self._store, team, found)
-        return sorted(heads, key=lambda head: head.at or "", reverse=True)
+
+        def ask(db: Connection) -> list[FactEntry]:
+            reading = Reading(self._store, db)
+            conflicts = reading.conflicts(None, "", _FACTS, trusted_only=True)
+            found = [head for conflict in conflicts for head in conflict.heads]
+            found += reading.current(None, "", _FACTS + 1, trusted_only=True)
+            found += reading.by_id(self._matches)
+            self.untrusted |= reading.untrusted
+            return list({entry.id: entry for entry in found if entry.trusted}.values())
+
+        return index.query(self._store, ask)
 
     def _bullets(self) -> Iterator[Item]:
-        if (playbook := playbook_of(self._store)) is None:
+        if not has_playbook(self._store):
             return
+        from git_chimera.playbook.ranking import commended
+        from git_chimera.playbook.records import SCOPES
+        from git_chimera.playbook.shelf import Shelf
+
         task = " ".join([self._request.query or "", *self._request.paths]).strip()
-        if self._team.requires_signatures:
-            self.untrusted.update(bullet.id for bullet in playbook.bullets() if not bullet.trusted)
-        best = playbook.best(task or None, limit=_BULLETS)
+        shelves = [Shelf(self._store, scope) for scope in SCOPES]
+        bullets = [bullet for shelf in shelves for bullet in shelf.bullets()]
+        self.untrusted.update(bullet.id for bullet in bullets if not bullet.trusted)
+        self.untrusted.update(*(shelf.overruled for shelf in shelves))
+        best = commended(bullets, task, None, _BULLETS)
         for place, bullet in enumerate(best):
             line = f"{tag(bullet.id, bullet.at, bullet.standing)} {quoted(bullet.advice, 300)}"
             worth = (86 if bullet.match else 66) - 3 * place
-            yield Item(context.PLAYBOOK, line, worth, "bullet", bullet.id)
+            yield Item(outline.PLAYBOOK, line, worth, "bullet", bullet.id)
 
     def _notes(self) -> Iterator[Item]:
         for place, note in enumerate(Scratchpad(self._store).notes()[:20]):
             line = f"{quoted(note.key, 60)}: {quoted(note.value, 300)}"
-            yield Item(context.SCRATCH, line, 68 - 2 * place, "scratch note")
+            yield Item(outline.SCRATCH, line, 68 - 2 * place, "scratch note")
 
     def _map(self) -> Iterator[Item]:
         if not self._store.has_private:
@@ -124,4 +135,4 @@ class Surroundings:
         from git_chimera.code.map.api import CodeMap
 
         for place, line in enumerate(CodeMap(self._store).outline()):
-            yield Item(context.MAP, plain(line), 40 - place, "map line")
+            yield Item(outline.MAP, plain(line), 40 - place, "map line")

@@ -78,7 +78,7 @@ def after_command(conversation: Conversation, event: Event) -> None:
         record_claim(store, claim)
         state.commands = [*state.commands[-_MOST_REMEMBERED:], command_line(claim.argv, 500)]
         state.owed_notes.pop(command_of(claim), None)
-        if claim.fingerprint and (note := known_fix(conversation.repository, claim)):
+        if claim.fingerprint and (note := known_fix(conversation, claim)):
             state.owed_notes[command_of(claim)] = note
 
 

@@ -3,19 +3,22 @@
 import json
 import os
 import shutil
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import msgspec
 
+from git_chimera.agents.hooks.hurry import BEHIND, Hurry
 from git_chimera.agents.hooks.place import MODEL, OWED, STATE, Place, read_text
 from git_chimera.api import Repository
 from git_chimera.errors import NotFoundError
-from git_chimera.files import write_atomically
-from git_chimera.ledger.current import LENT, selected, slot_name
+from git_chimera.files import FileLock, write_atomically
+from git_chimera.ledger.current import LENT, open_session, selected, slot_name
 from git_chimera.ledger.records import GitState
 from git_chimera.store.schema import timestamp
+
+_LOCK_SECONDS = 120.0
 
 
 @dataclass
@@ -26,6 +29,16 @@ class Started:
     folder: str
     seen: str | None
     git: GitState
+
+
+@dataclass
+class Spoken:
+    """A turn that is not in the log yet."""
+
+    prompt: str
+    reply: str
+    commands: list[str]
+    files: list[str]
 
 
 @dataclass
@@ -48,6 +61,8 @@ class State:
     commands: list[str] = field(default_factory=list)
     #: A digest of the reply that was logged last, so that a second hook does not log it again.
     logged: str = ""
+    unlogged: list[Spoken] = field(default_factory=list)
+    has_ended: bool = False
     has_blocked: bool = False
     blocked_on: str | None = None
 
@@ -59,15 +74,31 @@ class State:
     since: str = field(default_factory=timestamp)
     files: list[str] = field(default_factory=list)
     subjects: list[str] = field(default_factory=list)
+    #: Files have changed since it was last written; the cache was not ready for that.
+    has_news: bool = False
+    is_unsaved: bool = False
     #: Our own memory commit, and the newest claim that it tells of.
     progress: str | None = None
     last_claim: str | None = None
 
 
-class Conversation:
-    """Use it only while holding the lock on the worktree's conversations."""
+def locked(place: Place) -> AbstractContextManager[int]:
+    """The lock on all of a worktree's conversations."""
+    return FileLock(Path(place.conversations, ".lock")).held(_LOCK_SECONDS)
 
-    def __init__(self, repository: Repository, place: Place, agent: str) -> None:
+
+def conversations_in(place: Place) -> list[Place]:
+    states = Path(place.conversations).glob(f"*/{STATE}")
+    return [Place(place.top, place.git_dir, path.parent.name) for path in states]
+
+
+class Conversation:
+    """Use it only while `locked`."""
+
+    def __init__(
+        self, repository: Repository, place: Place, agent: str, hurry: Hurry | None = None
+    ) -> None:
+        self.hurry = hurry
         self.repository = repository
         self.store = repository.store
         self.place = place
@@ -104,7 +135,14 @@ class Conversation:
     def open_session(self) -> None:
         """Start its session, unless that is open."""
         state, sessions = self.state, self.repository.sessions
-        entry = sessions.current(state.selector)
+        try:
+            entry = sessions.current(state.selector)
+        except BEHIND:  # only the cache knows if someone ended it, which is rare
+            if not (self.hurry and (found := open_session(self.store, state.selector))):
+                raise
+            self.hurry.fall_behind()
+            state.session = found.id
+            return
         if entry is None:
             # The ledger is shared and prompts are not, so the label quotes none.
             label = f"{state.agent} conversation {self.place.name[:8]}"
@@ -146,9 +184,11 @@ class Conversation:
             with open(path, "a") as file:
                 file.write(f"\n{line}")
 
-    def close(self) -> None:
+    def end_own_loan(self) -> None:
         if self.store.state.get(LENT) == self.state.session:
             self.end_loan()
+
+    def close(self) -> None:
         if self.state.owns_session:
             with suppress(NotFoundError):  # someone ended it already
                 self.repository.sessions.end(selector=self.state.selector)

@@ -2,10 +2,11 @@
 
 import os
 from itertools import islice
+from pathlib import Path
 
 from git_chimera.agents.hooks.conversation import Conversation
-from git_chimera.agents.hooks.place import CITED
-from git_chimera.api import Repository
+from git_chimera.agents.hooks.place import CITED, as_line
+from git_chimera.files import write_atomically
 from git_chimera.ledger.records import Claim
 from git_chimera.text import command_line, count, one_line, short, some
 
@@ -23,37 +24,44 @@ _HOW_IN_CODEX = " Codex tells hooks no exit status, so a check run any other way
 
 def project_context(conversation: Conversation) -> str:
     """Fits the lowest cap of any agent, which is 10,000 characters or 2,500 tokens."""
-    how = _HOW + (_HOW_IN_CODEX if conversation.state.agent == "codex" else "")
-    return f"{conversation.repository.recall.context(budget=2000).text}\n\n{how}"
+    return f"{conversation.repository.recall.context(budget=2000).text}\n\n{_how(conversation)}"
+
+
+def no_context(conversation: Conversation, will_follow: bool) -> str:
+    instead = "follows at a later step" if will_follow else "is not given here"
+    return (
+        f"git chimera has many records still to index, so this project's memory {instead};"
+        f" `git chimera context` waits for it.\n\n{_how(conversation)}"
+    )
+
+
+def _how(conversation: Conversation) -> str:
+    return _HOW + (_HOW_IN_CODEX if conversation.state.agent == "codex" else "")
 
 
 def memories_citing(conversation: Conversation, paths: list[str]) -> str:
     """Those that this conversation has neither written nor been shown."""
-    from git_chimera.memory.branches import look
+    from git_chimera.memory.branches import ActiveBranch, look
     from git_chimera.memory.entries import Entry
     from git_chimera.memory.freshness import Checker
-    from git_chimera.memory.lens import IS_HELD, Lens
+    from git_chimera.memory.lens import Lens
     from git_chimera.memory.records import Remembered
     from git_chimera.recall.lines import entry_details, entry_line
-    from git_chimera.store.ingest import sql_text
 
     store, state = conversation.store, conversation.state
-    stamp = conversation.place.memory_stamp()
+    stamp, untouched = conversation.place.memory_stamp(), conversation.place.untouched()
 
-    def ask(lens: Lens) -> tuple[list[Entry[Remembered]], set[str]]:
-        query = (
-            "SELECT id FROM memory_files f CROSS JOIN memory m USING (seq)"
-            f" WHERE path = :path AND {IS_HELD} ORDER BY f.time DESC"
-        )
-        asked = ({"path": sql_text(path), "log": lens.log} for path in paths)
-        ids = dict.fromkeys(oid for one in asked for (oid,) in lens.db.execute(query, one))
-        cited = {path for (path,) in lens.db.execute("SELECT DISTINCT path FROM memory_files")}
-        return list(islice(lens.entries(ids, Remembered), _MOST_LOOKED_AT)), cited
+    def ask(lens: Lens) -> tuple[list[Entry[Remembered]], bytes]:
+        ids = (oid for path in paths for _, oid in lens.about(path, _MOST_LOOKED_AT))
+        entries = list(islice(lens.entries(dict.fromkeys(ids), Remembered), _MOST_LOOKED_AT))
+        return entries, untouched or as_line(lens.cited_paths())
 
-    entries, cited = look(store, conversation.repository.memory.active, ask, trusted_only=True)
-    earlier_stamp, *untouched = conversation.place.read(CITED).split("\0")
-    left = (set(untouched) if earlier_stamp == stamp else cited) - set(paths)
-    conversation.write(CITED, "\0".join([stamp, *sorted(left)]))
+    entries, cited = look(store, ActiveBranch(store, None).name, ask, trusted_only=True)
+    for path in paths:
+        cited = cited.replace(as_line(path), b"\n")
+    write_atomically(
+        Path(conversation.place.path(CITED)), os.fsencode(stamp) + b"\0" + cited, mode=0o600
+    )
     new = [e for e in entries if e.id not in state.shown]
     new = [e for e in new if not state.session or e.record.session_id != state.session]
     state.shown += [entry.id for entry in new]
@@ -78,11 +86,13 @@ def forget_what_was_shown(conversation: Conversation) -> None:
         os.unlink(path)
 
 
-def known_fix(repository: Repository, claim: Claim) -> str:
+def known_fix(conversation: Conversation, claim: Claim) -> str:
     from git_chimera.recall.lines import quoted
     from git_chimera.text import age
 
-    found = claim.fingerprint and repository.fixes.known(claim.fingerprint)
+    found = claim.fingerprint and conversation.repository.fixes.known(claim.fingerprint)
+    if found is None and conversation.hurry:
+        conversation.hurry.fall_behind()
     if not found or not found.all:
         return ""
     fix, command = found.all[0], command_line(claim.argv, 80)
@@ -94,7 +104,8 @@ def known_fix(repository: Repository, claim: Claim) -> str:
         said += f", by changing {some([one_line(path, 120) for path in fix.files])}"
     if fix.commit:
         said += f", in commit {short(fix.commit)}"
-    noted = [f" Noted then: {quoted(m.record.headline)}." for m in fix.memories if m.trusted]
+    memories = (entry for entry in fix.memories if entry.trusted and not entry.failed)
+    noted = [f" Noted then: {quoted(entry.record.headline)}." for entry in memories]
     return f"{said}.{''.join(noted[:2])} {more}"
 
 

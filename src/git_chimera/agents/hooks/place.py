@@ -10,7 +10,7 @@ MODEL = "model"
 SUMMARY = "summary"
 #: There while something waits for an event at which the agent listens.
 OWED = "owed"
-#: A stamp of the memory logs, then the cited paths that the conversation has not touched yet.
+#: A stamp of the memory logs, a NUL, and a line for each cited path that is not touched yet.
 CITED = "cited"
 
 
@@ -48,6 +48,15 @@ class Place:
             above = os.path.dirname(above)
         return folder
 
+    def untouched(self) -> bytes | None:
+        """The lines of `CITED`, unless memory has changed since they were written."""
+        try:
+            with open(self.path(CITED), "rb") as file:
+                stamp, _, lines = file.read().partition(b"\0")
+        except OSError:
+            return None
+        return lines if stamp == os.fsencode(self.memory_stamp()) else None
+
     def memory_stamp(self) -> str:
         """Changes whenever this clone writes or takes in memory."""
         common = read_text(f"{self.git_dir}/commondir").strip()
@@ -55,6 +64,11 @@ class Place:
         names = sorted(os.listdir(tips)) if os.path.isdir(tips) else []
         memory = (read_text(f"{tips}/{name}") for name in names if name.startswith("memory+"))
         return "tips " + "".join(memory)
+
+
+def as_line(path: str) -> bytes:
+    """A path as `CITED` holds it. Searching the bytes is quick however many there are."""
+    return f"\n{path}\n".encode(errors="backslashreplace")
 
 
 def locate(event: Event) -> Place | None:

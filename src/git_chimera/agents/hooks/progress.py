@@ -4,13 +4,14 @@ Many conversations never end cleanly, so it is saved whenever the agent stops, e
 of the last. Memory is shared and turns are private: no prompt or reply goes into it.
 """
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from itertools import islice
 
 from git_chimera.agents.hooks.checks import changed_between
 from git_chimera.agents.hooks.conversation import Conversation
+from git_chimera.agents.hooks.hurry import BEHIND
 from git_chimera.agents.hooks.notes import AUTOMATIC
-from git_chimera.errors import NotFoundError
+from git_chimera.errors import NotFoundError, RefusedError
 from git_chimera.git.repo import GitRepo
 from git_chimera.ledger.claims import ClaimEntry
 from git_chimera.ledger.records import GitState
@@ -41,31 +42,49 @@ def files_changed_in_turn(conversation: Conversation) -> list[str]:
     changed = changed_between(repo, then, now)
     if changed is None:  # too many differ from HEAD: the first of them are all that is known
         known = then.changes.keys() | now.changes.keys()
-        return sorted(p for p in known if then.changes.get(p, "") != now.changes.get(p, ""))
+        changed = sorted(p for p in known if then.changes.get(p, "") != now.changes.get(p, ""))
+    state.files = list(dict.fromkeys([*changed, *state.files]))[:_MOST_FILES]
+    state.has_news |= bool(changed)
     return changed
 
 
-def save_progress(conversation: Conversation, changed: list[str]) -> None:
-    state, repository = conversation.state, conversation.repository
+def save_progress(conversation: Conversation, now: GitState | None) -> None:
+    """`now` is the working tree, if it has only just been looked at."""
+    state, hurry = conversation.state, conversation.hurry
+    state.is_unsaved = False
     if not state.session or not conversation.store.repo.config.flag("chimera.autoCommit", True):
         return
-    claims = repository.sessions.claims(state.session)
+    try:
+        claims = conversation.repository.sessions.claims(state.session)
+        has_own = _agent_wrote_one(conversation)
+    except BEHIND:
+        state.is_unsaved = True
+        raise
+    with hurry.lifted() if hurry else nullcontext():
+        _save(conversation, claims, has_own, now)
+    state.has_news = False
+
+
+def _save(
+    conversation: Conversation, claims: list[ClaimEntry], has_own: bool, now: GitState | None
+) -> None:
+    state, repository = conversation.state, conversation.repository
     newest = claims[-1].id if claims else None
-    if _agent_wrote_one(conversation):
+    if has_own:
         if state.progress:
-            with suppress(NotFoundError):
+            with suppress(NotFoundError, RefusedError):
                 repository.memory.forget(state.progress, "the agent wrote its own")
         state.progress, state.last_claim, state.since = None, newest, timestamp()
         state.files, state.subjects = [], []
         return
-    if not changed and newest == state.last_claim:
+    if not state.has_news and newest == state.last_claim:
         return
-    state.files = list(dict.fromkeys([*changed, *state.files]))[:_MOST_FILES]
     checks = last_runs([entry for entry in claims if (entry.claim.at or "") >= state.since])
     if not (state.files or checks):
         return
     failing = [_command(entry) for entry in checks if entry.claim.outcome == "CONTRADICTED"]
-    results = [_result(entry, state.baseline) for entry in checks]
+    now = now or observe(conversation.store)
+    results = [_result(entry, now) for entry in checks]
     what = [
         state.files and f"Changed {some(state.files, _MOST_CITED)}.",
         state.subjects and f"Committed: {'; '.join(state.subjects)}.",
@@ -82,6 +101,7 @@ def save_progress(conversation: Conversation, changed: list[str]) -> None:
         agent=state.agent,
         session=state.session,
         lenient=True,
+        observed=now,
     ).id
     state.last_claim = newest
 

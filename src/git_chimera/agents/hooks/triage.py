@@ -5,7 +5,15 @@ import os
 from git_chimera.agents import events
 from git_chimera.agents.events import Event
 from git_chimera.agents.hooks.lines import Step, steps
-from git_chimera.agents.hooks.place import CITED, MODEL, OWED, STATE, SUMMARY, Place, read_text
+from git_chimera.agents.hooks.place import (
+    MODEL,
+    OWED,
+    STATE,
+    SUMMARY,
+    Place,
+    as_line,
+    read_text,
+)
 from git_chimera.agents.hooks.runners import launched, task_type
 
 
@@ -19,8 +27,8 @@ def needs_work(event: Event, place: Place) -> bool:
         policy = read_text(f"{place.top}/.chimera/policy.toml").replace("\0", "")
         return any(task_type(step.argv) or _may_be_in(policy, step.argv) for step in found)
     if event.kind == events.FILES:
-        stamp, *cited = place.read(CITED).split("\0")
-        return stamp != place.memory_stamp() or not set(cited).isdisjoint(files_of(event, place))
+        cited = place.untouched()
+        return cited is None or any(as_line(path) in cited for path in files_of(event, place))
     if event.kind == events.MODEL:
         is_compacted = event.text and summary_mark(event) != place.read(SUMMARY)
         return bool(is_compacted) or event.model not in ("", place.read(MODEL))

@@ -1,0 +1,95 @@
+"""Ending a turn or a conversation. What the cache is not ready for waits in its state."""
+
+import hashlib
+import os
+import time
+
+from git_chimera.agents.hooks.conversation import Conversation, Spoken, conversations_in
+from git_chimera.agents.hooks.hurry import BEHIND
+from git_chimera.agents.hooks.mishaps import Mishaps
+from git_chimera.agents.hooks.place import STATE
+
+_ABANDONED_SECONDS = 24 * 3600
+_MOST_SWEPT = 3
+
+
+def log_turn(conversation: Conversation, files: list[str]) -> None:
+    state = conversation.state
+    turn = Spoken(state.prompt, state.reply, state.commands[-50:], files[:200])
+    state.prompt, state.reply, state.commands = "", "", []
+    digest = hashlib.sha256(turn.reply.encode(errors="replace")).hexdigest()
+    if turn.prompt.strip() or (turn.reply.strip() and digest != state.logged):
+        state.logged = digest
+        state.unlogged.append(turn)
+    _log_waiting(conversation)
+
+
+def finish_turn(conversation: Conversation, mishaps: Mishaps, *, look: bool = True) -> None:
+    """Without `look`, changes to the files are taken for someone else's."""
+    from git_chimera.agents.hooks.progress import files_changed_in_turn, save_progress
+
+    changed, now = [], None
+    with mishaps.caught():
+        if look:
+            changed, now = files_changed_in_turn(conversation), conversation.state.baseline
+    with mishaps.caught():
+        log_turn(conversation, changed)
+    with mishaps.caught():
+        save_progress(conversation, now)
+
+
+def end(conversation: Conversation, mishaps: Mishaps) -> None:
+    state = conversation.state
+    finish_turn(conversation, mishaps, look=state.is_working)
+    state.is_working, state.has_ended = False, True
+    conversation.end_own_loan()
+    conversation.save()
+    if not (state.unlogged or state.is_unsaved):
+        with mishaps.caught():
+            conversation.close()
+
+
+def finish_what_waits(conversation: Conversation, mishaps: Mishaps) -> None:
+    from git_chimera.agents.hooks.progress import save_progress
+
+    state = conversation.state
+    if state.has_ended:
+        end(conversation, mishaps)
+    elif state.unlogged or state.is_unsaved:
+        with mishaps.caught():
+            _log_waiting(conversation)
+        with mishaps.caught():
+            if not state.is_working:  # otherwise its next stop tells it all
+                save_progress(conversation, None)
+        conversation.save()
+
+
+def end_abandoned(current: Conversation, mishaps: Mishaps) -> None:
+    """End a few conversations whose agent was closed or killed without a word."""
+    oldest = time.time() - _ABANDONED_SECONDS
+    others = (
+        place for place in conversations_in(current.place) if place.name != current.place.name
+    )
+    idle = [place for place in others if os.path.getmtime(place.path(STATE)) < oldest]
+    for place in idle[:_MOST_SWEPT]:
+        other = Conversation(current.repository, place, "", current.hurry)
+        other.state.is_working = False
+        with mishaps.caught():
+            end(other, mishaps)
+
+
+def _log_waiting(conversation: Conversation) -> None:
+    state = conversation.state
+    while state.unlogged:
+        turn = state.unlogged.pop(0)
+        try:
+            conversation.repository.turns.log(
+                user=turn.prompt,
+                assistant=turn.reply,
+                tool_calls=[{"name": "shell", "command": command} for command in turn.commands],
+                files=turn.files,
+                session=state.session or conversation.place.name,
+            )
+        except BEHIND:
+            state.unlogged.insert(0, turn)
+            raise

@@ -1,0 +1,67 @@
+"""A hook does not wait for the cache. It goes on without, and leaves that work to `warming`."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from git_chimera.agents.hooks.place import Place
+from git_chimera.config import data_home
+from git_chimera.files import FileLock, LockTimeoutError
+from git_chimera.store.ingest import BacklogError
+from git_chimera.store.log import Store
+
+#: What a query raises instead of making a hook wait.
+BEHIND = (BacklogError, LockTimeoutError)
+PATIENCE = 1500  # objects, which is 500 appends
+_WAIT_SECONDS = 1.0  # for the query of another process
+
+
+class Hurry:
+    def __init__(self, store: Store, place: Place) -> None:
+        self._place = place
+        self._warming = FileLock(Path(place.git_dir, "chimera", "warming.lock"))
+        self._stores = [store, *([store.private] if store.has_private else [])]
+        self._stores += [store.personal] if (data_home() / "global.git").is_dir() else []
+        #: Where `.git` is read-only, no cache lasts, so there is none to warm.
+        self.can_warm = not place.is_spooled
+        self.is_behind = False
+
+    def begin(self) -> None:
+        wait = 0.0
+        with suppress(LockTimeoutError, OSError), self._warming.held(0):
+            wait = _WAIT_SECONDS
+        for store in self._stores:
+            store.cache.patience = PATIENCE if self.can_warm else 10 * PATIENCE
+            store.cache.wait = wait
+
+    def fall_behind(self) -> None:
+        """One query gave up; the next ones need not find that out again."""
+        self.is_behind = True
+        self._stores[0].cache.patience, self._stores[0].cache.wait = 0, 0.0
+
+    @contextmanager
+    def lifted(self) -> Iterator[None]:
+        """For a write that must not be cut in two, once the cache is known to be at hand."""
+        cache = self._stores[0].cache
+        patience, cache.patience = cache.patience, None
+        try:
+            yield
+        finally:
+            cache.patience = patience
+
+    def hand_over(self) -> None:
+        """Start the background work if there is any, unless it is under way."""
+        if not (self.is_behind and self.can_warm):
+            return
+        with suppress(LockTimeoutError), self._warming.held(0) as lock:
+            program = [sys.executable, "-P", "-m", "git_chimera.agents.hooks.warming"]
+            subprocess.Popen(
+                [*program, self._place.top, self._place.git_dir, str(lock)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=[lock],
+                start_new_session=True,
+            )

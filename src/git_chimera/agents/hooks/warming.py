@@ -1,0 +1,35 @@
+"""A process of its own that brings the cache up to date, then does what hooks had to put off."""
+
+import os
+import sys
+
+from git_chimera.agents.hooks.conversation import Conversation, conversations_in, locked
+from git_chimera.agents.hooks.ending import finish_what_waits
+from git_chimera.agents.hooks.mishaps import Mishaps
+from git_chimera.agents.hooks.place import Place
+from git_chimera.api import Repository
+from git_chimera.ledger.index import CLAIMS
+from git_chimera.memory.index import MEMORIES
+from git_chimera.recall.fixes_index import PRINTS
+
+
+def warm(place: Place, lock: int) -> None:
+    """`lock` is a descriptor that tells hooks, while it is open, that this is under way."""
+    mishaps = Mishaps("warming", place.top)
+    with mishaps.caught():
+        repository = Repository(place.top, reporter=mishaps)
+        with mishaps.caught():
+            for view in (MEMORIES, CLAIMS, PRINTS):
+                repository.store.cache.query(lambda db: None, view)
+            repository.turns.conversations(1)
+            repository.recall.context()  # which reads all the rest
+        # A hook that puts something off from here on starts another of us.
+        os.close(lock)
+        with locked(place):
+            for other in conversations_in(place):
+                with mishaps.caught():
+                    finish_what_waits(Conversation(repository, other, ""), mishaps)
+
+
+if __name__ == "__main__":
+    warm(Place(sys.argv[1], sys.argv[2], ""), int(sys.argv[3]))

@@ -1,0 +1,23 @@
+"""Reading the words by which a caller chooses among a few things."""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from git_chimera.errors import BadInputError
+from git_chimera.text import one_line
+
+Word = TypeVar("Word", bound=str)
+
+
+def one_of(choices: Sequence[Word], given: str, noun: str) -> Word:
+    for choice in choices:
+        if choice == given.strip().lower():
+            return choice
+    raise BadInputError(
+        f"BAD_{noun.upper()}", f"{one_line(given, 40)!r} is no {noun}", f"Use {', '.join(choices)}."
+    )
+
+
+def listed_in(texts: Iterable[str]) -> list[str]:
+    """Each of `texts` may hold several words, with commas."""
+    return [word.strip().lower() for text in texts for word in text.split(",") if word.strip()]

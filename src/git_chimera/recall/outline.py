@@ -1,0 +1,41 @@
+"""What a context is asked to hold, and its sections in their order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+SECTIONS = (
+    FOCUS := "Focus",
+    ASKED := "Asked about",
+    CHECKS := "Checks that do not hold now",
+    CONFLICTS := "Facts in conflict",
+    DECISIONS := "Decisions",
+    FACTS := "Facts",
+    WORK := "Recent work",
+    BRANCHES := "Branches",
+    SUMMARIES := "Summaries",
+    PATTERNS := "Recurring patterns",
+    PLAYBOOK := "Playbook",
+    SCRATCH := "Scratchpad",
+    TOPICS := "Topics",
+    MAP := "Code map",
+    LOG := "Log",
+    UNREAD := "Could not be read",
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    level: int
+    query: str | None
+    paths: Sequence[str]  # from the top of the working tree
+    commit: str | None
+    follow_links: bool
+    log_window: int
+    summaries: Sequence[str]
+    summaries_count: int
+    result_limit: int
+    start: int  # records before this time are left out
+
+    @property
+    def is_focused(self) -> bool:
+        return bool(self.query or self.paths or self.commit)

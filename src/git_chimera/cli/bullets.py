@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from git_chimera.cli.output import table
+from git_chimera.cli.results import fields, table
+from git_chimera.report.wording import short_key, when
 from git_chimera.text import age, count, one_line, short
 
 if TYPE_CHECKING:
@@ -45,11 +46,9 @@ def listing_lines(listing: "Listing", *, by_section: bool) -> list[str]:
         members = [bullet for bullet in listing.bullets if section in (None, bullet.section)]
         lines += [one_line(section)] if section and members else []
         lines += [line for bullet in members for line in bullet_lines(bullet)]
-    if listing.more:
-        return [*lines, f"{count(listing.more, 'more bullet')}; see --all and --budget."]
     if not lines and any(listing.totals.values()):
         return ["No bullet fits."]
-    return lines or ["No bullets. `git chimera playbook add TEXT` adds one."]
+    return lines or ["No bullets yet. `git chimera playbook add TEXT` adds one."]
 
 
 def bullet_details(bullet: "Bullet", history: Sequence["Json"]) -> list[str]:
@@ -59,29 +58,31 @@ def bullet_details(bullet: "Bullet", history: Sequence["Json"]) -> list[str]:
         "Also": ", ".join([*map(short, bullet.aliases), *bullet.old_ids]),
         "Section": f"{bullet.section} ({bullet.scope})",
         "Archived": bullet.archive_reason,
-        "Added": f"{age(bullet.at)} by {bullet.author}",
+        "Added": f"{when(bullet.at)} by {bullet.author}",
         "Caveat": None if bullet.trusted else "no allowed signature, so agents are not given it",
         "Rated": f"{bullet.helpful} helpful, {bullet.harmful} harmful, {bullet.neutral} neutral"
         " (self-reported)",
         "Score": f"{bullet.score:.2f} = {bullet.merit:.2f} x weight {bullet.weight:.2f},"
         f" last used {age(bullet.last_used)}",
     }
-    lines = table((f"{name}:", value) for name, value in facts.items() if value)
+    lines = fields(facts)
     lines += [f"  | {line}" for line in bullet.advice.split("\n")]
     runs = [
-        (" ", kind.upper(), short(run.claim_id), age(run.at), run.signer or "unsigned")
+        (short(run.claim_id), kind.upper(), age(run.at), short_key(run.signer or "unsigned"))
         for kind in ("validated", "contradicted", "flaky")
         for run in getattr(evidence, kind)
     ]
-    lines += ["Runs, one for each tree:", *table(runs)] if runs else ["No run counts for it."]
+    lines += (
+        ["Runs, one for each tree:", *table(runs, indent=2)] if runs else ["No run counts for it."]
+    )
     lines += [f"  {count(evidence.uncounted, 'run')} not counted"] if evidence.uncounted else []
     for entry in bullet.lessons:
         told = {k: v for k, v in entry.to_json().items() if v and k not in ("id", "at", "evolved")}
         lines.append(f"Lesson, {age(entry.lesson.at)}:")
-        lines += table((" ", name.replace("_", " "), text) for name, text in told.items())
+        lines += fields({_spelled(name): text for name, text in told.items()}, indent=2)
     if len(history) > 1:
-        rows = ((" ", short(one["id"]), age(one.get("at")), _edited(one)) for one in history)
-        lines += ["History:", *table(rows)]
+        rows = ((short(one["id"]), age(one.get("at")), _edited(one)) for one in history)
+        lines += ["History:", *table(rows, indent=2)]
     return lines
 
 
@@ -108,7 +109,7 @@ def pair_lines(pairs: Sequence["Pair"]) -> list[str]:
     for pair in pairs:
         rows.append(row(f"{pair.similarity:.2f}", "kept" if pair.merged else "keep", pair.keep))
         rows.append(row("", "merged" if pair.merged else "like", pair.other))
-    return table(rows) or ["No two bullets are that alike."]
+    return table(rows)
 
 
 def review_lines(review: "Review") -> list[str]:
@@ -118,16 +119,20 @@ def review_lines(review: "Review") -> list[str]:
     sections = "; ".join(settings.pop("sections"))
     lines = [f"Done: {one_line(review.changed)}"] if review.changed else []
     lines.append(f"Health {health.pop('overall'):.2f} ({review.scope} playbook, {size})")
-    lines += table((" ", name.replace("_", " "), f"{share:.0%}") for name, share in health.items())
+    lines += fields({_spelled(name): f"{share:.0%}" for name, share in health.items()}, indent=2)
     lines.append(f"Settings, version {review.version}")
-    lines += table((" ", name, value) for name, value in {**settings, "sections": sections}.items())
+    lines += table({**settings, "sections": sections}.items(), indent=2)
     if review.rivals:
         others = ", ".join(map(short, review.rivals))
         lines.append(f"Changed meanwhile on another clone ({others}); the next change settles it.")
-    proposals = [(" ", n, p.description) for n, p in enumerate(review.proposals, 1)]
+    proposals = [(n, p.description) for n, p in enumerate(review.proposals, 1)]
     return lines + (
-        ["Proposals (--apply N)", *table(proposals)] if proposals else ["No proposals."]
+        ["Proposals (--apply N)", *table(proposals, indent=2)] if proposals else ["No proposals."]
     )
+
+
+def _spelled(name: str) -> str:
+    return name.replace("_", " ").capitalize()
 
 
 def _edited(version: "Json") -> str:

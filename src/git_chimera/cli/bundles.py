@@ -9,7 +9,8 @@ from typing import Any
 
 import click
 
-from git_chimera.cli.output import say
+from git_chimera.cli.output import error_json, say_error
+from git_chimera.cli.usage import Group, usage_error
 from git_chimera.errors import ChimeraError, SystemFailureError
 from git_chimera.store.record import Json, canonical_json
 
@@ -25,7 +26,7 @@ def answer(command: str, result: Json) -> int:
     return 0 if result["status"] == "VERIFIED" else INVALID
 
 
-class BundleGroup(click.Group):
+class BundleGroup(Group):
     """Meets every error of its commands itself, before the top command would."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -44,8 +45,7 @@ def _own_exit_codes(context: click.Context) -> Iterator[None]:
     except (click.exceptions.Exit, click.Abort, BrokenPipeError):
         raise
     except click.ClickException as error:
-        hint = f"See `{(getattr(error, 'ctx', None) or context).command_path} -h`."
-        _fail(context, ChimeraError("USAGE", error.format_message(), hint), "$cli", USAGE)
+        _fail(context, usage_error(error), "$cli", USAGE)
     except SystemFailureError as error:
         _fail(context, error, "$internal", INTERNAL)
     except ChimeraError as error:
@@ -61,14 +61,14 @@ def _own_exit_codes(context: click.Context) -> Iterator[None]:
 
 
 def _fail(context: click.Context, error: ChimeraError, location: str, exit_code: int) -> None:
-    say(f"chimera: {error.message}", *([f"hint: {error.hint}"] if error.hint else []), err=True)
+    say_error(error)
     # The format has one code for wrong usage and for failure; a refusal keeps ours.
     code = error.code if exit_code == INVALID else "CMV_SCHEMA_INVALID"
     _emit(
         {
             "status": "INVALID",
             "errors": [{"code": code, "location": location, "detail": error.message}],
-            "error": {"code": error.code, "message": error.message, "hint": error.hint},
+            "error": error_json(error),
         }
     )
     context.exit(exit_code)

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from git_chimera.cli.output import table
+from git_chimera.cli.results import table
 from git_chimera.facts.records import DEFAULT_SCOPE
 from git_chimera.facts.results import HISTORY_NOTICE, Conflict, FactEntry, SourceEntry, Trace
+from git_chimera.report.wording import listed, signed_by, when
 from git_chimera.text import age, count, one_line, short
 
 _WIDEST_GRAPH = 12
@@ -73,9 +74,8 @@ def _marked(entry: FactEntry, value: str) -> str:
 def _details(entry: FactEntry, *, with_reason: bool = True) -> Iterator[str]:
     origin = entry.fact.origin
     how = f"imported as {one_line(origin.id, 70)}" if origin else "set"
-    when = f" at {entry.at[:19]}Z ({age(entry.at)})" if entry.at else ""
-    signed = f", signed by {one_line(str(entry.signer))}" if entry.signer else ""
-    yield f"{short(entry.id)}, {how} by {one_line(entry.author)}{when}{signed}"
+    by = f"{how} by {one_line(entry.author)}"
+    yield listed(short(entry.id), by, entry.at and when(entry.at), signed_by(entry.signer))
     if entry.is_authority:
         yield HISTORY_NOTICE
     if with_reason and entry.fact.reason:
@@ -87,7 +87,7 @@ def _source_line(entry: SourceEntry) -> str:
     source = entry.source
     name = source.path or source.bundle_path or "the statement itself"
     state = f"{entry.freshness} " if source.path else ""
-    bound = f"{count(source.bytes, 'byte')}, sha256 {one_line(source.sha256[:16])}"
+    bound = f"{count(source.bytes, 'byte')}, sha256 {one_line(short(source.sha256))}"
     return f"source: {state}{one_line(name)} ({bound})"
 
 

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import click
 
-from git_chimera.cli.options import F, choice
+from git_chimera.cli.options import F, choice, together
 from git_chimera.ledger.records import FAILURE_ORIGINS, REPAIR_PHASES, VERIFICATION_SCOPES
 
 _OPTIONS = {
@@ -24,6 +24,14 @@ retries_option = click.option(
 )
 
 
+def filter_option(key: str) -> Callable[[F], F]:
+    flag, values, noun = _OPTIONS[key]
+    if values:
+        told = f"Only this {noun}: {', '.join(values)}."
+        return click.option(flag, key, type=choice(values), metavar="LABEL", help=told)
+    return click.option(flag, key, metavar="NAME", help=f"Only this {noun}.")
+
+
 def filter_options(command: F) -> F:
     """They reach the command as `filters: Filters`."""
 
@@ -34,9 +42,4 @@ def filter_options(command: F) -> F:
         filters = Filters(**{key: kwargs.pop(key) for key in _OPTIONS})
         return command(*args, filters=filters, **kwargs)
 
-    decorated: Callable[..., Any] = filtered
-    for key, (flag, values, noun) in reversed(_OPTIONS.items()):
-        kind, metavar = (choice(values), "LABEL") if values else (str, "NAME")
-        option = click.option(flag, key, type=kind, metavar=metavar, help=f"Only this {noun}.")
-        decorated = option(decorated)
-    return cast(F, decorated)
+    return cast(F, together(*map(filter_option, _OPTIONS))(filtered))

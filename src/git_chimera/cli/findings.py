@@ -26,5 +26,5 @@ def finding_lines(findings: Sequence["Finding"]) -> list[str]:
             ]
     for (_, kind), number in seen.items():
         if number > _OF_EACH_KIND:
-            lines.append(f"... and {number - _OF_EACH_KIND:,} more {kind}; --json lists all")
+            lines.append(f"... and {number - _OF_EACH_KIND:,} more {kind}; --json lists them.")
     return lines

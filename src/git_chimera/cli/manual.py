@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import click
 
 from git_chimera import __version__
-from git_chimera.cli.root import PROGRAM, root
+from git_chimera.cli.catalog import EVERYDAY, PROGRAM
+from git_chimera.cli.root import root
 
 _EXIT_STATUS = {
     "0": "Fine.",
@@ -14,6 +15,8 @@ _EXIT_STATUS = {
     "2": "Wrong usage, or bad input.",
     "3": "The environment failed.",
 }
+# So that an example can be copied: troff would set these as typographic marks.
+_TROFF = str.maketrans({"\\": r"\e", "-": r"\-", '"': r"\(dq", "'": r"\(aq", "`": r"\(ga"})
 
 
 def man_page() -> str:
@@ -28,15 +31,20 @@ def man_page() -> str:
         r"\fBgit chimera\fR COMMAND [OPTIONS]",
         ".SH DESCRIPTION",
         *_paragraphs(root.help),
+        ".SH EVERY DAY",
     ]
+    for words, does in EVERYDAY.items():
+        lines += _item(f"{PROGRAM} {words}", f"{does}.")
     for title, members in root.sections(context).items():
         lines.append(f".SH {title.upper()}")
         for name, command in members:
             lines += _describe(command, click.Context(command, context, name))
     lines.append(".SH EXIT STATUS")
     for status, meaning in _EXIT_STATUS.items():
-        lines += [".TP", status, meaning]
-    return "\n".join([*lines, ".PP", "wrap exits as its command did.", ""])
+        lines += _item(status, meaning)
+    return "\n".join(
+        [*lines, ".PP", "wrap exits as its command did; bundle has codes of its own.", ""]
+    )
 
 
 def _describe(command: click.Command, context: click.Context) -> Iterator[str]:
@@ -46,11 +54,14 @@ def _describe(command: click.Command, context: click.Context) -> Iterator[str]:
     yield from _paragraphs(command.help)
     for parameter in command.params:
         if record := parameter.get_help_record(context):
-            yield from (".TP", rf"\fB{_escaped(record[0])}\fR", _escaped(record[1]))
+            yield from _item(*record)
     if isinstance(command, click.Group):
         for name, child in command.commands.items():
-            if not child.hidden:
-                yield from _describe(child, click.Context(child, context, name))
+            yield from _describe(child, click.Context(child, context, name))
+
+
+def _item(term: str, meaning: str) -> list[str]:
+    return [".TP", rf"\fB{_escaped(term)}\fR", _escaped(meaning)]
 
 
 def _paragraphs(text: str | None) -> Iterator[str]:
@@ -60,4 +71,4 @@ def _paragraphs(text: str | None) -> Iterator[str]:
 
 
 def _escaped(text: str) -> str:
-    return r"\&" + text.replace("\\", r"\e").replace("-", r"\-").replace('"', r"\(dq")
+    return r"\&" + text.translate(_TROFF)

@@ -1,40 +1,15 @@
-"""Memory on a terminal, and the options that its commands share."""
+"""Memories as text."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-import click
-
-from git_chimera.cli.options import F
-from git_chimera.cli.output import say, say_json
 from git_chimera.text import age, one_line, short, some
 
 if TYPE_CHECKING:
     from git_chimera.memory.entries import Entry
     from git_chimera.memory.records import Remembered
-
-file_option = click.option(
-    "--file",
-    "files",
-    multiple=True,
-    metavar="PATH[:A-B|::SYMBOL]",
-    help="A file, lines or a symbol to cite. Repeat it for more.",
-)
-supersedes_option = click.option(
-    "--supersedes", multiple=True, metavar="ID", help="A record that this one replaces."
-)
-since_option = click.option(
-    "--since", metavar="WHEN", help="From this date (UTC), or this long ago: 7d."
-)
-
-
-def period_options(command: F) -> F:
-    until = click.option("--until", metavar="WHEN", help="Up to and including this date.")
-    return since_option(until(command))
-
-
-def text_option(*names: str, help: str) -> Callable[[F], F]:
-    return click.option(*names, default="", help=help)
+    from git_chimera.memory.transcripts import TurnEntry
 
 
 def headline(entry: "Entry[Remembered]", width: int | None = 100) -> str:
@@ -56,30 +31,26 @@ def entry_lines(entry: "Entry[Remembered]") -> list[str]:
         "Evidence": some([short(oid) for oid in entry.evidence]),
         "Branch": "" if entry.record.branch == "main" else entry.record.branch,
     }
-    said = (f"    {k}: {text}".replace("\n", "\n      ") for k, text in details.items() if text)
-    return [headline(entry, None), *said, *citation_lines(entry)]
-
-
-def say_list(
-    key: str,
-    found: Sequence[Any],
-    limit: int | None,
-    as_json: bool,
-    lines: Callable[[Sequence[Any]], Sequence[str]],
-    empty: str,
-    to_json: Callable[[Any], object] = lambda item: item.to_json(),
-) -> None:
-    """`found` was asked for with `one_more(limit)`."""
-    shown, more = found[:limit], len(found) > len(found[:limit])
-    if as_json:
-        say_json({"count": len(shown), "more": more, key: [to_json(item) for item in shown]})
-    else:
-        say(*lines(shown) if shown else [empty], *["There are more; --all lists them."] * more)
-
-
-def one_more(limit: int | None) -> int | None:
-    return limit and limit + 1
+    return [headline(entry, None), *_labelled(details), *citation_lines(entry)]
 
 
 def in_full(entries: Sequence["Entry[Remembered]"]) -> list[str]:
     return [line for entry in entries for line in entry_lines(entry)]
+
+
+def conversation_name(session_id: str) -> str:
+    """A random id is cut as any id is, since `--session` takes a prefix. A name stays whole."""
+    is_random = re.fullmatch(r"[0-9a-f]{32,64}|[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f-]{21}", session_id)
+    return short(session_id) if is_random else one_line(session_id)
+
+
+def turn_lines(entry: "TurnEntry") -> list[str]:
+    turn = entry.turn
+    place = f"turn {turn.number} of {conversation_name(turn.session_id)}"
+    said = _labelled({"User": turn.user, "Assistant": turn.assistant})
+    return [f"{short(entry.id)}  {place}, {age(turn.at)}", *said]
+
+
+def _labelled(texts: dict[str, str]) -> list[str]:
+    """Further lines are indented deeper, so that none can pass for a label."""
+    return [f"    {name}: {text}".replace("\n", "\n      ") for name, text in texts.items() if text]

@@ -5,26 +5,31 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import TextIO
 
-from git_chimera.errors import BadInputError
+from git_chimera.errors import ChimeraError
 from git_chimera.reporter import Reporter
 from git_chimera.text import one_line, printable
 
 _COLOURS = {
     "32": "VALIDATED CURRENT OK PASS PASSED VERIFIED FRESH FIXED",
     "31": "CONTRADICTED FAILING BROKEN FAIL FAILED INVALID GONE CONFLICT SECRET REFUSED",
-    "33": "UNSETTLED STALE FLAKY UNTRUSTED MISSING CHANGED LEGACY_UNSIGNED UNKNOWN",
+    "33": "UNSETTLED STALE FLAKY UNTRUSTED MISSING CHANGED LEGACY_UNSIGNED UNKNOWN"
+    " WARN DISAGREEMENT DRIFT_ADVISORY INSUFFICIENT_DATA",
 }
+#: What may stand before a verdict. Anywhere else, such a word is the user's own.
+_BEFORE_VERDICT = r"chimera: |(?:Outcome|Integrity): +| +source: | *(?:[^\s:|]+  +)?"
 _QUIET_SECONDS = 0.5
+_REDRAW_SECONDS = 0.1
+
+_progress_is_drawn = False
 
 
 def say(*lines: str, err: bool = False) -> None:
-    """Print lines, with the first verdict word of each in colour on a terminal."""
+    """Print lines, with their verdicts in colour on a terminal."""
     stream = sys.stderr if err else sys.stdout
     if stream is not None:
+        erase_progress()
         text = "".join(f"{printable(line)}\n" for line in lines)
         stream.write(_coloured(text) if _wants_colour(stream) else text)
         stream.flush()
@@ -34,28 +39,16 @@ def say_json(value: object) -> None:
     say(json.dumps(value))
 
 
-def deliver(text: str, output: Path | None) -> None:
-    """Print a document, or write it to the file that the user named."""
-    if output is None:
-        say(text.removesuffix("\n"))
-        return
-    try:
-        output.write_text(
-            text.removesuffix("\n") + "\n", encoding="utf-8", errors="backslashreplace"
-        )
-    except OSError as error:
-        raise BadInputError(
-            "CANNOT_WRITE",
-            f"cannot write {output}: {error.strerror}",
-            "Name a file in a folder that exists.",
-        ) from None
+def say_error(error: ChimeraError) -> None:
+    say(f"chimera: {error.message}", *([f"hint: {error.hint}"] if error.hint else []), err=True)
 
 
-def table(rows: Iterable[Sequence[object]]) -> list[str]:
-    """Rows as lines with aligned columns. None is an empty cell."""
-    cells = [["" if cell is None else one_line(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+def error_json(error: ChimeraError) -> dict[str, str]:
+    return {"code": error.code, "message": error.message, "hint": error.hint}
+
+
+def say_warning(message: str) -> None:
+    say(f"chimera: warning: {message}", err=True)
 
 
 def duration(milliseconds: int | None) -> str:
@@ -71,34 +64,53 @@ class TerminalReporter(Reporter):
     def __init__(self) -> None:
         super().__init__()
         self._next_drawing = time.monotonic() + _QUIET_SECONDS
-        self._is_terminal = sys.stderr is not None and sys.stderr.isatty()
-        self._drawn = False
+        self._can_draw = _obeys_codes(sys.stderr)
 
     def show(self, message: str) -> None:
-        self._draw("")
-        say(f"chimera: warning: {message}", err=True)
+        say_warning(message)
 
     def progress(self, label: str, done: int, total: int | None = None) -> None:
         if done == total:
-            self._draw("")
-        elif self._is_terminal and time.monotonic() > self._next_drawing:
-            self._next_drawing = time.monotonic() + 0.1
-            self._draw(f"{label}: {done:,}" + (f" of {total:,}" if total else ""))
+            erase_progress()
+        elif self._can_draw and time.monotonic() > self._next_drawing:
+            self._next_drawing = time.monotonic() + _REDRAW_SECONDS
+            share = f" of {total:,} ({done * 100 // total}%)" if total else ""
+            # A line that wraps could not be drawn over.
+            room = (terminal_width(sys.stderr) or 80) - 1
+            _draw(one_line(f"{label}: {done:,}{share}")[:room])
 
-    def _draw(self, line: str) -> None:
-        if line or self._drawn:
-            sys.stderr.write(f"\r\x1b[K{line}")
-            sys.stderr.flush()
-        self._drawn = bool(line)
+
+def erase_progress() -> None:
+    if _progress_is_drawn:
+        _draw("")
+
+
+def terminal_width(stream: TextIO | None) -> int | None:
+    """None unless it is a terminal."""
+    try:
+        return (stream and os.get_terminal_size(stream.fileno()).columns) or None
+    except (OSError, ValueError):
+        return None
+
+
+def _draw(line: str) -> None:
+    global _progress_is_drawn
+    _progress_is_drawn = bool(line)
+    sys.stderr.write(f"\r\x1b[K{line}")
+    sys.stderr.flush()
+
+
+def _obeys_codes(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
 def _wants_colour(stream: TextIO) -> bool:
-    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return _obeys_codes(stream) and not os.environ.get("NO_COLOR")
 
 
 def _coloured(text: str) -> str:
     codes = {word: code for code, words in _COLOURS.items() for word in words.split()}
-    pattern = rf"(?m)^(?![{{\[])(.{{0,40}}?)\b({'|'.join(codes)})\b"
+    pattern = rf"(?m)^({_BEFORE_VERDICT})({'|'.join(codes)})\b"
     return re.sub(
         pattern, lambda found: f"{found[1]}\x1b[{codes[found[2]]}m{found[2]}\x1b[0m", text
     )

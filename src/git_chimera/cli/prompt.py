@@ -10,7 +10,7 @@ from contextlib import suppress
 from git_chimera.cli.output import say
 from git_chimera.errors import BadInputError
 from git_chimera.repl.api import MAX_CODE_CHARACTERS
-from git_chimera.text import decode_user_file
+from git_chimera.user_files import decode_user_file, read_stream
 
 _UNPARSABLE = (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError)
 
@@ -41,7 +41,7 @@ def typed_statements() -> Iterator[str]:
 
 def piped_statements() -> list[str]:
     """The statements on standard input, so that one may fail and the next still run."""
-    data = sys.stdin.buffer.read(MAX_CODE_CHARACTERS + 1)
+    data = read_stream(sys.stdin.buffer, MAX_CODE_CHARACTERS)
     try:
         if len(data) > MAX_CODE_CHARACTERS:
             raise ValueError(f"it has more than {MAX_CODE_CHARACTERS:,} bytes")

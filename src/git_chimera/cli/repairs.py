@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from git_chimera.cli.output import table
+from git_chimera.cli.results import table
 from git_chimera.errors import ChimeraError
+from git_chimera.report.wording import signed_by
 from git_chimera.text import age, command_line, one_line, short, some
 
 if TYPE_CHECKING:
@@ -28,18 +29,18 @@ def fix_lines(fix: "Fix") -> list[str]:
     verdict = "FLAKY" if fix.is_flaky else "FIXED"
     like = "" if fix.is_exact else "  (a similar failure)"
     reported = "" if passed.capture == "wrap" else ", as reported"
-    signer = f", signed by {fix.passed.signer}" if fix.passed.signer else ""
+    signer = f", {signed_by(fix.passed.signer)}" if fix.passed.signer else ""
     how = " on the same bytes" if fix.is_flaky else ""
     facts = [
-        ("error", failed.fingerprint and failed.fingerprint.get("headline")),
-        ("failed", f"{short(fix.failed.id)}, {age(failed.at)}"),
-        ("passed", f"{short(fix.passed.id)}{how}, {_when(fix)}{signer}{reported}"),
-        ("files", not fix.is_flaky and _files(fix, 12)),
-        ("commit", not fix.is_flaky and (short(fix.commit or "") or "none in this clone")),
-        *(("memory", f"{short(m.id)} {one_line(m.record.headline, 100)}") for m in fix.memories),
+        ("Error", failed.fingerprint and failed.fingerprint.get("headline")),
+        ("Failed", f"{short(fix.failed.id)}, {age(failed.at)}"),
+        ("Passed", f"{short(fix.passed.id)}{how}, {_when(fix)}{signer}{reported}"),
+        ("Files", not fix.is_flaky and _files(fix, 12)),
+        ("Commit", not fix.is_flaky and (short(fix.commit or "") or "none in this clone")),
+        *(("Memory", f"{short(m.id)} {one_line(m.record.headline, 100)}") for m in fix.memories),
     ]
     heading = f"{verdict} {command_line(failed.argv, 80)}{like}"
-    return [heading, *table((" ", name, value) for name, value in facts if value)]
+    return [heading, *table(((f"{name}:", value) for name, value in facts if value), indent=2)]
 
 
 def _hint(fix: "Fix") -> list[str]:

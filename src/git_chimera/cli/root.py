@@ -2,82 +2,67 @@
 
 import importlib
 from collections.abc import Sequence
-from types import ModuleType
 
 import click
 
 from git_chimera import __version__
-from git_chimera.cli import commands
+from git_chimera.cli.catalog import EVERYDAY, PROGRAM, SECTIONS
 from git_chimera.cli.guard import guarded
-from git_chimera.cli.options import SECTIONS
-from git_chimera.errors import BadInputError
-
-PROGRAM = "git chimera"
-_FIRST = ("wrap", "status", "check", "log", "verify", "sync", "gate", "context", "search", "init")
+from git_chimera.cli.output import erase_progress
+from git_chimera.cli.usage import Group, usage_error
 
 
-def _module(name: str) -> ModuleType | None:
-    module = f"{commands.__name__}.{name.replace('-', '_')}"
-    try:
-        return importlib.import_module(module) if name.replace("-", "").isalnum() else None
-    except ModuleNotFoundError as error:
-        if error.name != module:
-            raise
-        return None
+class RootGroup(Group):
+    """Loads a command only when it is asked for."""
 
-
-class RootGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        import pkgutil
-
-        return sorted(m.name.replace("_", "-") for m in pkgutil.iter_modules(commands.__path__))
+        return " ".join(SECTIONS.values()).split()
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        module = _module(cmd_name)
-        return module.command if module else None
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        module = importlib.import_module(f"git_chimera.cli.commands.{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
+        return command
 
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        if not ctx.resilient_parsing and not args[0].startswith("-") and not _module(args[0]):
-            import difflib
-
-            close = difflib.get_close_matches(args[0], self.list_commands(ctx), 1)
-            ctx.fail(
-                f"No such command {args[0]!r}." + (f" Did you mean {close[0]!r}?" if close else "")
-            )
-        return super().resolve_command(ctx, args)
+    def meant_by(self, ctx: click.Context, name: str) -> list[str]:
+        """`commit` is more likely `memory commit` than a slip of the finger."""
+        groups = sorted((n, one) for n, one in self.members(ctx) if isinstance(one, Group))
+        nested = [f"{parent} {name}" for parent, group in groups if name in group.commands]
+        return nested or super().meant_by(ctx, name)
 
     def sections(self, ctx: click.Context) -> dict[str, list[tuple[str, click.Command]]]:
-        """Commands by job, the everyday ones first."""
-        names = self.list_commands(ctx)
-        grouped: dict[str, list[tuple[str, click.Command]]] = {title: [] for title in SECTIONS}
-        for name in dict.fromkeys([*(first for first in _FIRST if first in names), *names]):
-            if (module := _module(name)) and not module.command.hidden:
-                grouped[module.SECTION].append((name, module.command))
-        return {title: members for title, members in grouped.items() if members}
+        return {
+            title: [(name, self.find(ctx, name)) for name in names.split()]
+            for title, names in SECTIONS.items()
+        }
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, members in self.sections(ctx).items():
-            with formatter.section(title):
-                formatter.write_dl(
-                    [(f"{name:13}", c.get_short_help_str(80)) for name, c in members]
-                )
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Every day"):
+            examples = [(f"{PROGRAM} {words}", does) for words, does in EVERYDAY.items()]
+            formatter.write_dl(examples, col_max=max(formatter.width - 30, 20))
+        with formatter.section("All commands"):
+            room = max(formatter.width - max(map(len, SECTIONS)) - 4, 20)
+            formatter.write_dl([(job, _filled(names, room)) for job, names in SECTIONS.items()])
+        click.Command.format_options(self, ctx, formatter)
+
+
+def _filled(names: str, room: int) -> str:
+    """Wrapped here, since click would break a name at its hyphen. It leaves a \\b paragraph be."""
+    import textwrap
+
+    return "\b\n" + textwrap.fill(", ".join(names.split()), room, break_on_hyphens=False)
 
 
 @click.group(
     cls=RootGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog=f"See `{PROGRAM} help COMMAND`, or `{PROGRAM} help --all`.",
 )
 @click.version_option(__version__, prog_name="git-chimera")
 def root() -> None:
     """Keep an agent's evidence and memory in git: what was checked, on exactly which bytes, by
     whom, and whether that still holds.
-
-    \b
-      git chimera wrap -- pytest -q    run a check, and record it
-      git chimera status               does it still hold?
-      git chimera COMMAND -h           help for one command
     """
 
 
@@ -91,9 +76,9 @@ def run(args: Sequence[str]) -> int:
         except click.Abort:
             return 130
         except click.ClickException as error:
-            failed = getattr(error, "ctx", None)
-            hint = f"See `{failed.command_path if failed else PROGRAM} -h`."
-            raise BadInputError("USAGE", error.format_message(), hint) from None
+            raise usage_error(error) from None
+        finally:
+            erase_progress()
 
     own = args[: args.index("--")] if "--" in args else args
     return guarded(invoke, as_json="--json" in own)

@@ -1,11 +1,11 @@
 """What `install`, `install-global` and `uninstall` share."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from git_chimera.cli.options import F, choice, json_option, open_repository
+from git_chimera.cli.options import choice, dry_run_option, json_option, open_repository, together
 from git_chimera.cli.output import say, say_json
 from git_chimera.errors import BadInputError
 
@@ -24,22 +24,21 @@ _WOULD = {
 global_option = click.option(
     "--global", "is_global", is_flag=True, help="In your own settings, for every project."
 )
-dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would change, and stop.")
-
-
-def install_options(command: F) -> F:
-    agent = click.option(
+install_options: Callable[[Any], Any] = together(
+    click.option(
         "--agent",
         "agents",
         multiple=True,
         default=["auto"],
-        metavar="AGENT",
-        help=f"{NAMES}, all, or auto: those that are found (default). Repeatable.",
-    )
-    tools = click.option(
+        metavar="NAME",
+        help=f"{NAMES}, all, or auto for those that are found (default: auto). Repeatable.",
+    ),
+    click.option(
         "--tools", type=choice(("core", "all")), help="The MCP tools to serve (at first: core)."
-    )
-    return agent(tools(dry_run_option(json_option(command))))
+    ),
+    dry_run_option,
+    json_option,
+)
 
 
 def project() -> "GitRepo":
@@ -102,6 +101,11 @@ def change_lines(
             action = _WOULD.get(file.action, file.action) if dry_run else file.action
             lines.append(f"{what}: {action} ({file.path})")
         lines += [f"    {line}".rstrip() for line in (file.snippet or "").splitlines()]
+    return [*lines, *hook_lines(hooks)]
+
+
+def hook_lines(hooks: "Sequence[HookChange]") -> list[str]:
+    lines = []
     for hook in hooks:
         if hook.line:
             lines.append(f"git {hook.name}: not installed: {hook.reason}.")

@@ -5,20 +5,18 @@ from typing import TYPE_CHECKING
 import click
 
 from git_chimera.cli.findings import finding_lines
-from git_chimera.cli.output import say, say_json, table
+from git_chimera.cli.output import say, say_json
+from git_chimera.cli.results import table
 from git_chimera.text import count, short
 
 if TYPE_CHECKING:
     from git_chimera.sync.streams import Stream, SyncReport
 
-dry_run_option = click.option(
-    "--dry-run", is_flag=True, help="Show what would leave, and send nothing."
-)
 allow_option = click.option(
     "--allow",
     multiple=True,
     metavar="ID",
-    help="Send this record although it seems to hold a secret.",
+    help="Send this record although it seems to hold a secret. Repeatable.",
 )
 
 
@@ -26,13 +24,13 @@ def show_report(report: "SyncReport", as_json: bool) -> int:
     if as_json:
         say_json(report.to_json())
         return int(not report.ok)
-    say(
-        *table((s.name, s.status, s.summary(report.dry_run)) for s in report.streams)
-        or ["No records yet, here or there."]
-    )
+    rows = table((s.name, s.status, s.summary(report.dry_run)) for s in report.streams)
+    if not rows:
+        say("No records yet, here or there.")
+    for stream, row in zip(report.streams, rows, strict=True):
+        leaving = stream.leaving if report.dry_run else ()
+        say(row, *table(((short(r.id), r.type, r.summary) for r in leaving), indent=2))
     for stream in report.streams:
-        if report.dry_run:
-            say(*table((f"  {short(r.id)}", r.type, r.summary) for r in stream.leaving))
         say(*_problems(stream, report.remote), err=True)
     for conflict in report.conflicts:
         key = conflict["key"]
@@ -48,8 +46,7 @@ def _problems(stream: "Stream", remote: str) -> list[str]:
     if stream.errors:
         lines.append(
             f"hint: nothing broken in {stream.name} was merged or sent. Once the team has"
-            " looked at it,"
-            " list its id under `quarantine` in .chimera/policy.toml."
+            " looked at it, list its id under `quarantine` in .chimera/policy.toml."
         )
     lines += [
         f"error: {r.type} {r.id} seems to hold a secret ({', '.join(r.secrets)})"

@@ -1,11 +1,9 @@
 """Reports as folders of files: a receipt bundle for CI, an evidence bundle for another store."""
 
 import json
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Iterable
 
 from git_chimera.api import Repository
-from git_chimera.errors import BadInputError
 from git_chimera.reliability.events import EVENT_SCHEMA, PRODUCER
 from git_chimera.reliability.preflight import Preflight
 from git_chimera.report import markdown
@@ -30,22 +28,6 @@ to them, and `manifest.json` their counts. Commands and output are redacted. Not
 
 def json_lines(values: Iterable[Json]) -> str:
     return "".join(f"{json.dumps(value)}\n" for value in values)
-
-
-def write_file(path: Path, text: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8", errors="backslashreplace")
-    except OSError as error:
-        raise BadInputError(
-            "CANNOT_WRITE", f"cannot write {path}: {error.strerror}", "Name another place."
-        ) from None
-
-
-def write_folder(folder: Path, files: Mapping[str, str]) -> list[str]:
-    for name, text in files.items():
-        write_file(folder / name, text)
-    return sorted(files)
 
 
 def receipt_files(repository: Repository, preflight: Preflight | None = None) -> dict[str, str]:

@@ -4,6 +4,8 @@ from xml.etree import ElementTree
 
 from git_chimera.ledger.verdict import State
 from git_chimera.report import markdown
+from git_chimera.report.tables import table
+from git_chimera.report.wording import listed, signed_by
 from git_chimera.text import command_line, one_line, printable, short
 from git_chimera.verify.gate import GateCheck, GateReport
 
@@ -13,9 +15,9 @@ _ERRORS = 10
 
 def gate_text(report: GateReport) -> str:
     lines = [_headline(report), *(f"error: {error}" for error in _errors(report))]
-    width = max(len(one.result.check.name) for one in report.checks)
-    for one in report.checks:
-        lines.append(f"{one.result.state:9}  {one.result.check.name:{width}}  {_explanation(one)}")
+    rows = table((c.result.state, c.result.check.name, _explanation(c)) for c in report.checks)
+    for one, row in zip(report.checks, rows, strict=True):
+        lines.append(row)
         lines += [f"  | {line}" for line in _output(one)]
         lines += [f"  hint: {one.advice}"] if one.advice else []
     lines += [f"note: {one_line(remark)}" for remark in report.remarks]
@@ -95,16 +97,12 @@ def _errors(report: GateReport) -> list[str]:
         for e in report.errors[:_ERRORS]
     ]
     more = len(report.errors) - len(shown)
-    return [*shown, f"and {more:,} more"] if more else shown
+    return [*shown, f"... and {more:,} more"] if more else shown
 
 
 def _explanation(one: GateCheck) -> str:
     found = one.result.verdict.evidence
-    source = (
-        f" [claim {short(found.id)}{f', signed by {found.signer}' if found.signer else ''}]"
-        if found
-        else ""
-    )
+    source = f" [claim {listed(short(found.id), signed_by(found.signer))}]" if found else ""
     return one_line(one.result.explanation + source, 1000)
 
 

@@ -4,19 +4,21 @@ from git_chimera.ledger.claims import ClaimEntry
 from git_chimera.ledger.receipt import Receipt
 from git_chimera.ledger.verdict import why_inexact
 from git_chimera.report import markdown
+from git_chimera.report.tables import fields, table
+from git_chimera.report.wording import clock_time, listed, signed_by
 from git_chimera.text import command_line, count, one_line, short, some
 
 
 def receipt_text(receipt: Receipt) -> str:
     lines = [f"DISAGREEMENT: {text}" for text in receipt.disagreements]
     lines += [""] if lines else []
-    lines += [f"{name + ':':11}{one_line(value)}" for name, value in _facts(receipt).items()]
+    lines += fields(_facts(receipt))
     lines += ["", "Commands, oldest first:" if receipt.claims else "No command was recorded."]
-    for entry in receipt.claims:
-        oid, outcome, command, status, tree, remark = _row(entry)
-        lines.append(
-            f"  {oid}  {outcome:12}  exit {status:3}  tree {tree}  {command}  {remark}".rstrip()
-        )
+    rows = (
+        (oid, outcome, f"exit {status}", f"tree {tree}", command, remark)
+        for oid, outcome, command, status, tree, remark in map(_row, receipt.claims)
+    )
+    lines += table(rows, indent=2)
     lines += ["", "At the end:"] if receipt.last_runs else []
     lines += [f"  {command}: {standing}" for command, standing in _standings(receipt)]
     return "\n".join(lines)
@@ -51,13 +53,13 @@ def _facts(receipt: Receipt) -> dict[str, str]:
     checked = count(integrity["records"], "record") + (
         "" if integrity["complete"] else ", the newest only"
     )
-    until = (end.at or "undated")[:19] if end else "now"
+    until = clock_time(end.at) if end else "now"
     return {
         "Session": short(receipt.session.id),
         "Task": start.task_label,
         "Outcome": receipt.outcome.upper() + source,
-        "Agent": ", ".join(filter(None, [start.agent_id, start.model_version, start.harness_id])),
-        "Time": f"{(start.at or 'undated')[:19]} to {until} UTC",
+        "Agent": listed(start.agent_id, start.model_version, start.harness_id),
+        "Time": f"{clock_time(start.at)} to {until}",
         "Commits": " to ".join(commits)
         + (", with uncommitted changes" if final and final.dirty else ""),
         "Changed": "not known" if changed is None else some(changed, 8) or "nothing",
@@ -71,10 +73,10 @@ def _row(entry: ClaimEntry) -> tuple[str, str, str, str, str, str]:
     remarks = [
         claim.reason,
         why_inexact(claim) if observed else f"captured by {claim.capture}",
-        f"signed by {entry.signer}" if entry.signer else None,
+        signed_by(entry.signer),
     ]
     status = "?" if claim.exit_code is None else str(claim.exit_code)
-    remark = one_line("; ".join(filter(None, remarks)))
+    remark = one_line(listed(*remarks, between="; "))
     tree = one_line(short(claim.git.tree or "unknown"))
     return short(entry.id), claim.outcome, command_line(claim.argv, 80), status, tree, remark
 

@@ -1,50 +1,49 @@
 """A signed receipt as text."""
 
+from git_chimera.report.tables import fields, table
+from git_chimera.report.wording import listed, short_key, when
 from git_chimera.text import command_line, one_line, short
-from git_chimera.verify.attestation import Attestation, AttestedClaim, ReceiptVerdict
+from git_chimera.verify.attestation import AttestedClaim, ReceiptVerdict
 
 
 def verdict_lines(verdict: ReceiptVerdict) -> list[str]:
     if verdict.signer is None or verdict.attestation is None:
-        return [f"INVALID: {verdict.problem}"]
+        return [one_line(f"INVALID: {verdict.problem}")]
     about = ", and it is about that commit" if verdict.about_commit else ""
     opening = (
         f"INVALID: {verdict.problem}"
         if verdict.problem
         else f"VERIFIED: the signature is good{about}"
     )
-    signer = f"Signer:   {verdict.signer} ({verdict.signer.fingerprint})"
-    return [one_line(line) for line in (opening, signer, *_body(verdict.attestation))]
-
-
-def _body(receipt: Attestation) -> list[str]:
-    session = receipt.session
+    receipt, session = verdict.attestation, verdict.attestation.session
     facts = {
-        "Signed": receipt.at,
+        "Signer": f"{verdict.signer} ({verdict.signer.fingerprint})",
+        "Signed": when(receipt.at),
         "Tree": receipt.tree,
         "Commit": receipt.commit,
         "Ledger": receipt.ledger_tip,
         "Task": session.get("task_label"),
-        "Agent": ", ".join(filter(None, [session.get("agent_id"), session.get("model_version")])),
+        "Agent": listed(session.get("agent_id"), session.get("model_version")),
         "Outcome": (session.get("outcome") or "").upper(),
     }
     return [
-        *(f"DISAGREEMENT: {text}" for text in receipt.disagreements),
-        *(f"{name + ':':10}{value}" for name, value in facts.items() if value),
-        *(f"Check:    {check.state} {check.name}" for check in receipt.checks),
+        one_line(opening),
+        *(one_line(f"DISAGREEMENT: {text}") for text in receipt.disagreements),
+        *fields(facts),
+        *(["Checks:"] if receipt.checks else []),
+        *table(((check.state, check.name) for check in receipt.checks), indent=2),
         "Claims, oldest first:" if receipt.claims else "No command was recorded.",
-        *(_claim(claim, receipt.tree) for claim in receipt.claims),
+        *table((_row(claim, receipt.tree) for claim in receipt.claims), indent=2),
     ]
 
 
-def _claim(claim: AttestedClaim, tree: str) -> str:
-    remarks = [
-        "on this tree"
-        if claim.tree == tree
-        else f"on another tree, {short(claim.tree or 'unknown')}",
+def _row(claim: AttestedClaim, tree: str) -> tuple[str, ...]:
+    other = f"on another tree, {short(claim.tree or 'unknown')}"
+    remarks = listed(
+        "on this tree" if claim.tree == tree else other,
         f"captured by {claim.capture}",
-        f"signed by {claim.signer[:19]}" if claim.signer else "unsigned",
+        f"signed by {short_key(claim.signer)}" if claim.signer else "unsigned",
         claim.caveat,
-    ]
-    said = "; ".join(filter(None, remarks))
-    return f"  {short(claim.id)}  {claim.outcome:12}  {command_line(claim.argv, 80)}  ({said})"
+        between="; ",
+    )
+    return short(claim.id), claim.outcome, command_line(claim.argv, 80), remarks

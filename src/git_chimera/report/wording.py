@@ -1,8 +1,8 @@
 """How every report words a signer and a time."""
 
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from git_chimera.isotime import time_or_none
 from git_chimera.text import age, one_line
 
 if TYPE_CHECKING:
@@ -19,16 +19,14 @@ def short_key(name: str) -> str:
 
 def signed_by(signer: "Signer | None") -> str | None:
     """By name if the signers file has the key."""
-    return signer and f"signed by {one_line(signer.principal or short_key(signer.fingerprint))}"
+    if signer is None:
+        return None
+    return f"signed by {one_line(signer.principal or short_key(signer.fingerprint))}"
 
 
 def clock_time(at: str | None) -> str:
-    try:
-        moment = datetime.fromisoformat(at or "")
-        utc = moment.astimezone(UTC) if moment.tzinfo else moment
-    except (ValueError, OverflowError):
-        return "undated"
-    return f"{utc:%Y-%m-%d %H:%M:%S} UTC"
+    moment = time_or_none(at)
+    return f"{moment:%Y-%m-%d %H:%M:%S} UTC" if moment else "undated"
 
 
 def when(at: str | None) -> str:

@@ -1,5 +1,6 @@
-"""One module for each command, loaded on demand. Each gives its `command` and its `SECTION`.
+"""One module or package for each command of `cli.catalog`, loaded on demand. It gives `command`.
 
-A module imports only click, the standard library and our own light modules at its top: the help,
-the completion and the build of the man page load them all.
+At its top it imports only click, the standard library and our own light modules: the completion
+and the build of the man page load them all. A command's help opens with a summary of one line,
+and ends with examples.
 """

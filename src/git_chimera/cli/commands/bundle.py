@@ -1,11 +1,10 @@
 import click
 
 from git_chimera.cli.bundles import BundleGroup, answer
-from git_chimera.cli.options import SHARING, open_repository
-from git_chimera.cli.output import say
+from git_chimera.cli.options import open_repository
+from git_chimera.cli.output import say, say_warning
+from git_chimera.cli.results import say_hint
 from git_chimera.text import count, some
-
-SECTION = SHARING
 
 # Whatever is at that path is for the verifier to judge, not for click.
 _folder_argument = click.argument("folder", metavar="DIR", type=click.Path(readable=False))
@@ -14,7 +13,7 @@ _json_option = click.option(
 )
 
 
-@click.group("bundle", cls=BundleGroup, no_args_is_help=False)
+@click.group("bundle", cls=BundleGroup)
 def command() -> None:
     """Verify, import and export canonical memory bundles.
 
@@ -31,7 +30,11 @@ def command() -> None:
 @_folder_argument
 @_json_option
 def verify(folder: str) -> int:
-    """Check a bundle, and print its counts and digests."""
+    """Check a bundle, and print its counts and digests.
+
+    \b
+      git chimera bundle verify ../handover
+    """
     from git_chimera.facts.bundle.verifier import verify_bundle
 
     return answer("verify", verify_bundle(folder).to_json())
@@ -41,7 +44,11 @@ def verify(folder: str) -> int:
 @_folder_argument
 @_json_option
 def project(folder: str) -> int:
-    """Check a bundle, and print the current claim of each key."""
+    """Check a bundle, and print the current claim of each key.
+
+    \b
+      git chimera bundle project ../handover
+    """
     from git_chimera.facts.bundle.verifier import Invalid, verify_bundle
 
     if isinstance(bundle := verify_bundle(folder), Invalid):
@@ -54,7 +61,11 @@ def project(folder: str) -> int:
 @click.argument("claim_id")
 @_json_option
 def trace(folder: str, claim_id: str) -> int:
-    """Check a bundle, and print the history of one claim's key."""
+    """Check a bundle, and print the history of one claim's key.
+
+    \b
+      git chimera bundle trace ../handover clm_deploy_2
+    """
     from git_chimera.facts.bundle.verifier import Invalid, verify_bundle
 
     if isinstance(bundle := verify_bundle(folder), Invalid):
@@ -68,7 +79,11 @@ def trace(folder: str, claim_id: str) -> int:
 @click.argument("scenario", type=click.Choice(["authority-replay"]))
 @_json_option
 def demo(scenario: str) -> int:
-    """Show that a remembered approval approves nothing."""
+    """Show that a remembered approval approves nothing.
+
+    \b
+      git chimera bundle demo authority-replay
+    """
     from git_chimera.facts.bundle.demo import authority_replay
 
     return answer("demo", authority_replay())
@@ -78,7 +93,11 @@ def demo(scenario: str) -> int:
 @_folder_argument
 @_json_option
 def import_bundle(folder: str) -> int:
-    """Check a bundle, then add all that is new in it, or nothing."""
+    """Check a bundle, then add all that is new in it, or nothing.
+
+    \b
+      git chimera bundle import ../handover
+    """
     from git_chimera.facts.bundle.verifier import Invalid, verify_bundle
 
     if isinstance(bundle := verify_bundle(folder), Invalid):
@@ -87,17 +106,14 @@ def import_bundle(folder: str) -> int:
         return answer("import", bundle.to_json())
     imported = open_repository().facts.import_bundle(bundle)
     if keys := [conflict.key for conflict in imported.conflicts]:
-        say(
-            f"chimera: warning: several heads for {count(len(keys), 'key')}: {some(keys)}",
-            "hint: `git chimera fact get KEY` shows them.",
-            err=True,
-        )
+        say_warning(f"several heads for {count(len(keys), 'key')}: {some(keys)}")
+        say_hint("`git chimera fact get KEY` shows them.")
     return answer("import", imported.to_json())
 
 
 @command.command("export")
 @_folder_argument
-@click.option("--scope", help="Needed only if there are several.")
+@click.option("--scope", help="The scope to write; needed only if there are several.")
 @click.option("--key", "keys", multiple=True, help="Only this key. Repeatable.")
 @click.option("--current", is_flag=True, help="Only the heads, without their history.")
 @click.option("--bundle-id", help="The bundle's id (default: `bnd_` and the scope).")
@@ -105,7 +121,11 @@ def import_bundle(folder: str) -> int:
 def export_bundle(
     folder: str, scope: str | None, keys: tuple[str, ...], current: bool, bundle_id: str | None
 ) -> int:
-    """Write a scope's facts to a new or empty directory."""
+    """Write a scope's facts to a new or empty directory.
+
+    \b
+      git chimera bundle export ../handover --key deploy.target --current
+    """
     exported = open_repository().facts.export_bundle(
         folder, scope=scope, keys=keys, current=current, bundle_id=bundle_id
     )

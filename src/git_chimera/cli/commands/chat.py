@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from git_chimera.cli.options import MEMORY, choice, json_option, open_repository
-from git_chimera.cli.output import say, say_json
+from git_chimera.cli.options import Count, choice, json_option, open_repository, session_option
+from git_chimera.cli.output import say, say_error, say_json
 from git_chimera.errors import BadInputError, ChimeraError
-from git_chimera.text import decode_user_file, printable
+from git_chimera.text import printable
+from git_chimera.user_files import decode_user_file, read_stream
 
 if TYPE_CHECKING:
     from git_chimera.chat.conversation import Conversation, Exchange
 
-SECTION = MEMORY
 
 _MAX_INPUT_BYTES = 512 << 10
 
@@ -30,18 +30,18 @@ _MAX_INPUT_BYTES = 512 << 10
 @click.option("--key-env", "key_variable", metavar="NAME", help="The variable that holds its key.")
 @click.option(
     "--timeout",
-    type=click.IntRange(1, 86_400),
+    type=Count(1, 86_400),
     metavar="SECONDS",
-    help="Give up after this much silence (default 120).",
+    help="Give up after this much silence (default: 120).",
 )
 @click.option("--system", default="", metavar="TEXT", help="Instructions for the model.")
-@click.option("--session", metavar="NAME", help="Name the conversation, or go on with it.")
+@session_option("Name the conversation, or go on with it.")
 @click.option(
     "--budget",
-    type=click.IntRange(0, 1 << 20),
+    type=Count(0, 1 << 20),
     default=2000,
     metavar="TOKENS",
-    help="Of project context (default 2000; 0 for none).",
+    help="Of project context; 0 for none (default: 2000).",
 )
 @click.option("--no-log", is_flag=True, help="Do not log the turns.")
 @json_option
@@ -88,7 +88,7 @@ def command(
             with suppress(KeyboardInterrupt):
                 _streamed(talk, text)
         except ChimeraError as error:
-            say(f"chimera: {error.message}", f"hint: {error.hint}", err=True)
+            say_error(error)
 
 
 def _streamed(talk: "Conversation", text: str) -> "Exchange":
@@ -116,7 +116,7 @@ def _typed() -> Iterator[str]:
 
 
 def _piped() -> str:
-    data = sys.stdin.buffer.read(_MAX_INPUT_BYTES + 1)
+    data = read_stream(sys.stdin.buffer, _MAX_INPUT_BYTES)
     with suppress(UnicodeDecodeError):
         if len(data) <= _MAX_INPUT_BYTES:
             return decode_user_file(data).strip()

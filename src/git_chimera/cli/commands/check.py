@@ -1,16 +1,10 @@
 import click
 
-from git_chimera.cli.commands.wrap import resolve_using, using_option
 from git_chimera.cli.evidence import check_table
-from git_chimera.cli.options import EVIDENCE, json_option, open_repository
-from git_chimera.cli.output import say, say_json
-from git_chimera.cli.running import announce, announce_known_fixes
-from git_chimera.ledger.policy import Check
-from git_chimera.ledger.runner import ATTACHED, ON_STDERR
-from git_chimera.ledger.wrap import WrapOptions, Wrapped
+from git_chimera.cli.options import json_option, open_repository, using_option
+from git_chimera.cli.output import say
+from git_chimera.cli.results import say_hint, say_result
 from git_chimera.text import command_line
-
-SECTION = EVIDENCE
 
 
 @click.command("check")
@@ -34,12 +28,11 @@ def command(
       git chimera check
       git chimera check test --commit HEAD
     """
+    from git_chimera.cli.running import announce, resolve_using
+    from git_chimera.ledger.runner import ATTACHED, ON_STDERR
+    from git_chimera.ledger.wrap import WrapOptions
+
     repository = open_repository()
-
-    def ended(check: Check, wrapped: Wrapped) -> None:
-        announce(wrapped)
-        announce_known_fixes(repository, wrapped)
-
     checked = repository.check(
         names,
         force=force,
@@ -51,9 +44,9 @@ def command(
         on_start=lambda check: say(
             f"chimera: running {check.name}: {command_line(check.argv, 80)}", err=True
         ),
-        on_end=ended,
+        on_end=lambda check, wrapped: announce(repository, wrapped),
     )
-    say_json(checked.to_json()) if as_json else say(*check_table(checked.status.checks))
+    say_result(checked, as_json, *check_table(checked.status.checks))
     if any(result.state == "UNTRUSTED" for result in checked.status.checks):
-        say("hint: add the line from `git chimera key show` to .chimera/allowed_signers.", err=True)
+        say_hint("Add the line from `git chimera key show` to .chimera/allowed_signers.")
     return 130 if any(run.interrupted for run in checked.runs.values()) else int(not checked.ok)

@@ -1,11 +1,10 @@
 import click
 
-from git_chimera.cli.filters import retries_option
-from git_chimera.cli.options import REPORTS, choice, json_option, open_repository
-from git_chimera.cli.output import say, say_json, table
+from git_chimera.cli.filters import filter_option, retries_option
+from git_chimera.cli.options import choice, json_option, open_repository
+from git_chimera.cli.output import say, say_json
 from git_chimera.cli.rates import points, with_interval
-
-SECTION = REPORTS
+from git_chimera.cli.results import table
 
 
 @click.command("compare")
@@ -14,15 +13,17 @@ SECTION = REPORTS
 @click.option(
     "--by",
     type=choice(("agent_id", "model_version", "harness_id")),
-    help="What A and B are. Default: the first of these that has both.",
+    help="What A and B are (default: the first of these that has both).",
 )
-@click.option("--task-type", metavar="NAME", help="Only this task type.")
+@filter_option("task_type")
 @retries_option
 @json_option
 def command(
     a: str, b: str, by: str | None, task_type: str | None, include_retries: bool, as_json: bool
 ) -> None:
-    """Compare two agents or models on their first attempts, within each task type.
+    """Compare two agents or models.
+
+    It compares their first attempts, within each task type.
 
     \b
       git chimera compare claude-code codex
@@ -37,13 +38,13 @@ def command(
         return
     rows = [
         (
-            task.task_type or "-",
+            task.task_type,
             with_interval(task.a),
             with_interval(task.b),
             points(task.gap) if task.gap else "not enough data",
         )
         for task in found.tasks
     ]
-    say(*table([("TASK", a, b, "DIFFERENCE"), *rows]), "", f"Overall: {found.message}.", CAVEAT)
+    say(*table(rows, ("TASK", a, b, "DIFFERENCE")), "", f"Overall: {found.message}.", CAVEAT)
     if found.retries_left_out:
         say(f"Retries left out: {found.retries_left_out:,}; --include-retries counts them.")

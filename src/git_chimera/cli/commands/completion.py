@@ -1,9 +1,7 @@
 import click
 
-from git_chimera.cli.options import SETUP, choice
+from git_chimera.cli.options import choice
 from git_chimera.cli.output import say
-
-SECTION = SETUP
 
 # git's own completion calls `_git_chimera` in bash, and zsh's calls `_git-chimera`.
 SCRIPTS = {

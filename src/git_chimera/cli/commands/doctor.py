@@ -1,9 +1,7 @@
 import click
 
-from git_chimera.cli.options import SETUP, json_option
+from git_chimera.cli.options import json_option
 from git_chimera.cli.output import TerminalReporter, say, say_json
-
-SECTION = SETUP
 
 _WORDS = {"ok": "OK", "warning": "WARN", "failed": "FAIL", "skipped": "-"}
 
@@ -13,10 +11,10 @@ _WORDS = {"ok": "OK", "warning": "WARN", "failed": "FAIL", "skipped": "-"}
 @click.option("--clear-faults", is_flag=True, help="Forget what went wrong in hooks so far.")
 @json_option
 def command(offline: bool, clear_faults: bool, as_json: bool) -> int:
-    """Try out the installation, and give the fix for each problem.
+    """Try out the installation, and give a fix for each problem.
 
-    It fires each agent's hooks in a scratch repository, starts the server, and checks the key,
-    the remote, the sandbox and the side model. Exits 1 if something failed.
+    It fires each agent's hooks in a scratch repository, starts the server, and checks the key, the
+    remote, the sandbox and the side model. Exits 1 if something failed.
 
     \b
       git chimera doctor

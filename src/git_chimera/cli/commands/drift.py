@@ -3,13 +3,12 @@ from typing import TYPE_CHECKING
 import click
 
 from git_chimera.cli.filters import filter_options, retries_option
-from git_chimera.cli.options import REPORTS, json_option, open_repository
-from git_chimera.cli.output import say, say_json, table
+from git_chimera.cli.options import Count, json_option, open_repository
+from git_chimera.cli.output import say, say_json
+from git_chimera.cli.results import table
 
 if TYPE_CHECKING:
     from git_chimera.reliability.runs import Filters
-
-SECTION = REPORTS
 
 
 @click.command("drift")
@@ -17,14 +16,14 @@ SECTION = REPORTS
     "--by",
     default="model_version",
     metavar="KEY",
-    help="Group by model_version (default), agent_id, task_type or another field.",
+    help="Group by agent_id, task_type or another field (default: model_version).",
 )
 @click.option(
     "--min-claims",
-    type=click.IntRange(0),
+    type=Count(0),
     default=30,
     metavar="N",
-    help="Test a group from N settled claims (default 30).",
+    help="Test a group from N settled claims (default: 30).",
 )
 @filter_options
 @retries_option
@@ -38,7 +37,7 @@ def command(
     exit_code: bool,
     as_json: bool,
 ) -> int:
-    """Test whether a pass rate has fallen, and say when and by how much.
+    """Test whether a pass rate has fallen, when, and how far.
 
     \b
       git chimera drift --by agent_id --task-type test

@@ -1,46 +1,61 @@
 import click
 
-from git_chimera.cli.options import REPORTS, choice, json_option, limit_options, open_repository
-from git_chimera.cli.output import say, say_json, table
+from git_chimera.cli.options import choice, json_option, limit_options, open_repository
+from git_chimera.cli.output import say, say_json
+from git_chimera.cli.results import say_more, say_result, table
+from git_chimera.cli.usage import Group
 from git_chimera.ledger.records import FAILURE_ORIGINS
 from git_chimera.text import age, one_line, short
 
-SECTION = REPORTS
 
-
-@click.group("errata")
+@click.group("errata", cls=Group)
 def command() -> None:
-    """Say anew why a claim failed. The claim itself never changes.
+    """Say anew why a claim failed.
+
+    The claim itself never changes.
 
     \b
-      git chimera errata add 3f2a9c --failure-origin invocation_artifact --reason "wrong folder"
+      git chimera errata add 3f9c --failure-origin synthetic --reason "a drill"
+      git chimera errata list
     """
 
 
 @command.command()
 @click.argument("claim", metavar="ID")
 @click.option(
-    "--failure-origin", required=True, type=choice(FAILURE_ORIGINS), help="The right origin."
+    "--failure-origin",
+    required=True,
+    type=choice(FAILURE_ORIGINS),
+    metavar="LABEL",
+    help=f"The right origin: {', '.join(FAILURE_ORIGINS)}.",
 )
 @click.option("--reason", required=True, help="Why the correction is needed.")
 @click.option("--note", help="Anything else worth keeping.")
 @json_option
 def add(claim: str, failure_origin: str, reason: str, note: str | None, as_json: bool) -> None:
-    """Label a claim, superseding its earlier labels."""
+    """Label a claim, superseding its earlier labels.
+
+    \b
+      git chimera errata add 3f9c --failure-origin synthetic --reason "a drill"
+    """
     repository = open_repository()
     label_id = repository.claims.label(claim, failure_origin, reason, note)
     label = next(one for one in repository.reliability.errata() if one["id"] == label_id)
-    if as_json:
-        say_json(label)
-    else:
-        say(f"Labelled claim {short(label['claim_id'])} {failure_origin} ({short(label_id)}).")
+    told = f"Labelled claim {short(label['claim_id'])} as {failure_origin}, in {short(label_id)}."
+    say_result(label, as_json, told)
 
 
 @command.command("list")
 @json_option
 @limit_options(100)
 def list_errata(as_json: bool, limit: int | None) -> None:
-    """List the labels, newest first. The JSON is an array, as chimera-memory's is."""
+    """List the labels, newest first.
+
+    The JSON is an array, as chimera-memory's is.
+
+    \b
+      git chimera errata list
+    """
     labels = open_repository().reliability.errata()
     superseded = {oid for label in labels for oid in label["supersedes"]}
     rows = (
@@ -52,6 +67,6 @@ def list_errata(as_json: bool, limit: int | None) -> None:
         )
         for label in labels[:limit]
     )
-    say_json(labels[:limit]) if as_json else say(*table(rows) or ["No errata."])
-    if limit and len(labels) > limit:
-        say("There are more; --all lists them.", err=True)
+    empty = "No errata yet. `git chimera errata add` relabels a failure."
+    say_json(labels[:limit]) if as_json else say(*table(rows) or [empty])
+    say_more(len(labels) - len(labels[:limit]))

@@ -2,15 +2,20 @@ from pathlib import Path
 
 import click
 
-from git_chimera.cli.options import REPORTS, json_option, memory_dir_option, open_repository
+from git_chimera.cli.documents import deliver_folder
+from git_chimera.cli.options import (
+    dry_run_option,
+    json_option,
+    memory_dir_option,
+    open_repository,
+    output_dir_option,
+)
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.receipt_bundle import output_dir_option, say_written
+from git_chimera.cli.usage import Group
 from git_chimera.text import count, one_line
 
-SECTION = REPORTS
 
-
-@click.group("evidence")
+@click.group("evidence", cls=Group)
 def command() -> None:
     """Carry claims to a repository that cannot fetch them.
 
@@ -25,20 +30,30 @@ def command() -> None:
 @memory_dir_option
 @json_option
 def bundle(output_dir: Path, as_json: bool) -> None:
-    """Write the clean claims and their errata to a folder."""
-    from git_chimera.report.folders import evidence_files, write_folder
+    """Write the clean claims and their errata to a folder.
 
-    say_written(output_dir, write_folder(output_dir, evidence_files(open_repository())), as_json)
+    \b
+      git chimera evidence bundle --output-dir evidence
+    """
+    from git_chimera.report.folders import evidence_files
+
+    deliver_folder(output_dir, evidence_files(open_repository()), as_json)
 
 
 @command.command("import")
 @click.argument("source", metavar="DIR", type=click.Path(path_type=Path))
-@click.option("--dry-run", is_flag=True, help="Only check it. This is the default.")
+@dry_run_option
 @click.option("--write", is_flag=True, help="Add the new claims to the ledger.")
 @memory_dir_option
 @json_option
 def import_bundle(source: Path, dry_run: bool, write: bool, as_json: bool) -> int:
-    """Check a bundle, or a file from `export`; with --write, take it in."""
+    """Check a bundle, or a file from `export`, and take it in.
+
+    Without --write it is a dry run.
+
+    \b
+      git chimera evidence import evidence --write
+    """
     if dry_run and write:
         raise click.UsageError("Give --dry-run or --write, not both.")
     done = open_repository().imports.evidence(source, write=write)

@@ -3,46 +3,49 @@ from pathlib import Path
 
 import click
 
-from git_chimera.cli.options import FILE, REPORTS, open_repository
+from git_chimera.cli.documents import written
+from git_chimera.cli.options import json_option, open_repository, output_option, session_option
 from git_chimera.cli.output import say, say_json
+from git_chimera.cli.results import say_result
 from git_chimera.text import count
-
-SECTION = REPORTS
 
 
 @click.command("export")
-@click.option("--output", type=FILE, help="Write the events to this file.")
+@output_option()
 @click.option("--clean-only", is_flag=True, help="Only fully attributed claims.")
 @click.option("--failures-only", is_flag=True, help="Only failures.")
-@click.option("--session-id", metavar="ID", help="Only this session.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, not one a line.")
+@session_option("Only this session.")
+@json_option
 def command(
     output: Path | None,
     clean_only: bool,
     failures_only: bool,
-    session_id: str | None,
+    session: str | None,
     as_json: bool,
 ) -> None:
-    """Print the settled claims as JSON events, one a line, oldest first.
+    """Print the settled claims as JSON events.
+
+    One a line, oldest first.
 
     \b
       git chimera export --clean-only --output events.jsonl
     """
-    from git_chimera.report.folders import json_lines, write_file
+    from git_chimera.output_file import write_output
+    from git_chimera.report.folders import json_lines
 
     repository = open_repository()
     events = repository.reliability.events(
         repository.verify().status,
         clean_only=clean_only,
         failures_only=failures_only,
-        session=session_id,
+        session=session,
     )
     if output:
-        text = json_lines(events)
-        write_file(output, text)
+        text, done = json_lines(events), written(output)
+        write_output(output, text)
         total = text.count("\n")
-        summary = f"Wrote {count(total, 'event')} to {output}."
-        say_json({"count": total, "output": str(output)}) if as_json else say(summary)
+        told = f"{done}: {count(total, 'event')}."
+        say_result({"count": total, "output": str(output)}, as_json, told)
     elif as_json:
         listed = list(events)
         say_json({"count": len(listed), "events": listed})

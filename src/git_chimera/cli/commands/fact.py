@@ -1,18 +1,20 @@
 import click
 
-from git_chimera.cli.options import MEMORY, json_option, limit_options, open_repository
+from git_chimera.cli.options import json_option, limit_options, open_repository
 from git_chimera.cli.output import say, say_json
-
-SECTION = MEMORY
+from git_chimera.cli.results import one_more, say_list, say_result
+from git_chimera.cli.usage import Group
 
 _scope_option = click.option(
     "--scope", help="Needed only if several scopes hold the key. A new key goes in `project`."
 )
 
 
-@click.group("fact")
+@click.group("fact", cls=Group)
 def command() -> None:
-    """Keep facts that have one current value, with the bytes that it rests on.
+    """Keep facts that have one current value.
+
+    Each is stored with the bytes that it rests on.
 
     \b
       git chimera fact set deploy.target staging --source deploy.toml
@@ -28,7 +30,7 @@ def command() -> None:
     "sources",
     multiple=True,
     type=click.Path(readable=False),
-    help="A file that it rests on, stored with it. Repeatable. Default: the value itself.",
+    help="A file that it rests on, stored with it (default: the value itself). Repeatable.",
 )
 @click.option("--authority", is_flag=True, help="A past permission: history, never an approval.")
 @click.option("--reason", help="Why it replaces the earlier value.")
@@ -62,7 +64,7 @@ def set_fact(
         reason=reason,
         resolve=resolve,
     )
-    say_json(entry.to_json()) if as_json else say(*fact_lines(entry))
+    say_result(entry, as_json, *fact_lines(entry))
 
 
 @command.command()
@@ -70,7 +72,9 @@ def set_fact(
 @_scope_option
 @json_option
 def get(key: str, scope: str | None, as_json: bool) -> int:
-    """Show a key's current value. Exits 1 if it has none, or several heads.
+    """Show a key's current value.
+
+    Exits 1 if it has none, or several heads.
 
     \b
       git chimera fact get deploy.target --json
@@ -92,7 +96,9 @@ def get(key: str, scope: str | None, as_json: bool) -> int:
 @json_option
 @limit_options(50)
 def list_facts(prefix: str, scope: str | None, as_json: bool, limit: int | None) -> None:
-    """List keys with several heads, then current facts, newest first.
+    """List the current facts, newest first.
+
+    Keys with several heads come before them.
 
     \b
       git chimera fact list deploy.
@@ -101,21 +107,15 @@ def list_facts(prefix: str, scope: str | None, as_json: bool, limit: int | None)
 
     facts = open_repository().facts
     conflicts = facts.conflicts(scope=scope, prefix=prefix)
-    found = facts.find(scope=scope, prefix=prefix, limit=limit and limit + 1)
-    entries, more = found[:limit], len(found) > len(found[:limit])
-    if as_json:
-        say_json(
-            {
-                "facts": [entry.to_json() for entry in entries],
-                "conflicts": [conflict.to_json() for conflict in conflicts],
-                "more": more,
-            }
-        )
-        return
-    nothing = "No facts match." if prefix or scope else "No facts yet; `fact set` adds one."
-    say(*list_lines(conflicts, entries) or [nothing])
-    if more:
-        say("There are more; --all lists them.")
+    say_list(
+        "facts",
+        facts.find(scope=scope, prefix=prefix, limit=one_more(limit)),
+        limit,
+        as_json,
+        lambda entries: list_lines(conflicts, entries),
+        "No facts fit." if prefix or scope else "No facts yet. `git chimera fact set` adds one.",
+        conflicts=[conflict.to_json() for conflict in conflicts],
+    )
 
 
 @command.command()
@@ -123,7 +123,9 @@ def list_facts(prefix: str, scope: str | None, as_json: bool, limit: int | None)
 @_scope_option
 @json_option
 def trace(key: str, scope: str | None, as_json: bool) -> int:
-    """Draw a key's history, with reasons and sources. Exits 1 if it has several heads.
+    """Draw a key's history, with reasons and sources.
+
+    Exits 1 if it has several heads.
 
     \b
       git chimera fact trace deploy.target
@@ -131,5 +133,5 @@ def trace(key: str, scope: str | None, as_json: bool) -> int:
     from git_chimera.cli.facts import trace_lines
 
     history = open_repository().facts.trace(key, scope=scope)
-    say_json(history.to_json()) if as_json else say(*trace_lines(history))
+    say_result(history, as_json, *trace_lines(history))
     return int(len(history.heads) > 1)

@@ -1,9 +1,7 @@
 import click
 
-from git_chimera.cli.options import SHARING, json_option, open_repository
+from git_chimera.cli.options import json_option, open_repository
 from git_chimera.cli.streams import show_report
-
-SECTION = SHARING
 
 
 @click.command("fetch")

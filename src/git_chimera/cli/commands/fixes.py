@@ -1,10 +1,9 @@
 import click
 
-from git_chimera.cli.options import MEMORY, json_option, limit_options, open_repository
+from git_chimera.cli.options import json_option, limit_options, open_repository
 from git_chimera.cli.output import say, say_json
 from git_chimera.cli.repairs import fix_lines
-
-SECTION = MEMORY
+from git_chimera.cli.results import say_more
 
 
 @click.command("fixes")
@@ -12,19 +11,19 @@ SECTION = MEMORY
 @json_option
 @limit_options(20)
 def command(claim: str | None, as_json: bool, limit: int | None) -> None:
-    """List failures that were later fixed, with what changed, and those that were flaky.
+    """List failures that were later fixed, and what changed.
 
-    With a failed CLAIM: how it, and failures like it, were fixed. With one that passed: what it
-    fixed.
+    Flaky ones are listed too. With a failed CLAIM: how it, and failures like it, were fixed. With
+    one that passed: what it fixed.
 
     \b
       git chimera fixes
-      git chimera fixes 3f9a
+      git chimera fixes 3f9c
     """
     found = open_repository().fixes.find(claim, limit=limit)
     if as_json:
         say_json(found.to_json())
         return
-    say(*(line for fix in found.all for line in fix_lines(fix)))
-    if found.more or not found.all:
-        say("There are more; --all lists them." if found.more else "No fix is known.")
+    lines = [line for fix in found.all for line in fix_lines(fix)]
+    say(*lines or ["No fix is known. A failure that a pass follows makes one."])
+    say_more(found.more)

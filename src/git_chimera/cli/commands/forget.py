@@ -1,10 +1,8 @@
 import click
 
-from git_chimera.cli.options import MEMORY, json_option, open_repository
+from git_chimera.cli.options import json_option, open_repository
 from git_chimera.cli.output import say, say_json
 from git_chimera.text import short
-
-SECTION = MEMORY
 
 
 @click.command("forget")

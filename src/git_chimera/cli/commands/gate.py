@@ -4,10 +4,8 @@ from pathlib import Path
 
 import click
 
-from git_chimera.cli.options import FILE, SHARING, choice, json_option, open_repository
-from git_chimera.cli.output import deliver
-
-SECTION = SHARING
+from git_chimera.cli.documents import deliver
+from git_chimera.cli.options import format_option, json_option, open_repository, output_option
 
 
 @click.command("gate")
@@ -24,14 +22,8 @@ SECTION = SHARING
     help="First fetch the ledger, and any missing commit. Repeatable.",
 )
 @click.option("--rerun", is_flag=True, help="Also run the base policy's commands on the commit.")
-@click.option(
-    "--format",
-    "style",
-    type=choice(("text", "json", "markdown", "junit", "github")),
-    default="text",
-    help="github adds annotations and a step summary.",
-)
-@click.option("--output", type=FILE, help="Write the report to this file.")
+@format_option("text", "json", "markdown", "junit", "github", default="text")
+@output_option()
 @json_option
 def command(
     revision: str | None,
@@ -42,9 +34,10 @@ def command(
     output: Path | None,
     as_json: bool,
 ) -> int:
-    """Say whether the required checks passed on exactly a commit's bytes.
+    """Say whether the required checks passed on a commit's bytes.
 
-    The policy and the allowed keys come from the base, never from the change.
+    The policy and the allowed keys come from the base, never from the change. --format github adds
+    annotations and a step summary.
 
     \b
       git chimera gate --base origin/main --fetch origin

@@ -1,9 +1,5 @@
 import click
 
-from git_chimera.cli.options import SETUP
-
-SECTION = SETUP
-
 
 # Wrong usage would exit 2, which an agent takes as an order to block.
 @click.command(
@@ -12,11 +8,12 @@ SECTION = SETUP
 @click.argument("name", default="unnamed", metavar="NAME")
 @click.argument("args", nargs=-1, type=click.UNPROCESSED)
 def command(name: str, args: tuple[str, ...]) -> int:
-    """Do the work of one hook. It always exits 0.
+    """Do the work of one hook.
 
-    NAME is an agent (claude-code, codex, gemini-cli, cursor, kimi-code), whose event is read
-    on stdin; or, for a hook manager to call with git's arguments and input, post-commit,
-    post-rewrite or pre-push. `git chimera doctor` shows what went wrong in any of them.
+    It always exits 0. NAME is an agent (claude-code, codex, gemini-cli, cursor, kimi-code), whose
+    event is read on stdin; or, for a hook manager to call with git's arguments and input,
+    post-commit, post-rewrite or pre-push. `git chimera doctor` shows what went wrong in any of
+    them.
 
     \b
       git chimera hook post-rewrite "$@"

@@ -3,19 +3,26 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from git_chimera.cli.options import CODE, choice, json_option, limit_options, open_repository
-from git_chimera.cli.output import say, say_json, table
+from git_chimera.cli.options import (
+    choice,
+    json_option,
+    limit_options,
+    open_repository,
+    stdin_option,
+)
+from git_chimera.cli.output import error_json, say, say_json
+from git_chimera.cli.results import say_result, table
+from git_chimera.cli.usage import Group
 from git_chimera.code.index.results import MAX_FILE_KB, MODES
 from git_chimera.errors import BadInputError
 from git_chimera.text import age, count
+from git_chimera.user_files import read_lines
 
 if TYPE_CHECKING:
     from git_chimera.code.index.results import Found, IndexStatus
 
-SECTION = CODE
 
-
-@click.group("index")
+@click.group("index", cls=Group)
 def command() -> None:
     """Find the file and the function that a question is about.
 
@@ -35,10 +42,14 @@ def command() -> None:
     type=int,
     default=MAX_FILE_KB,
     metavar="N",
-    help=f"Skip larger files (default {MAX_FILE_KB}).",
+    help=f"Skip larger files (default: {MAX_FILE_KB}).",
 )
 @click.option(
-    "--extension", "extensions", multiple=True, metavar="EXT", help="Only these, such as py,ts."
+    "--extension",
+    "extensions",
+    multiple=True,
+    metavar="EXT",
+    help="Only these, such as py,ts. Repeatable.",
 )
 @json_option
 def build(as_json: bool, **options: Any) -> None:
@@ -49,13 +60,17 @@ def build(as_json: bool, **options: Any) -> None:
     """
     built = open_repository().index.build(**options)
     work = f"Parsed {count(built.parsed, 'file')}, removed {built.removed:,}."
-    say_json(built.to_json()) if as_json else say(work, *_contents(built))
+    say_result(built, as_json, work, *_contents(built))
 
 
 @command.command()
 @json_option
 def status(as_json: bool) -> None:
-    """Show what the index holds, and whether it is behind."""
+    """Show what the index holds, and whether it is behind.
+
+    \b
+      git chimera index status
+    """
     found = open_repository().index.status()
     if as_json:
         say_json(found.to_json())
@@ -69,36 +84,41 @@ def status(as_json: bool) -> None:
 
 @command.command()
 @click.argument("query", nargs=-1)
-@click.option("--mode", type=choice(MODES), default="auto", help="How to match (default auto).")
-@click.option("--glob", "globs", multiple=True, metavar="GLOB", help="Only paths that fit.")
-@click.option("--exclude", multiple=True, metavar="GLOB", help="No paths that fit.")
+@click.option("--mode", type=choice(MODES), default="auto", help="How to match (default: auto).")
+@click.option(
+    "--glob", "globs", multiple=True, metavar="GLOB", help="Only paths that fit. Repeatable."
+)
+@click.option("--exclude", multiple=True, metavar="GLOB", help="No paths that fit. Repeatable.")
 @click.option("--snippets", is_flag=True, help="Show the lines that fit best.")
 @click.option("--symbols-only", is_flag=True, help="Match only the names of definitions.")
-@click.option("--min-score", type=float, default=0.0, help="Drop weaker results; the best has 1.")
-@click.option("--stdin", is_flag=True, help="Read a query a line; print a JSON object a line.")
+@click.option(
+    "--min-score", type=float, default=0.0, metavar="X", help="Drop weaker results; the best has 1."
+)
+@stdin_option
 @json_option
 @limit_options(10)
-def search(query: tuple[str, ...], stdin: bool, as_json: bool, **options: Any) -> None:
-    """List the files that fit QUERY, best first, each with its best place.
+def search(query: tuple[str, ...], from_stdin: bool, as_json: bool, **options: Any) -> None:
+    """List the files that fit QUERY, best first.
+
+    Each comes with its best place.
 
     \b
       git chimera index search "where are tokens refreshed" --exclude tests
     """
-    if stdin == bool(query):
-        raise click.UsageError("Give either a query or --stdin.", click.get_current_context())
+    if from_stdin == bool(query):
+        raise click.UsageError("Give either a query or --stdin.")
     index = open_repository().index
-    if not stdin:
+    if not from_stdin:
         found = index.search(" ".join(query), **options)
-        say_json(found.to_json()) if as_json else say(*_hits(found) or ["Nothing fits."])
+        say_result(found, as_json, *_hits(found) or ["Nothing found."])
         return
-    for line in sys.stdin.buffer:
-        asked = line.decode("utf-8-sig", errors="replace").strip()
+    for asked in map(str.strip, read_lines(sys.stdin.buffer)):
         try:
             say_json(index.search(asked, **options).to_json())
         except BadInputError as error:
             if error.code != "BAD_QUERY":
                 raise
-            problem = {"code": error.code, "message": error.message, "hint": error.hint}
+            problem = error_json(error)
             say_json({"query": asked[:200], "results": [], **({"error": problem} if asked else {})})
 
 

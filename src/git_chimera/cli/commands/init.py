@@ -1,9 +1,8 @@
 import click
 
-from git_chimera.cli.options import SETUP, json_option, open_repository
-from git_chimera.cli.output import say, say_json
-
-SECTION = SETUP
+from git_chimera.cli.options import json_option, open_repository
+from git_chimera.cli.results import say_result
+from git_chimera.cli.setup import hook_lines
 
 
 @click.command("init")
@@ -20,15 +19,4 @@ def command(auto_sync: bool, as_json: bool) -> None:
     from git_chimera.agents.git_install import install_hooks
 
     changes = install_hooks(open_repository().store.repo, auto_sync=auto_sync)
-    if as_json:
-        say_json({"hooks": [change.to_json() for change in changes]})
-        return
-    for change in changes:
-        if change.line:
-            say(
-                f"{change.name}: not installed: {change.reason}.",
-                f"  Add this line to {change.path}:",
-                f"    {change.line}",
-            )
-        else:
-            say(f"{change.name}: {change.action} ({change.path})")
+    say_result({"hooks": [change.to_json() for change in changes]}, as_json, *hook_lines(changes))

@@ -1,9 +1,6 @@
 import click
 
-from git_chimera.cli.options import SETUP
 from git_chimera.cli.setup import global_option, install, install_options
-
-SECTION = SETUP
 
 
 @click.command("install")

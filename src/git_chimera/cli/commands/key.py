@@ -1,12 +1,12 @@
 import click
 
-from git_chimera.cli.options import SHARING, json_option
-from git_chimera.cli.output import say, say_json
+from git_chimera.cli.options import json_option
+from git_chimera.cli.output import say_warning
+from git_chimera.cli.results import say_result
+from git_chimera.cli.usage import Group
 
-SECTION = SHARING
 
-
-@click.group("key")
+@click.group("key", cls=Group)
 def command() -> None:
     """Make or show the key that signs your records.
 
@@ -21,27 +21,38 @@ def command() -> None:
 @command.command()
 @json_option
 def generate(as_json: bool) -> None:
-    """Make an Ed25519 key. An existing one is never overwritten."""
+    """Make an Ed25519 key.
+
+    An existing one is never overwritten.
+
+    \b
+      git chimera key generate
+    """
     from git_chimera.store.keyring import generate_key
 
     made = generate_key()
-    if as_json:
-        say_json(made.to_json())
-        return
-    say(
-        f"Made {made.source} ({made.fingerprint}).",
-        "Its line for .chimera/allowed_signers:",
-        made.line,
-    )
+    told = f"Made {made.source} ({made.fingerprint})."
+    say_result(made, as_json, told, "Its line for .chimera/allowed_signers:", made.line)
+    _warn_if_unnamed(made.line)
     if not made.in_use:
-        say("chimera: warning: chimera.signingKey is set, so this key is not used", err=True)
+        say_warning("chimera.signingKey is set, so this key is not used")
 
 
 @command.command()
 @json_option
 def show(as_json: bool) -> None:
-    """Print the key's line for .chimera/allowed_signers."""
+    """Print the key's line for .chimera/allowed_signers.
+
+    \b
+      git chimera key show >> .chimera/allowed_signers
+    """
     from git_chimera.store.keyring import describe_key
 
     key = describe_key()
-    say_json(key.to_json()) if as_json else say(key.line)
+    say_result(key, as_json, key.line)
+    _warn_if_unnamed(key.line)
+
+
+def _warn_if_unnamed(line: str) -> None:
+    if line.startswith("unnamed "):
+        say_warning("user.email is not set, so the line says `unnamed`; put your name there")

@@ -1,26 +1,26 @@
 import click
 
-from git_chimera.cli.evidence import claim_table
-from git_chimera.cli.options import EVIDENCE, json_option, limit_options, open_repository
-from git_chimera.cli.output import say, say_json
-
-SECTION = EVIDENCE
+from git_chimera.cli.evidence import NO_CLAIMS, claim_table
+from git_chimera.cli.hints import unfetched
+from git_chimera.cli.options import json_option, limit_options, open_repository, session_option
+from git_chimera.cli.results import one_more, say_hint, say_list
 
 
 @click.command("log")
-@click.option("--session", "--session-id", metavar="ID", help="Only this session's claims.")
+@session_option("Only this session.")
 @json_option
 @limit_options(20)
 def command(session: str | None, as_json: bool, limit: int | None) -> None:
-    """List claims, newest first.
+    """List the recorded runs, or claims, newest first.
 
-    A * marks a tree that had uncommitted changes.
+    A row has the claim's id, its outcome, its age, the tree that it ran on, any agent, and the
+    command. A * marks a tree that had uncommitted changes.
 
     \b
       git chimera log --limit 5
     """
-    entries = open_repository().claims.find(limit=limit, session=session)
-    if as_json:
-        say_json({"claims": [entry.to_json() for entry in entries]})
-    else:
-        say(*claim_table(entries) or ["No claims yet. Try `git chimera wrap -- COMMAND`."])
+    repository = open_repository()
+    found = repository.claims.find(limit=one_more(limit), session=session)
+    say_list("claims", found, limit, as_json, claim_table, NO_CLAIMS)
+    if not found and not as_json:
+        say_hint(unfetched(repository))

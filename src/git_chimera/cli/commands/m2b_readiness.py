@@ -1,9 +1,9 @@
 import click
 
-from git_chimera.cli.options import REPORTS, json_option, open_repository
-from git_chimera.cli.output import say, say_json, table
-
-SECTION = REPORTS
+from git_chimera.cli.options import json_option, open_repository
+from git_chimera.cli.output import say, say_json
+from git_chimera.cli.results import table
+from git_chimera.text import count
 
 
 @click.command("m2b-readiness")
@@ -12,7 +12,7 @@ SECTION = REPORTS
 @click.option("--explain", is_flag=True, help="Say how claims come to count.")
 @json_option
 def command(dq_only: bool, all_ledger: bool, explain: bool, as_json: bool) -> None:
-    """Say whether enough claims are labelled to compare agents by them.
+    """Say whether enough claims are labelled to compare agents.
 
     \b
       git chimera m2b-readiness --explain
@@ -23,13 +23,13 @@ def command(dq_only: bool, all_ledger: bool, explain: bool, as_json: bool) -> No
     if as_json:
         say_json(found.to_json())
         return
-    which = "labelled clean claims" if found.mode == "dq_cohort" else "clean claims"
+    which = "labelled clean claim" if found.mode == "dq_cohort" else "clean claim"
     rows = (
-        ("  met" if have >= need else "  unmet", name, f"{have:g} of {need}")
+        ("met" if have >= need else "unmet", name, f"{have:g} of {need}")
         for name, have, need in found.requirements
     )
-    say(f"{found.level}, judged on {found.summary['total']:,} {which}", *table(rows))
-    say(*(f"Warning: {warning}" for warning in found.warnings))
+    say(f"{found.level}, judged on {count(found.summary['total'], which)}", *table(rows, indent=2))
+    say(*(f"warning: {warning}" for warning in found.warnings))
     if explain:
         say(
             "A claim counts if it is settled, in a session with --agent and --model, and wrapped",

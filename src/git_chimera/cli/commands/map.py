@@ -2,27 +2,29 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from git_chimera.cli.options import CODE, json_option, limit_options, open_repository
-from git_chimera.cli.output import say, say_json, table
+from git_chimera.cli.options import json_option, limit_options, open_repository
+from git_chimera.cli.output import say, say_json
+from git_chimera.cli.results import one_more, say_hint, say_list, say_more, table
+from git_chimera.cli.usage import Group
 from git_chimera.code.map.fixed import shown
+from git_chimera.report.wording import listed
 from git_chimera.text import age, count, short, some
 
 if TYPE_CHECKING:
     from git_chimera.code.map.records import Receipt
     from git_chimera.code.map.results import DomainStatus, Outcome
 
-SECTION = CODE
 
-
-@click.group("map")
+@click.group("map", cls=Group)
 def command() -> None:
-    """Keep a private map of the project's files, and see what has changed.
+    """Keep a private map of the files, and see what has changed.
 
-    Observing writes the speculative map. A commit admits each domain that changed little, or
-    whose changes have passed their checks.
+    Observing writes the speculative map. A commit admits each domain that changed little, or whose
+    changes have passed their checks.
 
     \b
-      git chimera map scan && git chimera map commit
+      git chimera map scan
+      git chimera map commit
       git chimera map status
     """
 
@@ -30,15 +32,27 @@ def command() -> None:
 @command.command()
 @json_option
 def scan(as_json: bool) -> int:
-    """Observe every tracked and unignored file."""
+    """Observe every tracked and unignored file.
+
+    \b
+      git chimera map scan
+    """
     return _report(open_repository().map.scan(), as_json)
 
 
 @command.command()
 @click.argument("paths", nargs=-1, required=True)
-@click.option("--mass", type=float, default=1.0, help="The uncertainty, and any scar (default 1).")
-@click.option("--staleness", type=float, default=1.0, help="To start from (default 1).")
-@click.option("--data", type=float, help="A number to keep with the file.")
+@click.option(
+    "--mass",
+    type=float,
+    metavar="X",
+    default=1.0,
+    help="The uncertainty, and any scar (default: 1).",
+)
+@click.option(
+    "--staleness", type=float, metavar="X", default=1.0, help="To start from (default: 1)."
+)
+@click.option("--data", type=float, metavar="X", help="A number to keep with the file.")
 @json_option
 def observe(paths: tuple[str, ...], as_json: bool, **numbers: Any) -> int:
     """Observe single files.
@@ -55,7 +69,9 @@ def observe(paths: tuple[str, ...], as_json: bool, **numbers: Any) -> int:
 @click.option("--reason", help="Why they are forced.")
 @json_option
 def commit(domains: tuple[str, ...], force: bool, reason: str | None, as_json: bool) -> int:
-    """Admit or hold each of DOMAINS, by default all. Exits 1 if one is held.
+    """Admit or hold each of DOMAINS, by default all.
+
+    Exits 1 if one is held.
 
     \b
       git chimera map commit docs --force --reason "reformatted"
@@ -66,7 +82,13 @@ def commit(domains: tuple[str, ...], force: bool, reason: str | None, as_json: b
 @command.command()
 @json_option
 def epoch(as_json: bool) -> None:
-    """Start the next epoch: cells grow staler, and every domain is admitted or held."""
+    """Start the next epoch.
+
+    Cells grow staler, and every domain is admitted or held.
+
+    \b
+      git chimera map epoch
+    """
     _report(open_repository().map.epoch(), as_json)
 
 
@@ -89,28 +111,33 @@ def query(text: str, committed: bool, as_json: bool, limit: int | None) -> None:
         (c.domain, c.path, c.version_hash, shown(c.staleness), shown(c.uncertainty))
         for c in found.cells
     ]
-    heading = ("domain", "path", "version", "staleness", "uncertainty")
-    say(*table([heading, *rows]) if rows else ["No cell fits."])
-    if found.total > len(rows):
-        say(f"There are {found.total - len(rows):,} more; --all lists them.")
+    heading = ("DOMAIN", "PATH", "VERSION", "STALENESS", "UNCERTAINTY")
+    say(*table(rows, heading) or ["No cell fits."])
+    say_more(found.total - len(rows))
 
 
 @command.command()
 @json_option
 def status(as_json: bool) -> None:
-    """Outline the project, what changed since the committed map, and where trouble gathers."""
+    """Outline the project, what changed, and where trouble gathers.
+
+    Changes are those since the committed map.
+
+    \b
+      git chimera map status
+    """
     from git_chimera.code.map.survey import news_of
 
     found = open_repository().map.status()
     if as_json:
         say_json(found.to_json())
     elif not found.domains:
-        say("The map has no files yet; `git chimera map scan` observes them.")
+        say("The map has no files yet. `git chimera map scan` observes them.")
     else:
-        heading = ("domain", "files", "mostly", "differential", "stress", "marks", "")
+        heading = ("DOMAIN", "FILES", "MOSTLY", "DIFFERENTIAL", "STRESS", "MARKS", "STATE")
         say(
             f"Epoch {found.epoch}: {count(found.files, 'file')}, epsilon {shown(found.epsilon)}",
-            *table([heading, *map(_domain_row, found.domains)]),
+            *table(map(_domain_row, found.domains), heading),
             *news_of(found),
             *([f"Not scanned yet: {some(found.unscanned)}"] if found.unscanned else []),
         )
@@ -120,13 +147,21 @@ def status(as_json: bool) -> None:
 @json_option
 @limit_options(20)
 def receipts(as_json: bool, limit: int | None) -> None:
-    """List the receipts of the map's operations, newest first."""
-    entries = open_repository().map.receipts(limit)
-    if as_json:
-        say_json({"receipts": [entry.to_json() for entry in entries]})
-    else:
-        rows = [(short(e.id), age(e.receipt.at), *_receipt_row(e.receipt)) for e in entries]
-        say(*table(rows) or ["No receipts yet."])
+    """List the receipts of the map's operations, newest first.
+
+    \b
+      git chimera map receipts --limit 5
+    """
+    say_list(
+        "receipts",
+        open_repository().map.receipts(one_more(limit)),
+        limit,
+        as_json,
+        lambda found: table(
+            (short(e.id), age(e.receipt.at), *_receipt_row(e.receipt)) for e in found
+        ),
+        "No receipts yet. `git chimera map scan` makes the first.",
+    )
 
 
 def _report(outcome: "Outcome", as_json: bool) -> int:
@@ -138,9 +173,9 @@ def _report(outcome: "Outcome", as_json: bool) -> int:
         for what, paths in (("Pruned", findings.pruned), ("In halted banks", findings.blocked)):
             say(*[f"{what}: {some(paths)}"] if paths else [])
     if outcome.findings.blocked:
-        say("hint: `git chimera map commit` ends a halt, once it admits the domain.", err=True)
+        say_hint("`git chimera map commit` ends a halt, once it admits the domain.")
     elif not outcome.ok:
-        say("hint: Pass the checks and commit again, or give --force --reason.", err=True)
+        say_hint("Pass the checks and commit again, or give --force --reason.")
     return 0 if outcome.ok else 1
 
 
@@ -160,5 +195,5 @@ def _domain_row(domain: "DomainStatus") -> tuple[object, ...]:
 
     marks = domain.todo_count + domain.sorry_count + domain.gap_count
     numbers = (shown(domain.differential), shown(domain.stress), marks)
-    state = ("held " if domain.held else "") + ("halted" if domain.halted else "")
+    state = listed("held" if domain.held else None, "halted" if domain.halted else None)
     return domain.domain, f"{domain.files:,}", main_types(domain), *numbers, state

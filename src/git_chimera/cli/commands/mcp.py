@@ -3,10 +3,9 @@ from pathlib import Path
 
 import click
 
-from git_chimera.cli.options import SETUP, choice
+from git_chimera.cli.options import choice, json_option
 from git_chimera.cli.output import say, say_json
-
-SECTION = SETUP
+from git_chimera.cli.results import table
 
 
 @click.command("mcp")
@@ -14,7 +13,7 @@ SECTION = SETUP
     "--tools",
     type=choice(("core", "all")),
     default="core",
-    help="The 12 that daily work needs (default), or all, with ccr-memory's.",
+    help="Those that daily work needs, or all, with ccr-memory's (default: core).",
 )
 @click.option(
     "--project",
@@ -23,11 +22,11 @@ SECTION = SETUP
     help="Serve the repository around DIR, not the one here.",
 )
 @click.option("--list", "as_list", is_flag=True, help="List the tools, and do not serve.")
-@click.option("--json", "as_json", is_flag=True, help="As --list, in one JSON object.")
+@json_option
 def command(tools: str, project: Path | None, as_list: bool, as_json: bool) -> None:
     """Serve memory and evidence to an agent, over MCP on stdio.
 
-    An agent starts this by itself, once `git chimera install` has set it up.
+    An agent starts this by itself, once `git chimera install` has set it up. --json implies --list.
 
     \b
       git chimera mcp --tools all --list
@@ -50,4 +49,4 @@ def command(tools: str, project: Path | None, as_list: bool, as_json: bool) -> N
         ]
         say_json({"tools": described})
     else:
-        say(*(f"{tool.name:26}{tool.description.partition('. ')[0]}" for tool in served))
+        say(*table((t.name, t.description.partition(". ")[0].removesuffix(".")) for t in served))

@@ -1,15 +1,14 @@
 import click
 
-from git_chimera.cli.options import SETUP, json_option, open_repository
-from git_chimera.cli.output import say, say_json
+from git_chimera.cli.options import json_option, open_repository
+from git_chimera.cli.results import say_result
+from git_chimera.cli.usage import Group
 from git_chimera.text import count
 
-SECTION = SETUP
 
-
-@click.group("notes")
+@click.group("notes", cls=Group)
 def command() -> None:
-    """Look after the notes that `git log --notes=chimera` shows.
+    """Look after the notes of `git log --notes=chimera`.
 
     \b
       git chimera notes rebuild
@@ -19,8 +18,10 @@ def command() -> None:
 @command.command()
 @json_option
 def rebuild(as_json: bool) -> None:
-    """Remake every commit's note from the records."""
+    """Remake every commit's note from the records.
+
+    \b
+      git chimera notes rebuild
+    """
     noted = open_repository().rebuild_notes()
-    say_json({"commits": noted}) if as_json else say(
-        f"Notes are up to date on {count(noted, 'commit')}."
-    )
+    say_result({"commits": noted}, as_json, f"Notes are up to date on {count(noted, 'commit')}.")

@@ -1,11 +1,8 @@
 import click
 
-from git_chimera.cli.options import SETUP, json_option, open_repository
+from git_chimera.cli.options import json_option, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.store.packing import pack_all
 from git_chimera.text import count
-
-SECTION = SETUP
 
 
 @click.command("pack")
@@ -18,6 +15,8 @@ def command(as_json: bool) -> None:
     \b
       git chimera pack
     """
+    from git_chimera.store.packing import pack_all
+
     stores = pack_all(open_repository().store)
     if as_json:
         say_json({"stores": [packed.to_json() for packed in stores]})

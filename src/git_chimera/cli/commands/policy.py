@@ -1,12 +1,11 @@
 import click
 
-from git_chimera.cli.options import SETUP, json_option, open_repository
-from git_chimera.cli.output import say, say_json
+from git_chimera.cli.options import dry_run_option, json_option, open_repository
+from git_chimera.cli.results import say_result
+from git_chimera.cli.usage import Group
 
-SECTION = SETUP
 
-
-@click.group("policy")
+@click.group("policy", cls=Group)
 def command() -> None:
     """Start the team's list of required checks.
 
@@ -16,19 +15,14 @@ def command() -> None:
 
 
 @command.command()
-@click.option("--dry-run", is_flag=True, help="Print the proposal, and write nothing.")
+@dry_run_option
 @json_option
 def init(dry_run: bool, as_json: bool) -> None:
-    """Propose .chimera/policy.toml from the project's files."""
+    """Propose .chimera/policy.toml from the project's files.
+
+    \b
+      git chimera policy init --dry-run
+    """
     proposal = open_repository().propose_policy(write=not dry_run)
-    if as_json:
-        say_json(proposal.to_json())
-    else:
-        say(
-            proposal.text.rstrip(),
-            *(
-                ["", "Wrote .chimera/policy.toml. Edit it, and commit it."]
-                if proposal.written
-                else []
-            ),
-        )
+    told = ["", "Wrote .chimera/policy.toml. Edit it, and commit it."] if proposal.written else []
+    say_result(proposal, as_json, proposal.text.rstrip(), *told)

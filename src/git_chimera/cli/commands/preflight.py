@@ -3,14 +3,13 @@ from typing import TYPE_CHECKING
 import click
 
 from git_chimera.cli.filters import filter_options
-from git_chimera.cli.options import REPORTS, json_option, limit_options, open_repository
-from git_chimera.cli.output import say, say_json, table
+from git_chimera.cli.options import json_option, limit_options, open_repository
+from git_chimera.cli.output import say, say_json
+from git_chimera.cli.results import table
 from git_chimera.text import age, command_line, one_line, short, some
 
 if TYPE_CHECKING:
     from git_chimera.reliability.runs import Filters
-
-SECTION = REPORTS
 
 
 @click.command("preflight")
@@ -51,8 +50,8 @@ def command(
         (short(past.run.id), age(past.run.at), command_line(past.claim.argv, 60), past.lesson)
         for past in found.failures
     )
-    for past, line in zip(found.failures, table(rows), strict=True):
-        say(f"  {line}", *([f"    | {one_line(past.witness, 120)}"] if past.witness else []))
+    for past, line in zip(found.failures, table(rows, indent=2), strict=True):
+        say(line, *([f"    | {one_line(past.witness, 120)}"] if past.witness else []))
     if found.recommended:
         say("Worth running:", *(f"  {line}" for line in found.recommended))
     say(*found.caveats)

@@ -1,10 +1,8 @@
 import click
 
-from git_chimera.cli.options import SHARING, json_option, open_repository
+from git_chimera.cli.options import json_option, open_repository
 from git_chimera.cli.output import say, say_json
 from git_chimera.text import short
-
-SECTION = SHARING
 
 
 @click.command("purge")
@@ -14,7 +12,7 @@ def command(ids: tuple[str, ...], as_json: bool) -> None:
     """Remove a record that was never pushed.
 
     \b
-      git chimera purge 3f9c1e7
+      git chimera purge 3f9c
     """
     purged = open_repository().purge(*ids)
     if as_json:

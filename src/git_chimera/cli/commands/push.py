@@ -1,9 +1,7 @@
 import click
 
-from git_chimera.cli.options import SHARING, json_option, open_repository
-from git_chimera.cli.streams import allow_option, dry_run_option, show_report
-
-SECTION = SHARING
+from git_chimera.cli.options import dry_run_option, json_option, open_repository
+from git_chimera.cli.streams import allow_option, show_report
 
 
 @click.command("push")
@@ -12,7 +10,9 @@ SECTION = SHARING
 @allow_option
 @json_option
 def command(remote: str | None, dry_run: bool, allow: tuple[str, ...], as_json: bool) -> int:
-    """Send new records, after a scan for secrets, and merge nothing.
+    """Send new records, and take in nothing.
+
+    They are scanned for secrets first.
 
     \b
       git chimera push --dry-run

@@ -5,47 +5,52 @@ from typing import Any
 
 import click
 
+from git_chimera.cli.documents import deliver, deliver_folder, written
 from git_chimera.cli.options import (
-    EVIDENCE,
     FILE,
-    choice,
+    format_option,
     json_option,
     memory_dir_option,
     open_repository,
+    output_dir_option,
+    output_option,
+    together,
 )
-from git_chimera.cli.output import deliver, say, say_json
-from git_chimera.cli.receipt_bundle import bundle
+from git_chimera.cli.results import say_result
+from git_chimera.cli.usage import Group
+from git_chimera.report.wording import short_key
 from git_chimera.text import count, short
 
-SECTION = EVIDENCE
 
-
-@click.group("receipt")
+@click.group("receipt", cls=Group)
 def command() -> None:
-    """Tell a session's story, or sign it for someone without the repository.
+    """Tell a session's story, or sign it.
+
+    A signed receipt can be checked by someone without the repository.
 
     \b
       git chimera receipt latest --markdown
+      git chimera receipt sign --output receipt.json
     """
 
 
-def _format_options(function: Callable[..., None]) -> Callable[..., None]:
-    formats = choice(("text", "json", "markdown", "github-summary"))
-    for option in (
-        memory_dir_option,
-        click.option("--output", type=FILE, help="Write it to this file."),
-        click.option("--format", "style", type=formats, default="text", help="How to write it."),
-        click.option("--markdown", is_flag=True, help="The same as --format markdown."),
-        json_option,
-    ):
-        function = option(function)
-    return function
+_format_options: Callable[[Any], Any] = together(
+    format_option("text", "json", "markdown", "github-summary", default="text"),
+    click.option("--markdown", is_flag=True, help="The same as --format markdown."),
+    output_option(),
+    memory_dir_option,
+    json_option,
+)
 
 
 @command.command()
 @_format_options
 def latest(**options: Any) -> None:
-    """The receipt of the session that ended last."""
+    """Print the receipt of the session that ended last.
+
+    \b
+      git chimera receipt latest --markdown
+    """
     _print_receipt(None, **options)
 
 
@@ -53,26 +58,37 @@ def latest(**options: Any) -> None:
 @click.argument("session", metavar="ID")
 @_format_options
 def show(session: str, **options: Any) -> None:
-    """The receipt of one session, ended or open."""
+    """Print the receipt of one session, ended or open.
+
+    \b
+      git chimera receipt show 3f9c
+    """
     _print_receipt(session, **options)
 
 
 @command.command()
 @click.argument("session", required=False)
 @click.option("--commit", metavar="REV", help="Sign for this commit.")
-@click.option("--output", "-o", type=FILE, required=True, help="Where to write the DSSE envelope.")
+@output_option("Write the DSSE envelope to this file.", required=True)
+@click.option("--force", is_flag=True, help="Replace that file even if it is no receipt.")
 @json_option
-def sign(session: str | None, commit: str | None, output: Path, as_json: bool) -> None:
-    """Sign a receipt, by default for the session that ended last."""
+def sign(session: str | None, commit: str | None, output: Path, force: bool, as_json: bool) -> None:
+    """Sign a receipt for a session or a commit.
+
+    By default it is for the session that ended last, else for HEAD.
+
+    \b
+      git chimera receipt sign --commit HEAD --output receipt.json
+    """
+    from git_chimera.output_file import refuse_to_replace
+
+    if not force:
+        refuse_to_replace(output, "a signed receipt", b'"payload')
+    done = written(output)
     signed = open_repository().sign_receipt(output, session=session, commit=commit)
-    if as_json:
-        say_json(signed.to_json())
-    else:
-        held = count(len(signed.attestation.claims), "claim")
-        say(
-            f"Wrote {output}: {held} for tree {short(signed.attestation.tree)}, signed by"
-            f" {signed.key}."
-        )
+    held = count(len(signed.attestation.claims), "claim")
+    held += f" for tree {short(signed.attestation.tree)}"
+    say_result(signed, as_json, f"{done}: {held}, signed by {short_key(signed.key)}.")
 
 
 @command.command()
@@ -83,16 +99,48 @@ def sign(session: str | None, commit: str | None, output: Path, as_json: bool) -
 @click.option("--commit", metavar="REV", help="It must also be about this commit's bytes.")
 @json_option
 def verify(file: Path, signers: Path, commit: str | None, as_json: bool) -> int:
-    """Check a signed receipt, and print it. Needs no repository."""
+    """Check a signed receipt, and print it.
+
+    It needs no repository.
+
+    \b
+      git chimera receipt verify receipt.json --signers allowed_signers
+    """
     from git_chimera.report.signed import verdict_lines
     from git_chimera.verify.attestation import verify_receipt
 
     verdict = verify_receipt(file, signers, commit)
-    say_json(verdict.to_json()) if as_json else say(*verdict_lines(verdict))
+    say_result(verdict, as_json, *verdict_lines(verdict))
     return int(verdict.problem is not None)
 
 
-command.add_command(bundle)
+@command.command()
+@output_dir_option
+@click.option("--include-preflight", is_flag=True, help="Add preflight.md and preflight.json.")
+@click.option("--from-git", is_flag=True, help="Preflight the uncommitted files.")
+@click.option(
+    "--scope-path", multiple=True, metavar="PATH", help="Preflight this path. Repeatable."
+)
+@memory_dir_option
+@json_option
+def bundle(
+    output_dir: Path,
+    include_preflight: bool,
+    from_git: bool,
+    scope_path: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Write the last receipt and the reports to a folder, for CI.
+
+    \b
+      git chimera receipt bundle --output-dir receipts --from-git
+    """
+    from git_chimera.report.folders import receipt_files
+
+    repository, preflight = open_repository(), None
+    if include_preflight or from_git or scope_path:
+        preflight = repository.reliability.preflight(scope_path, from_git=from_git)
+    deliver_folder(output_dir, receipt_files(repository, preflight), as_json)
 
 
 def _print_receipt(

@@ -3,15 +3,15 @@ from typing import TYPE_CHECKING
 import click
 
 from git_chimera.cli.filters import filter_options
-from git_chimera.cli.options import REPORTS, json_option, open_repository
-from git_chimera.cli.output import say, say_json, table
+from git_chimera.cli.options import json_option, open_repository
+from git_chimera.cli.output import say, say_json
 from git_chimera.cli.rates import fraction, with_interval
+from git_chimera.cli.results import say_hint, table
 from git_chimera.text import count
 
 if TYPE_CHECKING:
     from git_chimera.reliability.runs import Filters
 
-SECTION = REPORTS
 _HEADER = ("AGENT", "MODEL", "TASK", "ALL RUNS", "FIRST ATTEMPTS", "RETRIES", "SYNTHETIC FAILURES")
 
 
@@ -21,9 +21,10 @@ _HEADER = ("AGENT", "MODEL", "TASK", "ALL RUNS", "FIRST ATTEMPTS", "RETRIES", "S
 @click.option("--include-unclean", is_flag=True, help="Count claims that lack attribution too.")
 @json_option
 def command(filters: "Filters", organic_only: bool, include_unclean: bool, as_json: bool) -> None:
-    """Show pass rates by agent, model and task type, with 95% intervals.
+    """Show pass rates by agent, model and task type.
 
-    Only clean claims count: settled ones with a session, an agent, a model and a task type.
+    Each has its 95% interval. Only clean claims count: settled ones with a session, an agent, a
+    model and a task type.
 
     \b
       git chimera reliability --task-type test
@@ -40,15 +41,15 @@ def command(filters: "Filters", organic_only: bool, include_unclean: bool, as_js
         return
     rows = [
         (
-            *(name or "-" for name in group.names.values()),
+            *group.names.values(),
             with_interval(group.overall),
             with_interval(group.first_attempts),
             fraction(group.retries),
-            group.failures["synthetic"] or "-",
+            group.failures["synthetic"] or None,
         )
         for group in rates.groups
     ]
-    say(*table([_HEADER, *rows]) if rows else ["No claims to count."])
+    say(*table(rows, _HEADER) or ["No claims to count."])
     if rates.unclean and not include_unclean:
         say(
             f"Left out: {count(rates.unclean, 'claim')} without a session, agent, model or task"
@@ -56,3 +57,8 @@ def command(filters: "Filters", organic_only: bool, include_unclean: bool, as_js
         )
     if rates.unsettled:
         say(f"Left out: {count(rates.unsettled, 'unsettled claim')}.")
+    if not rows and (rates.unclean or not rates.unsettled):
+        say_hint(
+            "Runs count once an agent's hooks open sessions (`git chimera install`), or after"
+            " `git chimera session start --task-label TEXT --agent NAME --model NAME`."
+        )

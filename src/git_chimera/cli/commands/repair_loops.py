@@ -1,17 +1,18 @@
 import click
 
-from git_chimera.cli.options import REPORTS, json_option, limit_options, open_repository
-from git_chimera.cli.output import say, say_json, table
+from git_chimera.cli.options import json_option, limit_options, open_repository
+from git_chimera.cli.output import say, say_json
+from git_chimera.cli.results import say_more, table
 from git_chimera.text import age, command_line, count, one_line
-
-SECTION = REPORTS
 
 
 @click.command("repair-loops")
 @json_option
 @limit_options(50)
 def command(as_json: bool, limit: int | None) -> None:
-    """List repairs, newest first: labelled ones, and failures that a pass followed.
+    """List repairs, newest first.
+
+    Those are labelled ones, and failures that a pass followed.
 
     \b
       git chimera repair-loops
@@ -35,6 +36,5 @@ def command(as_json: bool, limit: int | None) -> None:
         )
         for loop in found.loops
     )
-    say(*table(rows) or ["No repair loops."])
-    if found.total > len(found.loops):
-        say("There are more; --all lists them.")
+    say(*table(rows) or ["No repairs yet. A failure that a pass follows makes one."])
+    say_more(found.total - len(found.loops))

@@ -4,22 +4,20 @@ from typing import Any
 
 import click
 
-from git_chimera.cli.options import CODE, json_option, open_repository
+from git_chimera.cli.options import Count, json_option, open_repository
 from git_chimera.cli.output import say, say_json
 from git_chimera.repl.results import MEMORY_MB, OUTPUT_LIMIT, TIMEOUT_SECONDS, Executed, joined
 
-SECTION = CODE
-
 
 @click.command("repl")
-@click.option("-c", "--code", multiple=True, metavar="CODE", help="Run this; may be repeated.")
+@click.option("-c", "--code", multiple=True, metavar="CODE", help="Run this. Repeatable.")
 @click.option("--task", default="", help="The value of `task_prompt`.")
 @click.option(
     "--timeout",
     type=float,
     default=TIMEOUT_SECONDS,
-    metavar="S",
-    help=f"For each piece of code (default {TIMEOUT_SECONDS:g}).",
+    metavar="SECONDS",
+    help=f"For each piece of code (default: {TIMEOUT_SECONDS:g}).",
 )
 @click.option(
     "--memory",
@@ -27,14 +25,14 @@ SECTION = CODE
     type=int,
     default=MEMORY_MB,
     metavar="MB",
-    help=f"The memory limit (default {MEMORY_MB}).",
+    help=f"The memory limit (default: {MEMORY_MB}).",
 )
 @click.option(
     "--output-limit",
-    type=click.IntRange(0),
+    type=Count(0),
     default=OUTPUT_LIMIT,
     metavar="N",
-    help=f"Summarise output of more characters (default {OUTPUT_LIMIT}; 0 for never).",
+    help=f"Summarise output of more characters; 0 for never (default: {OUTPUT_LIMIT}).",
 )
 @click.option("--any-import", is_flag=True, help="Allow the whole standard library.")
 @click.option(
@@ -42,13 +40,13 @@ SECTION = CODE
 )
 @json_option
 def command(code: tuple[str, ...], output_limit: int, as_json: bool, **settings: Any) -> int:
-    """Analyse the repository with Python, in a sandbox that cannot harm it.
+    """Analyse the repository with Python, in a sandbox.
 
     Without -c, code is read from the terminal or a pipe. It can call search_repo, get_file,
     list_files, search_memory, estimate_tokens, SHOW_VARS and FINAL_VAR.
 
     \b
-      git chimera repl -c 'print(sum(get_file(p).count("TODO") for p in list_files("*.py")))'
+      git chimera repl -c 'print(get_file("app.py").count("TODO"))'
     """
     from git_chimera.cli.prompt import piped_statements, typed_statements
 

@@ -1,17 +1,20 @@
 import click
 
-from git_chimera.cli.options import REPORTS, json_option, open_repository
-from git_chimera.cli.output import say, say_json, table
+from git_chimera.cli.evidence import NO_CLAIMS
+from git_chimera.cli.options import json_option, open_repository
+from git_chimera.cli.output import say, say_json
 from git_chimera.cli.rates import with_interval
+from git_chimera.cli.results import table
 
-SECTION = REPORTS
 _HEADER = ("AGENT", "MODEL", "TASK", "CLAIMS", "PASS RATE", "BRIER", "OVERCONFIDENCE")
 
 
 @click.command("report")
 @json_option
 def command(as_json: bool) -> None:
-    """Count every claim, clean or not, and score its stated confidence.
+    """Count every claim, and score its stated confidence.
+
+    Unlike `reliability`, it counts claims that are not clean too.
 
     \b
       git chimera report
@@ -22,7 +25,7 @@ def command(as_json: bool) -> None:
         return
     rows = [
         (
-            *(name or "-" for name in group.names.values()),
+            *group.names.values(),
             f"{len(group.runs):,}",
             with_interval(group.overall),
             "-" if group.brier is None else f"{group.brier:.2f}",
@@ -30,4 +33,4 @@ def command(as_json: bool) -> None:
         )
         for group in report.groups
     ]
-    say(*table([_HEADER, *rows]) if rows else ["No claims yet."])
+    say(*table(rows, _HEADER) or [NO_CLAIMS])

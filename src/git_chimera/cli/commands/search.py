@@ -4,16 +4,24 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from git_chimera.cli.memories import period_options
-from git_chimera.cli.options import MEMORY, choice, json_option, limit_options, open_repository
-from git_chimera.cli.output import say, say_json
+from git_chimera.cli.hints import unfetched
+from git_chimera.cli.options import (
+    choice,
+    json_option,
+    limit_options,
+    open_repository,
+    period_options,
+    stdin_option,
+)
+from git_chimera.cli.output import error_json, say, say_json
+from git_chimera.cli.results import say_hint
 from git_chimera.errors import BadInputError
 from git_chimera.text import age, one_line, short, some
+from git_chimera.user_files import read_lines
 
 if TYPE_CHECKING:
     from git_chimera.recall.hits import Hit
 
-SECTION = MEMORY
 
 _WIDTH = 160
 
@@ -24,10 +32,13 @@ _WIDTH = 160
     "--kind",
     "kinds",
     multiple=True,
-    help="memory, experiment, decision, summary, branch, fact, failure, turn or bullet.",
+    metavar="KIND",
+    help="memory, experiment, decision, summary, branch, fact, failure, turn, bullet. Repeatable.",
 )
 @period_options
-@click.option("--branch", help="As this memory branch sees it (default: the active one).")
+@click.option(
+    "--branch", metavar="NAME", help="As this memory branch sees it (default: the active one)."
+)
 @click.option("--all-branches", is_flag=True, help="Unmerged memory branches too.")
 @click.option("--project", metavar="DIR", help="Search that repository instead.")
 @click.option("--all-projects", is_flag=True, help="Your other projects too.")
@@ -35,31 +46,32 @@ _WIDTH = 160
     "--mode",
     type=choice(("auto", "keyword", "hybrid")),
     default="auto",
-    help="auto uses the model if it is here; hybrid also downloads it.",
+    help="auto uses the model if it is here; hybrid also downloads it (default: auto).",
 )
-@click.option("--stdin", "from_stdin", is_flag=True, help="A query a line in, JSON a line out.")
+@stdin_option
 @json_option
 @limit_options(10)
 def command(words: tuple[str, ...], from_stdin: bool, as_json: bool, **asked: Any) -> int:
-    """Search memories, decisions, facts, failures, turns and the playbook.
+    """Search all that is remembered.
 
-    Any text is a query; put -- before one that starts with a dash.
+    That is memories, decisions, facts, failures, turns and the playbook. Any text is a query; put
+    -- before one that starts with a dash.
 
     \b
-      git chimera search "what did we decide about preprocessing?" --since 2w
+      git chimera search "what did we decide about scaling?" --since 2w
     """
     if from_stdin == bool(words):
         raise click.UsageError("Give either a query or --stdin.")
-    recall = open_repository().recall
+    repository = open_repository()
+    recall = repository.recall
     if from_stdin:
-        for query in _queries():
+        for query in read_lines(sys.stdin.buffer):
             try:
                 results = recall.search(query, **asked)
             except BadInputError as error:
                 if error.code != "QUERY_TOO_LONG":
                     raise
-                problem = {"code": error.code, "message": error.message, "hint": error.hint}
-                say_json({"results": [], "error": problem})
+                say_json({"results": [], "error": error_json(error)})
                 continue
             say_json(results.to_json())
             asked["mode"] = "auto" if results.note and asked["mode"] == "hybrid" else asked["mode"]
@@ -70,13 +82,11 @@ def command(words: tuple[str, ...], from_stdin: bool, as_json: bool, **asked: An
         return 0
     lines = [line for hit in results.hits for line in _lines(hit, results.query)]
     say(*lines or ["Nothing found."])
-    say(f"Mode: {results.mode}" + (f", as {results.note}" if results.note else "."))
+    if results.note and (not lines or asked["mode"] == "hybrid"):
+        say_hint(f"Only keywords were matched, as {results.note}")
+    if not lines:
+        say_hint(unfetched(repository))
     return 0
-
-
-def _queries() -> Iterator[str]:
-    for line in sys.stdin.buffer:
-        yield line.decode("utf-8-sig", errors="replace").rstrip("\r\n")
 
 
 def _lines(hit: "Hit", query: str) -> Iterator[str]:

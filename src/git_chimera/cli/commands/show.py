@@ -1,13 +1,26 @@
 import json
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import click
 
+from git_chimera.cli.bullets import bullet_lines
 from git_chimera.cli.evidence import claim_details, claim_table
-from git_chimera.cli.options import EVIDENCE, json_option, limit_options, open_repository
+from git_chimera.cli.memories import entry_lines
+from git_chimera.cli.options import json_option, limit_options, open_repository
 from git_chimera.cli.output import say, say_json
+from git_chimera.cli.results import fields, one_more, say_more
+from git_chimera.errors import NotFoundError
+from git_chimera.report.wording import when
 from git_chimera.text import short
 
-SECTION = EVIDENCE
+if TYPE_CHECKING:
+    from git_chimera.api import Repository
+    from git_chimera.store.record import Json
+
+_OF_MEMORY = ("memory", "decision", "summary", "memory_branch", "memory_merge")
+_IN_HEADING = "id type at author signer signer_key signer_allowed v nonce"
 
 
 @click.command("show")
@@ -17,17 +30,52 @@ SECTION = EVIDENCE
 def command(name: str, as_json: bool, limit: int | None) -> None:
     """Show one record, or the claims on a commit's bytes.
 
+    Any id that a command prints will do, or its first digits.
+
     \b
       git chimera show 3f9c
       git chimera show HEAD~2
     """
-    shown = open_repository().show(name, limit)
+    repository = open_repository()
+    shown = repository.show(name, one_more(limit))
+    claims = shown.claims[:limit]
+    more = len(shown.claims) > len(claims)
     if as_json:
-        say_json(shown.to_json())
-    elif shown.commit and shown.tree:
-        say(f"Commit {short(shown.commit)}, tree {short(shown.tree)}")
-        say(*claim_table(shown.claims) or ["No check has run on these bytes."])
-    elif shown.claims:
-        say(*claim_details(shown.claims[0]))
-    else:
-        say(json.dumps(shown.record, indent=2, ensure_ascii=False))
+        say_json({**replace(shown, claims=claims).to_json(), "more": more})
+    elif shown.tree:
+        tree = short(shown.tree)
+        say(f"Commit {short(shown.commit)}, tree {tree}" if shown.commit else f"Tree {tree}")
+        say(*claim_table(claims) or ["No check has run on these bytes."])
+        say_more(more)
+    elif claims:
+        say(*claim_details(claims[0]))
+    elif record := shown.record:
+        say(*_heading(record), *_body(repository, record))
+
+
+def _heading(record: "Json") -> list[str]:
+    at = record.get("at")
+    return fields(
+        {
+            "Record": record["id"],
+            "Type": record.get("type"),
+            "When": when(at if isinstance(at, str) else None),
+            "Author": record["author"],
+            "Signer": record["signer"] or "unsigned",
+        }
+    )
+
+
+def _body(repository: "Repository", record: "Json") -> list[str]:
+    """A memory or a bullet as it stands now; any other record, field by field."""
+    with suppress(NotFoundError):  # on another branch, or unreadable
+        if record.get("type") in _OF_MEMORY:
+            return ["", *entry_lines(repository.memory.get(record["id"]))]
+        if record.get("type") == "bullet":
+            return ["", *bullet_lines(repository.playbook.get(record["id"]))]
+    rest = {
+        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for name, value in record.items()
+        if name not in _IN_HEADING.split()
+    }
+    return fields(rest, indent=2)

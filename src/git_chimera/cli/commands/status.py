@@ -1,11 +1,12 @@
 import click
 
 from git_chimera.cli.evidence import check_table
-from git_chimera.cli.options import EVIDENCE, json_option, limit_options, open_repository
+from git_chimera.cli.hints import about_status
+from git_chimera.cli.options import json_option, limit_options, open_repository
 from git_chimera.cli.output import say, say_json
+from git_chimera.cli.results import say_hint
 from git_chimera.text import short
 
-SECTION = EVIDENCE
 _RECENT_APPENDS = 100  # `verify` checks them all
 
 
@@ -36,9 +37,10 @@ def command(exit_code: bool, as_json: bool, limit: int | None) -> int:
         say(f"Working tree {short(status.tree)}: {base}{', with changes' if status.dirty else ''}")
         say(
             *check_table(status.checks)
-            or ["No check has run yet. Try `git chimera wrap -- COMMAND`."]
+            or ["No check has run yet. `git chimera wrap -- COMMAND` records one."]
         )
         say(*repository.reliability.status_lines())
+        say_hint(about_status(repository, status))
     return int(
         exit_code and not (status.checks and all(result.accepted for result in status.checks))
     )

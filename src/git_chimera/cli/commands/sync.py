@@ -2,18 +2,20 @@ from pathlib import Path
 
 import click
 
-from git_chimera.cli.options import FILE, SHARING, json_option, open_repository
-from git_chimera.cli.streams import allow_option, dry_run_option, show_report
-
-SECTION = SHARING
+from git_chimera.cli.documents import written
+from git_chimera.cli.options import FILE, dry_run_option, json_option, open_repository
+from git_chimera.cli.output import say
+from git_chimera.cli.streams import allow_option, show_report
+from git_chimera.output_file import refuse_to_replace
 
 
 @click.command("sync")
 @click.argument("remote", required=False)
 @dry_run_option
 @allow_option
-@click.option("--to-file", type=FILE, help="Write a git bundle instead of pushing.")
 @click.option("--from-file", type=FILE, help="Read a git bundle instead of fetching.")
+@click.option("--to-file", type=FILE, help="Write a git bundle instead of pushing.")
+@click.option("--force", is_flag=True, help="Replace that file even if it is no git bundle.")
 @json_option
 def command(
     remote: str | None,
@@ -21,6 +23,7 @@ def command(
     allow: tuple[str, ...],
     to_file: Path | None,
     from_file: Path | None,
+    force: bool,
     as_json: bool,
 ) -> int:
     """Fetch, verify, merge and push the shared records.
@@ -29,6 +32,7 @@ def command(
 
     \b
       git chimera sync
+      git chimera sync --to-file records.bundle
     """
     if sum(map(bool, (remote, to_file, from_file))) > 1 or (from_file and dry_run):
         raise click.UsageError(
@@ -38,5 +42,11 @@ def command(
     if from_file:
         return show_report(sync.from_file(from_file), as_json)
     if to_file:
-        return show_report(sync.to_file(to_file, dry_run=dry_run, allow=allow), as_json)
+        if not force:
+            refuse_to_replace(to_file, "a git bundle", b" git bundle\n")
+        done, report = written(to_file), sync.to_file(to_file, dry_run=dry_run, allow=allow)
+        status = show_report(report, as_json)
+        if report.ok and not (dry_run or as_json):
+            say(f"{done}.")
+        return status
     return show_report(sync.sync(remote, dry_run=dry_run, allow=allow), as_json)

@@ -4,31 +4,38 @@ from pathlib import Path
 
 import click
 
-from git_chimera.cli.memories import one_more, say_list, text_option
+from git_chimera.cli.documents import deliver
+from git_chimera.cli.memories import conversation_name, turn_lines
 from git_chimera.cli.options import (
-    FILE,
-    MEMORY,
-    choice,
+    FILE_OR_STDIN,
+    Count,
+    dry_run_option,
+    format_option,
     json_option,
     limit_options,
     open_repository,
+    output_option,
+    session_option,
+    text_option,
 )
-from git_chimera.cli.output import deliver, say, say_json, table
-from git_chimera.text import age, count, one_line, short
+from git_chimera.cli.output import say, say_json
+from git_chimera.cli.results import one_more, say_list, say_more, say_result, table
+from git_chimera.cli.usage import Group
+from git_chimera.text import count, short
+from git_chimera.user_files import read_stream
 
-SECTION = MEMORY
-
-_session_option = click.option(
-    "--session", "--session-id", "session", help="Only this conversation."
-)
+_NO_TURNS = "No turns yet. An agent's hooks log them, as does `git chimera turn log`."
+_session_option = session_option("Only this conversation.")
 
 
-@click.group("turn")
+@click.group("turn", cls=Group)
 def command() -> None:
-    """Keep conversation turns, privately: they are searched, but never synced.
+    """Keep conversation turns, privately.
+
+    They are searched, but never synced.
 
     \b
-      git chimera turn log --user "Why is it slow?" --assistant "The cache is cold."
+      git chimera turn history --limit 5
       git chimera turn import chats.jsonl
     """
 
@@ -36,11 +43,13 @@ def command() -> None:
 @command.command()
 @text_option("--user", "--user-message", "user", help="The user's message.")
 @text_option("--assistant", "--assistant-message", "assistant", help="The reply.")
-@click.option("--tool-call", "calls", multiple=True, metavar="JSON", help="A tool call's object.")
-@click.option("--file", "files", multiple=True, metavar="PATH", help="A file that it touched.")
 @click.option(
-    "--session", "--session-id", "session", help="Any name (default: the open session, or today)."
+    "--tool-call", "calls", multiple=True, metavar="JSON", help="A tool call's object. Repeatable."
 )
+@click.option(
+    "--file", "files", multiple=True, metavar="PATH", help="A file that it touched. Repeatable."
+)
+@session_option("Any name (default: the open session, or today).")
 @json_option
 def log(
     user: str,
@@ -53,7 +62,7 @@ def log(
     """Store one turn.
 
     \b
-      git chimera turn log --user "Why is it slow?" --assistant "The cache is cold."
+      git chimera turn log --user "Why so slow?" --assistant "A cold cache."
     """
     try:
         tool_calls = [json.loads(call) for call in calls]
@@ -62,13 +71,13 @@ def log(
     entry = open_repository().turns.log(
         user=user, assistant=assistant, tool_calls=tool_calls, files=files, session=session
     )
-    told = f"Turn {entry.turn.number} of {one_line(entry.turn.session_id, 40)}."
-    say_json(entry.to_json()) if as_json else say(told)
+    place = f"turn {entry.turn.number} of {conversation_name(entry.turn.session_id)}"
+    say_result(entry, as_json, f"Logged {place}, as {short(entry.id)}.")
 
 
 @command.command()
 @_session_option
-@click.option("--offset", type=click.IntRange(0, 1 << 31), default=0, help="Skip the last N.")
+@click.option("--offset", type=Count(0), default=0, metavar="N", help="Skip the last N.")
 @json_option
 @limit_options(20)
 def history(session: str | None, offset: int, as_json: bool, limit: int | None) -> None:
@@ -77,20 +86,17 @@ def history(session: str | None, offset: int, as_json: bool, limit: int | None) 
     \b
       git chimera turn history -n 5
     """
-    entries = open_repository().turns.history(
-        session, limit=limit, offset=offset, everything=not session
+    found = open_repository().turns.history(
+        session, limit=one_more(limit), offset=offset, everything=not session
     )
+    entries = found[-limit:] if limit else found
+    more = len(found) > len(entries)
     if as_json:
         turns = [entry.to_json() for entry in entries]
-        say_json({"turn_count": len(turns), "turns": turns})
-        return
-    for entry in entries:
-        turn = entry.turn
-        place = f"turn {turn.number} of {one_line(turn.session_id, 40)}"
-        say(f"{short(entry.id)}  {place}, {age(turn.at)}")
-        for who, text in (("User", turn.user), ("Assistant", turn.assistant)):
-            say(*[f"    {who}: {text}".replace("\n", "\n      ")] * bool(text))
-    say(*["No turns."] * (not entries))
+        say_json({"turn_count": len(turns), "more": more, "turns": turns})
+    else:
+        say(*[line for entry in entries for line in turn_lines(entry)] or [_NO_TURNS])
+        say_more(more)
 
 
 @command.command()
@@ -107,37 +113,39 @@ def sessions(as_json: bool, limit: int | None) -> None:
         open_repository().turns.conversations(one_more(limit)),
         limit,
         as_json,
-        lambda found: table((one.session_id, count(one.turn_count, "turn")) for one in found),
-        "No turns.",
+        lambda found: table(
+            (conversation_name(one.session_id), count(one.turn_count, "turn")) for one in found
+        ),
+        _NO_TURNS,
     )
 
 
 @command.command()
 @_session_option
-@click.option(
-    "--format", "form", type=choice(("jsonl", "json", "markdown")), help="Default: jsonl."
-)
-@click.option("--output", "-o", type=FILE, help="Write to this file.")
+@format_option("jsonl", "json", "markdown")
+@output_option()
 @json_option
-def export(session: str | None, form: str | None, output: Path | None, as_json: bool) -> None:
+def export(session: str | None, style: str | None, output: Path | None, as_json: bool) -> None:
     """Write conversations as chat JSONL, JSON or Markdown.
 
     \b
       git chimera turn export --format markdown -o chats.md
     """
-    form = form or ("json" if as_json else "jsonl")
-    text = open_repository().turns.export(session, format=form, everything=not session)
-    if output or (text and (form == "json" or not as_json)):
+    style = style or ("json" if as_json else "jsonl")
+    text = open_repository().turns.export(session, format=style, everything=not session)
+    if output or (text and (style == "json" or not as_json)):
         deliver(text, output)
-    if as_json and (output or form != "json"):
-        say_json({"format": form, **({"output": str(output)} if output else {"data": text})})
+    if as_json and (output or style != "json"):
+        say_json({"format": style, **({"output": str(output)} if output else {"data": text})})
 
 
 @command.command("import")
-@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
+@click.argument("file", type=FILE_OR_STDIN)
 @json_option
 def import_turns(file: Path, as_json: bool) -> None:
-    """Read chat JSONL: a line is a conversation, and each user message opens a turn.
+    """Import conversations from chat JSONL.
+
+    A line is a conversation, and each user message opens a turn. - reads stdin.
 
     \b
       git chimera turn import chats.jsonl
@@ -146,7 +154,7 @@ def import_turns(file: Path, as_json: bool) -> None:
 
     turns = open_repository().turns
     if str(file) == "-":
-        done = turns.import_chat(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "standard input")
+        done = turns.import_chat(read_stream(sys.stdin.buffer, MAX_FILE_BYTES), "standard input")
     else:
         done = turns.import_file(file)
     if as_json:
@@ -159,7 +167,7 @@ def import_turns(file: Path, as_json: bool) -> None:
 
 @command.command()
 @click.option("--older-than", required=True, metavar="WHEN", help="A span (90d), or a date.")
-@click.option("--dry-run", is_flag=True, help="Only count them.")
+@dry_run_option
 @json_option
 def prune(older_than: str, dry_run: bool, as_json: bool) -> None:
     """Delete old turns for good.
@@ -169,4 +177,4 @@ def prune(older_than: str, dry_run: bool, as_json: bool) -> None:
     """
     number = open_repository().turns.prune(older_than, dry_run=dry_run)
     told = f"{'Would delete' if dry_run else 'Deleted'} {count(number, 'turn')}."
-    say_json({"deleted": number, "dry_run": dry_run}) if as_json else say(told)
+    say_result({"deleted": number, "dry_run": dry_run}, as_json, told)

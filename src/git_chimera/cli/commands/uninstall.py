@@ -1,18 +1,15 @@
 import click
 
-from git_chimera.cli.options import SETUP, json_option
+from git_chimera.cli.options import dry_run_option, json_option
 from git_chimera.cli.output import say, say_json
 from git_chimera.cli.setup import (
     NAMES,
     change_lines,
     changes_json,
-    dry_run_option,
     exit_code,
     global_option,
     project,
 )
-
-SECTION = SETUP
 
 
 @click.command("uninstall")
@@ -20,16 +17,16 @@ SECTION = SETUP
     "--agent",
     "agents",
     multiple=True,
-    metavar="AGENT",
+    metavar="NAME",
     help=f"Only this one: {NAMES}. Repeatable.",
 )
 @global_option
 @dry_run_option
 @json_option
 def command(agents: tuple[str, ...], is_global: bool, dry_run: bool, as_json: bool) -> int:
-    """Take out the hooks and the server, and put back what was there. The records stay.
+    """Take out the hooks and the server; the records stay.
 
-    The git hooks go too, unless another agent's entries remain.
+    What was there before is put back. The git hooks go too, unless another agent's entries remain.
 
     \b
       git chimera uninstall

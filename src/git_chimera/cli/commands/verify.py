@@ -3,11 +3,9 @@ from pathlib import Path
 import click
 
 from git_chimera.cli.findings import finding_lines
-from git_chimera.cli.options import FILE, SHARING, json_option, open_repository
+from git_chimera.cli.options import FILE, json_option, open_repository
 from git_chimera.cli.output import say, say_json
 from git_chimera.text import count
-
-SECTION = SHARING
 
 
 @click.command("verify")

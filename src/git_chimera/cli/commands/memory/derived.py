@@ -1,0 +1,141 @@
+"""The subcommands that list what follows from the memories."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from git_chimera.cli.memories import headline
+from git_chimera.cli.options import (
+    json_option,
+    limit_options,
+    open_repository,
+    search_option,
+    since_option,
+)
+from git_chimera.cli.results import one_more, say_list, table
+from git_chimera.text import count, one_line, short, some
+
+
+@click.command()
+@click.argument("name", metavar="ID")
+@click.option(
+    "--type",
+    "types",
+    multiple=True,
+    metavar="TYPE",
+    help="entity, causal, supersession or semantic. Repeatable.",
+)
+@click.option(
+    "--hops",
+    "--max-hops",
+    "hops",
+    type=int,
+    default=1,
+    metavar="N",
+    help="Follow up to 5 links (default: 1).",
+)
+@click.option("--query", help="Favour records with these words.")
+@click.option("--adaptive", is_flag=True, help="Leave out each record's weakest links.")
+@json_option
+@limit_options(20)
+def links(name: str, as_json: bool, limit: int | None, **chosen: Any) -> None:
+    """List the records that are linked to one.
+
+    A link is by files, by cause, by supersession or by likeness.
+
+    \b
+      git chimera memory links 3f9c --hops 2
+    """
+
+    def lines(found: Sequence[Any]) -> list[str]:
+        how = "    {0.types[0]} {0.score:.2f}, from {1}: {0.relation}"
+        return [
+            s for k in found for s in (headline(k.entry), one_line(how.format(k, short(k.via))))
+        ]
+
+    found = open_repository().memory.links(name, limit=one_more(limit), **chosen)
+    say_list("links", found, limit, as_json, lines, "No links.")
+
+
+@click.command()
+@click.option(
+    "--min-occurrences",
+    type=int,
+    default=1,
+    metavar="N",
+    help="In at least N commits (default: 1).",
+)
+@search_option
+@since_option
+@click.option("--unpromoted", is_flag=True, help="Leave out those that the playbook holds.")
+@json_option
+@limit_options(25)
+def patterns(unpromoted: bool, as_json: bool, limit: int | None, **chosen: Any) -> None:
+    """List the lessons that commits name, best first.
+
+    Three commits make one ripe.
+
+    \b
+      git chimera memory patterns --min-occurrences 2
+    """
+
+    def lines(found: Sequence[Any]) -> list[str]:
+        return table(
+            (
+                f"{p.score:.2f}",
+                count(p.occurrences, "commit"),
+                "promoted" if p.promoted else "ripe" if p.ripe else "",
+                p.text,
+            )
+            for p in found
+        )
+
+    recall = open_repository().recall
+    found = recall.patterns(include_promoted=not unpromoted, limit=one_more(limit), **chosen)
+    say_list(
+        "patterns",
+        found,
+        limit,
+        as_json,
+        lines,
+        "No patterns. `git chimera memory commit --pattern TEXT` names one.",
+    )
+
+
+@click.command()
+@json_option
+@limit_options(20)
+def clusters(as_json: bool, limit: int | None) -> None:
+    """Group the newest commits by topic.
+
+    \b
+      git chimera memory clusters
+    """
+
+    def lines(found: Sequence[Any]) -> list[str]:
+        return table((c.name, some([short(oid) for oid in c.commit_ids], 4)) for c in found)
+
+    found = open_repository().memory.clusters(limit=one_more(limit))
+    say_list("clusters", found, limit, as_json, lines, "No two commits share a topic.")
+
+
+@click.command()
+@search_option
+@json_option
+@limit_options(50)
+def triples(search: str | None, as_json: bool, limit: int | None) -> None:
+    """List what commits state, as subject, relation and object.
+
+    \b
+      git chimera memory triples --search redis
+    """
+
+    def lines(found: Sequence[Any]) -> list[str]:
+        return table((short(triple.commit_id), triple) for triple in found)
+
+    found = open_repository().memory.triples(search=search, limit=one_more(limit))
+    say_list("triples", found, limit, as_json, lines, "No triples.")
+
+
+COMMANDS = (links, patterns, clusters, triples)

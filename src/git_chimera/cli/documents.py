@@ -1,0 +1,38 @@
+"""Commands whose result is a file or a folder."""
+
+from pathlib import Path
+
+from git_chimera.cli.output import say
+from git_chimera.cli.results import say_result
+from git_chimera.output_file import is_occupied, write_output
+from git_chimera.text import count, one_line, printable
+
+
+def written(path: Path, name: str = "") -> str:
+    """What to say once `path` is written. Ask before it is."""
+    return f"{'Replaced' if is_occupied(path) else 'Wrote'} {one_line(name or str(path))}"
+
+
+def deliver(text: str, output: Path | None) -> None:
+    """Print a document, or write it to the file that the user named."""
+    if output is None:
+        say(text.removesuffix("\n"))
+        return
+    done = written(output)
+    write_output(output, _inert(text.removesuffix("\n") + "\n"))
+    say(f"{done}.", err=True)  # the file may be /dev/stdout
+
+
+def deliver_folder(folder: Path, files: dict[str, str], as_json: bool) -> None:
+    names = sorted(files)
+    replaced = sum(is_occupied(folder / name) for name in names)
+    for name, text in files.items():
+        write_output(folder / name, _inert(text))
+    over = f", replacing {replaced:,}" if replaced else ""
+    told = f"Wrote {count(len(names), 'file')} to {folder}{over}: {', '.join(names)}."
+    say_result({"output_dir": str(folder), "files": names}, as_json, told)
+
+
+def _inert(text: str) -> str:
+    """A file ends up on a terminal too. The line ends of a CSV file stay."""
+    return "\r\n".join(map(printable, text.split("\r\n")))

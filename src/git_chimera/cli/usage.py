@@ -1,0 +1,87 @@
+"""How every group of commands lists itself, and what wrong usage is told."""
+
+import inspect
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+
+from git_chimera.cli.catalog import PROGRAM
+from git_chimera.errors import BadInputError
+
+
+class UnknownCommandError(click.UsageError):
+    def __init__(self, name: str, possibilities: Sequence[str], context: click.Context) -> None:
+        super().__init__(f"No such command {name!r}.", context)
+        self.possibilities = possibilities  # as click has it on an unknown option
+
+
+class Group(click.Group):
+    """Lists its commands in the order that they were added, each with its whole summary."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def members(self, ctx: click.Context) -> list[tuple[str, click.Command]]:
+        return [(name, self.find(ctx, name)) for name in self.list_commands(ctx)]
+
+    def find(self, ctx: click.Context, name: str) -> click.Command:
+        if command := self.get_command(ctx, name):
+            return command
+        raise UnknownCommandError(name, self.meant_by(ctx, name), ctx)
+
+    def meant_by(self, ctx: click.Context, name: str) -> list[str]:
+        from difflib import get_close_matches
+
+        return get_close_matches(name, self.list_commands(ctx), 2, cutoff=0.65)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        list_summaries(formatter, "Commands", self.members(ctx))
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args and not ctx.resilient_parsing:
+            ctx.fail(f"Missing command: one of {', '.join(self.list_commands(ctx))}.")
+        return super().parse_args(ctx, args)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not ctx.resilient_parsing and not args[0].startswith("-"):
+            self.find(ctx, args[0])
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            # For an option without its value, click does not say whose it is.
+            if error.ctx is None and (name := ctx.invoked_subcommand):
+                error.ctx = click.Context(self.find(ctx, name), ctx, name)
+            raise
+
+
+def summary(command: click.Command) -> str:
+    """The first paragraph of its help."""
+    return inspect.cleandoc(command.help or "").partition("\n\n")[0]
+
+
+def list_summaries(
+    formatter: click.HelpFormatter,
+    title: str,
+    members: Iterable[tuple[str, click.Command]],
+    name_width: int = 0,
+) -> None:
+    with formatter.section(title):
+        formatter.write_dl([(name.ljust(name_width), summary(one)) for name, one in members])
+
+
+def usage_error(error: click.ClickException) -> BadInputError:
+    """Click's error in our form: the cause in one lower-case line, and the way out as a hint."""
+    context, close = getattr(error, "ctx", None), getattr(error, "possibilities", None)
+    cause = " ".join((error.message if close else error.format_message()).split())
+    guess = f"Did you mean {' or '.join(f'`{name}`' for name in close)}? " if close else ""
+    return BadInputError(
+        "USAGE",
+        cause[:1].lower() + cause[1:].removesuffix("."),
+        f"{guess}See `{context.command_path if context else PROGRAM} -h`.",
+    )

@@ -1,6 +1,6 @@
 """Removing secrets from text before it is hashed.
 
-Rules look for a known token shape or a telling name, never for mere randomness, so commit ids,
+Rules look for a known token shape or a telling name, never for randomness alone, so commit ids,
 hashes and paths stay readable. Each rule runs only if one of its trigger words occurs, starts at
 a literal, and is linear in the length of the text. Redacting twice changes nothing more.
 """
@@ -25,6 +25,7 @@ class _Rule(NamedTuple):
 _NAME = (
     r"(?:pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pwd)|secret|token|credentials?|_auth"
     r"|(?:api|access|secret|private|signing|encryption|account|auth|license|master)[_-]?key"
+    r"|(?:consumer|subscription|hmac)[_-]?key"
     r"|(?-i:(?<=[A-Z])_KEY))(?:\d{1,2}|(?-i:_(?:\d{1,2}|PROD|PRODUCTION|STAGING|DEV|TEST|BASE))|_base)?"
 )
 _NAME_TRIGGERS = ("pass", "pwd", "secret", "token", "credential", "key", "_auth")
@@ -34,7 +35,7 @@ _VALUE = (
 )
 _PLACEHOLDER = (
     r"(?i)(?:none|null|nil|true|false|undefined|str|string|bytes|int|bool|required|missing)\W*"
-    r"|\$\{?[a-z_]+\}?|\$?\{.*\}\W*|\$\(.*|\$?\{+|<.*>\W*|<[a-z]+|%\(?\w*\)?s|[\W_]*"
+    r"|\$\{?[a-z_]+\}?|\$?\{(?>.*\})\W*|\$\(.*|\$?\{+|<(?>.*>)\W*|<[a-z]+|%\(?\w*\)?s|[\W_]*"
 )
 _CODE = r"[A-Za-z_][\w.]{2,}[(\[].*|[a-z_]+(?:\.[a-z_]+)+\)*"
 
@@ -90,6 +91,11 @@ def _is_flag_value(match: re.Match[str], secret: str) -> bool:
     return _is_value(match, secret) and not secret.startswith("-") and not is_prose
 
 
+def _is_in_netrc(match: re.Match[str], secret: str) -> bool:
+    before = match.string[max(match.start() - 200, 0) : match.start()]
+    return _is_value(match, secret) and bool(re.search(r"\bmachine \S+\s+\Z", before))
+
+
 def _has_digit(match: re.Match[str], secret: str) -> bool:
     return any(character.isdigit() for character in secret)
 
@@ -99,10 +105,49 @@ def _is_random(match: re.Match[str], secret: str) -> bool:
     return bool(re.search(r"[A-Za-z0-9]{16}", secret) or re.search(r"[A-Z].*\d", secret[:200]))
 
 
+def _looks_generated(match: re.Match[str], secret: str) -> bool:
+    """Tell a key in mixed case from a name, a path, a date or a hash. Public keys stay."""
+    sample = secret[:100]
+    in_words = sum(
+        map(len, re.findall(r"[0-9a-f]{8,}|[A-Z]?[a-z]{3,}|[A-Z]{4,}|\d{5,}|[_./-]", sample))
+    )
+    rarer_case = min(sum(map(str.islower, sample)), sum(map(str.isupper, sample)))
+    about = match.string[max(match.start() - 12, 0) : match.start(1)].lower()
+    is_public = re.search("pub|host|fingerprint", about) or secret.startswith("AAAA")
+    return in_words < 0.62 * len(sample) and rarer_case > 0.12 * len(sample) and not is_public
+
+
+def _encodes_a_key(match: re.Match[str], secret: str) -> bool:
+    from binascii import a2b_base64
+
+    return b"PRIVATE" in a2b_base64(secret[:52].replace("=", "A"))
+
+
+def _starts_a_word(match: re.Match[str], secret: str) -> bool:
+    before = match.string[max(match.start() - 6, 0) : match.start()]
+    is_joined = before[-1:].isascii() and before[-1:].isalnum()
+    return not is_joined or re.search(rf"(?:{'|'.join(_ESCAPES)})\Z", before) is not None
+
+
 def _token(kind: str, triggers: str, pattern: str) -> _Rule:
-    return _Rule(kind, tuple(triggers.split()), rf"(?<![A-Za-z0-9])(?:{pattern})")
+    return _Rule(kind, tuple(triggers.split()), pattern, _starts_a_word)
 
 
+def _prefixed(prefixes: str, rest: str) -> _Rule:
+    """Vendors' keys that differ only in how they start."""
+    starts = "|".join(prefixes.replace(".", r"\.").split())
+    return _token("api-key", prefixes.lower(), f"(?:{starts}){rest}")
+
+
+def _option(program: str, trigger: str, flags: str) -> _Rule:
+    """A password behind a flag that means something else to other programs."""
+    pattern = rf"\b(?:{program})(?: [^\n]{{0,300}}?)? (?:{flags}) (?!-){_VALUE}"
+    return _Rule("password", (trigger,), pattern, _is_value)
+
+
+# In JSON and in URLs, what stands before a token ends in a letter or a digit.
+_ESCAPES = (r"\\[nrt]", r"\\u00\w\w", r"%[0-7][0-9A-Fa-f]")
+_WORD_START = rf"(?:(?<![\w-])|{'|'.join(f'(?<={escape})' for escape in _ESCAPES)})"
 _PRIVATE_KEY = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 _RULES = (
     _Rule(
@@ -117,37 +162,59 @@ _RULES = (
         ("private key",),
         rf"(?m)^(?:[A-Za-z0-9+/=]{{1,100}}\r?\n){{1,120}}+-----END {_PRIVATE_KEY}",
     ),
+    _Rule(
+        "private-key",
+        ("ssh2 encrypted private key", "private-lines: "),
+        r"(?:BEGIN SSH2 ENCRYPTED PRIVATE KEY ----(?:\s++[\w-]++: .*+)*+|Private-Lines: \d++)"
+        r"\s++((?:[A-Za-z0-9+/=]{16,}+\r?\n)*[A-Za-z0-9+/=]++)",
+    ),
+    _Rule(  # in base64 as a whole, as Kubernetes keeps it
+        "private-key", ("ls0tls1crudjti",), r"LS0tLS1CRUdJTi[A-Za-z0-9+/=]{40,}", _encodes_a_key
+    ),
     _token("github-token", "ghp_ gho_ ghu_ ghs_ ghr_", r"gh[pousr]_[A-Za-z0-9_]{20,}"),
     _token("github-token", "github_pat_", r"github_pat_\w{20,}"),
     _token(
-        "gitlab-token", "glpat- gldt- glrt- glptt- glcbt-", r"gl(?:pat|dt|rt|ptt|cbt)-[\w.-]{20,}"
+        "gitlab-token",
+        "glpat- gldt- glrt- glptt- glcbt- glft- glffct- glimt- glagent- gloas- glsoat- gr1348941",
+        r"(?:gl(?:pat|dt|rt|ptt|cbt|ft|ffct|imt|agent|oas|soat)-|GR1348941)[\w.-]{20,}",
     ),
-    _Rule("api-key", ("sk-",), r"(?<![\w-])sk-[\w-]{20,}", _is_random),
-    _token("stripe-key", "k_live_ k_test_ whsec_", r"(?:[sr]k_(?:live|test)|whsec)_\w{16,}"),
+    _Rule("api-key", ("sk-",), rf"(?=sk-){_WORD_START}sk-[\w-]{{20,}}", _is_random),
+    _token(
+        "stripe-key",
+        "k_live_ k_test_ k_prod_ whsec_",
+        r"(?:[sr]k_(?:live|test|prod)|whsec)_\w{16,}",
+    ),
     _token("aws-key", "akia asia abia acca", r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b"),
     _token("google-key", "aiza ya29. gocspx-", r"(?:AIza|ya29\.|GOCSPX-)[\w-]{25,}"),
     _token("slack-token", "xox xapp-", r"(?:xox[abeoprs]|xapp)-[\w-]{10,}"),
     _Rule(
         "webhook",
-        ("hooks.slack.com", "/api/webhooks/"),
-        r"(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
+        ("hooks.slack.com", "/api/webhooks/", "/webhookb2/"),
+        r"(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks|office\.com/webhookb2)"
+        r"/([\w/@-]{20,})",
     ),
     _token("npm-token", "npm_", r"npm_[A-Za-z0-9]{30,}"),
     _token("pypi-token", "pypi-", r"pypi-Ag[\w-]{20,}"),
     _token("huggingface-token", "hf_", r"hf_[A-Za-z0-9]{30,}"),
     _token("sendgrid-key", "sg.", r"SG\.[\w-]{16,32}\.[\w-]{16,}"),
     _token("age-key", "age-secret-key-", r"AGE-SECRET-KEY-1[A-Z0-9]{50,}"),
-    _token(
-        "api-key",
-        "gsk_ xai- pplx- r8_ dop_v1_ shpat_ shpss_ lin_api_ dapi ntn_",
-        r"(?:gsk_|xai-|pplx-|r8_|dop_v1_|shp(?:at|ss)_|lin_api_|dapi|ntn_)[A-Za-z0-9]{32,}",
+    _prefixed(
+        "gsk_ xai- pplx- r8_ dop_v1_ doo_v1_ dor_v1_ shpat_ shpss_ shpca_ shppa_ lin_api_ dapi ntn_"
+        " api_org_ pul- pnu_ rubygems_ sntryu_ sbp_ nfp_ dp.pt. dp.st. AKCp cmVmdGtu CLOJARS_",
+        "[A-Za-z0-9]{32,}",
     ),
-    _token(
-        "api-key",
-        "hvs. dckr_pat_ tskey- glsa_ sntrys_ atatt3",
-        r"(?:hvs\.|dckr_pat_|tskey-[a-z]{1,12}-|glsa_|sntrys_|ATATT3)[\w=-]{24,}",
+    _prefixed("hvs. hvb. dckr_pat_ glsa_ sntrys_ ATATT3", r"[\w=-]{24,}"),
+    _prefixed(
+        "pscale_tkn_ pscale_pw_ pscale_oauth_ PMAK- HRKU- xkeysib- sq0atp- sq0csp- nvapi- tvly-"
+        " lsv2_ pcsk_ sgp_ fo1_ sb_secret_ sha256~ dt0c01. bedrock-api-key-",
+        r"(?=[\w-]{0,40}\d)[\w+/=-]{22,}+(?:\.\w{32,})?",
     ),
-    _Rule("jwt", ("eyj",), r"(?<![\w-])eyJ[\w-]{6,}+\.[\w-]{6,}+\.[\w-]*"),
+    _prefixed("ABSK ops_eyJ eyJrIjoi glc_ fm2_", "[A-Za-z0-9+/=]{60,}"),
+    _token("api-key", "tskey-", r"tskey-[a-z]{1,12}-[\w=-]{24,}"),
+    _Rule("api-key", (".atlasv1.",), r"\.atlasv1\.([\w=-]{40,})"),
+    _Rule("api-key", ("q~",), r"[\w~.]{3}\dQ~[\w~.-]{31,}"),  # Microsoft Entra
+    _Rule("token", (":aa",), r"(?<=\d{8}):(AA[\w-]{33,})"),  # a Telegram bot
+    _Rule("jwt", ("eyj",), rf"(?=eyJ){_WORD_START}eyJ[\w-]{{6,}}+\.[\w-]{{6,}}+\.[\w-]*"),
     _Rule(
         "authorization",
         ("authorization",),
@@ -167,8 +234,19 @@ _RULES = (
     ),
     _Rule("token", ("://",), r"https?://([\w-]{16,256})(?::|:x-oauth-basic)?@", _has_digit),
     _Rule("password", ("@tcp(", "@unix("), r":([^\s:]{1,256})@(?:tcp|unix)\(", _is_value),
+    _Rule("password", ("jdbc:oracle",), r"jdbc:oracle:\w++:\w++/([^\s@]{1,256})@", _is_value),
     _Rule(
-        "password", ("password",), r"(?i)\b(?:with|identified by|encrypted) password '([^'\n]+)'"
+        "password",
+        ("password '", " by '"),
+        r"(?i)\b(?:(?:with|identified by|encrypted|(?:user|role) \S{1,64}(?: login)?) password"
+        r"|(?:user|to) [^\n]{1,99}? identified(?: with \w++)? by) '([^'\n]+)'",
+    ),
+    _Rule("password", ("machine ",), r"\blogin\s++\S++\s++password[ \t]++(\S++)", _is_in_netrc),
+    _Rule(  # the pair that HTTP clients take
+        "password",
+        ("auth=(", "auth = (", "basicauth(", "digestauth("),
+        r"""(?:\bauth ?= ?|BasicAuth|DigestAuth)\(["'][^"'\n]{0,99}["'], ?["']([^"'\n]+)["']\)""",
+        _is_value,
     ),
     _Rule("secret", ('"auth"',), r'"auth": ?"([A-Za-z0-9+/=]{12,})"'),
     _Rule("secret", ("configure set",), r"configure set \S{0,40}(?:secret_access_key|token) (\S+)"),
@@ -180,6 +258,13 @@ _RULES = (
         r"""b?["']([^"'\n]{8,})["'] ?[)}]""",
         _has_digit,
     ),
+    _Rule(  # a name and its value side by side, in XML and YAML
+        "secret",
+        ("value=", "value:"),
+        rf"""(?i)\b(?:name|key)[=:] ?["']?[\w.:-]{{0,40}}?(?:{_NAME})["']?\s{{1,40}}+value[=:] ?"""
+        r"""(?:"([^"\n]++)"|'([^'\n]++)'|([^\s"']++))""",
+        _is_value,
+    ),
     _Rule(
         "signature",
         ("sig",),
@@ -188,12 +273,18 @@ _RULES = (
     _Rule(
         "password",
         ("curl",),
-        r"""\bcurl\b[^\n]{0,300}? (?:-u|--user)[ =]?["']?[^\s:"']{0,100}:([^\s"']+)""",
+        r"""\bcurl\b[^\n]{0,300}? (?:-u|--user|--proxy-user)[ =]?["']?[^\s:"']{0,100}:([^\s"']+)""",
         _is_value,
     ),
     _Rule("password", ("mysql",), r"\bmysql\w{0,8} (?:[^\n]{0,300}? )?-p([^\s\"']+)", _is_value),
     _Rule("password", ("sshpass",), rf"\bsshpass -p ?{_VALUE}", _is_value),
-    _Rule("password", ("login",), rf"\bdocker login(?: [^\n]{{0,300}}?)? -p {_VALUE}", _is_value),
+    _option("(?:docker|podman|az|oc|cf|registry) login|mongo(?:sh|dump)?", " -p ", "-p"),
+    _option("redis-cli", " -a ", "-a"),
+    _option("keytool|jarsigner", "storepass ", "-(?:src|dest)?storepass"),
+    _option("keytool|jarsigner", "keypass ", "-(?:src|dest)?keypass"),
+    _Rule(
+        "cookie", ("curl",), r"""\bcurl\b[^\n]{0,300}? (?:-b|--cookie) ["']?([\w.-]++=[^\s"']+)"""
+    ),
     _Rule(
         "secret",
         _NAME_TRIGGERS,
@@ -202,11 +293,20 @@ _RULES = (
     ),
     _Rule(
         "secret",
-        _NAME_TRIGGERS,
-        rf"""(?i)({_NAME})(?:\\?["']\]?)?"""
+        _NAME_TRIGGERS,  # looking at the first letter alone halves the time
+        rf"""(?i)(?=[achelmpst_])({_NAME})(?:\\?["']\]?)?"""
         r"((?:: ?[\w\[\] |]{1,30}? (?== ?b?[\"']))?[ \t]{0,40}(?:===?|:=|=>|=|:(?!:))[ \t]{0,40})"
         rf"""(?:(?:b|Secret\w{{0,9}}\()(?=["']))?{_VALUE}""",
         _is_assigned_value,
+    ),
+    _Rule(  # under a vague name, in prose, or on the next line: only what no one would type
+        "secret",
+        ("pass", "secret", "token", "credential", "key", "auth"),
+        r"(?=[ACKPSTackpst])"
+        r"(?i:pass(?:word|wd|phrase|code)?|secret|token|credentials?|key|auth)(?![a-z])"
+        r"""[\w.-]{0,16}+(?: is)?(?:[\s"'\\:=(|>]|%3[AD]|%22|&quot;){1,24}+"""
+        r"([\w+/~-]{20,}+(?:\.[\w+/~-]++)*+=*)",
+        _looks_generated,
     ),
 )
 
@@ -304,7 +404,7 @@ def _is_secret_flag(argument: str) -> bool:
 
 
 def _triggered(text: str) -> Iterator[_Rule]:
-    lowered = text.lower()
+    lowered = text.lower().replace("passed", " ")  # or every test run would compile the rules
     return (rule for rule in _RULES if any(word in lowered for word in rule.triggers))
 
 

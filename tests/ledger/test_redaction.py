@@ -1,3 +1,5 @@
+import base64
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -52,6 +54,21 @@ SECRETS = [
     f'{{"name":"DB_PASSWORD","value":"{RANDOM}"}}',
     f"<password>{RANDOM}</password>",
     f"CREATE ROLE app WITH PASSWORD '{RANDOM}'",
+    *(f"got {prefix}{RANDOM}" for prefix in ("gloas-", "hvb.", "pscale_pw_", "dp.pt.", "sha256~")),
+    *(f"got {prefix}{RANDOM}" for prefix in ("abc8Q~", "123456789:AA", "x.atlasv1.", "PMAK-")),
+    *(f"line{escape}ghp_{RANDOM}" for escape in ("\\n", "%20", "\\u003d")),
+    f"line\\nsk-{RANDOM}",
+    f"ABSK{RANDOM}{RANDOM}",
+    base64.b64encode(PEM.partition("\n")[0].encode()).decode()[:40] + RANDOM,
+    f"Private-Lines: 2\n{RANDOM}\n{RANDOM}\n",
+    f"jdbc:oracle:thin:app/{RANDOM}@db",
+    f"https://example.org/maps?key={RANDOM}",
+    f"client-key-data: {RANDOM}",
+    f"Your access token is: {RANDOM}",
+    f"ENV API_TOKEN {RANDOM}",
+    f"password: |\n  {RANDOM}",
+    f'setPassword("{RANDOM}")',
+    f"next=%3Fpassword%3D{RANDOM}",
 ]
 READABLE = [
     "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
@@ -76,6 +93,16 @@ READABLE = [
     "{'PWD': '/srv/project'} pass: ok",
     "jsonwebtoken: 9.0.2",
     "test_reset_password: ok",
+    "a dynamic library identified by 'name'",
+    "private_key = ed25519.Ed25519PrivateKey.generate()",
+    "Cache restored from key: Linux-pip-9fceb02d0ae598e95dc970b74767f19372d61af8",
+    "--- FAIL: TestTokenBucket_RefillsAfter10Seconds",
+    "key TestParseHTTP2SettingsFrameV3 is missing",
+    f"public key: {RANDOM}",
+    f"Good signature with key SHA256:{RANDOM}",
+    "the login form password field is empty",
+    "docker run -p 8080:80 mongo",
+    base64.b64encode(b"-----BEGIN CERTIFICATE-----\n" + RANDOM.encode()).decode(),
     "--- PASS: TestSplit (0.00s)",
     "Signer(secret_key=secret_key, salt=salt)",
     "expected -----BEGIN PRIVATE KEY----- in the file\n1 failed",
@@ -110,6 +137,27 @@ def test_weak_passwords_go_too(shape, secret):
 @pytest.mark.parametrize("text", READABLE)
 def test_ids_paths_and_code_stay(text):
     assert Redactor({}).text(text) == text
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "machine example.org\n  login me\n  password {}",
+        '<add key="ClearTextPassword" value="{}" />',
+        "- name: DB_PASSWORD\n  value: {}",
+        "CREATE USER 'app'@'%' IDENTIFIED BY '{}'",
+        "ALTER USER app PASSWORD '{}'",
+        "redis-cli -h cache -a {} ping",
+        "keytool -list -storepass {}",
+        "helm registry login example.org -u me -p {}",
+        "get(url, auth=('me', '{}'))",
+        "consumer_key: {}",
+    ],
+)
+def test_a_password_is_known_by_its_place(shape):
+    before, _, after = shape.partition("{}")
+    redacted = Redactor({}).text(shape.format("swordfish"))
+    assert redacted in (f"{before}[REDACTED:{kind}]{after}" for kind in ("password", "secret"))
 
 
 def test_a_variables_value_is_hidden_when_escaped_too():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from git_chimera.importers.batch import ImportReport
 
-_TIME = r"\d{4}-\d\d-\d\d[ T][\d:.+Z]+"
+_TIME = r"\d{4}-\d\d-\d\d[ T][\d:.+Z]++"
 
 
 class Layout(NamedTuple):
@@ -18,7 +18,7 @@ class Layout(NamedTuple):
 
 COMMITS = Layout(
     "C",
-    rf"(?P<at>{_TIME})\s*\|\s*branch:\s*(?P<branch>[^|]*?)\s*\|\s?(?P<title>.*)",
+    rf"(?P<at>{_TIME})\s*\|\s*branch:\s*+(?P<branch>(?:\s*+[^|\s]++)*+)\s*+\|\s?(?P<title>.*)",
     (
         "What",
         "Why",
@@ -41,7 +41,7 @@ DISCUSSIONS = Layout(
 )
 SESSIONS = Layout(
     "S",
-    rf"(?:.*? - )?(?P<at>{_TIME})?[^|]*\|(?P<title>.*)",
+    rf"(?=.*\|)(?:[^|]*? - )?(?P<at>{_TIME})?[^|]*+\|(?P<title>.*)",
     ("Commits", "Accomplished", "Files touched", "Key decisions", "Direction"),
     "Direction",
 )
@@ -113,7 +113,7 @@ def _values(
 
 def sections(text: str, *titles: str) -> dict[str, str]:
     """The text under each `## title`, up to the journal. A placeholder counts as nothing."""
-    head = re.split(r"(?im)^# Milestone Journal\s*$", text)[0]
+    head = re.split(r"(?im)^# Milestone Journal[^\S\n]*+$", text)[0]
     parts = re.split(rf"(?im)^## ({'|'.join(titles)})[ \t]*$", head)
     found = dict.fromkeys(titles, "")
     for title, body in reversed(list(zip(parts[1::2], parts[2::2], strict=True))):

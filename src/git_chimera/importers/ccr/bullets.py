@@ -67,8 +67,8 @@ def _in_file(folder: Folder, prefix: str) -> Iterator[tuple[str, Json]]:
             last = dict(zip(("id", "helpful", "harmful", "content"), found.groups(), strict=True))
             bullets.append((f"{name}:{number}", last))
             last["section"] = section
-        elif heading := re.fullmatch(r"\s*##\s+(.*?)\s*", line):
-            section, last = heading[1], None
+        elif heading := re.fullmatch(r"\s*+##\s(.*)", line):
+            section, last = heading[1].strip(), None
         elif re.match(r"\s*\[[a-z]+-\d", line):
             folder.report.skip(f"{name}:{number}", "the bullet is torn, or has no counters")
             last = None

@@ -23,7 +23,7 @@ def compiler_errors(text: str) -> Iterator[Found]:
             yield _ruff(found[2], source, found[1])
     if "undefined reference to" in text or "multiple definition of" in text:
         for found in re.finditer(
-            r"(?:undefined reference to|multiple definition of) `[^']+'", text
+            r"(?:undefined reference to|multiple definition of) `[^'\n]++'", text
         ):
             yield Found("gcc", found[0])
     if ".go:" in text:
@@ -65,7 +65,7 @@ def _ruff(message: str, source: str, path: str) -> Found:
 
 def _marked_source(lines: list[str]) -> str:
     """The line of a listing that carets point at, with their label."""
-    listing = list(takewhile(lambda line: re.match(r" *\d* +\||\.\.\.", line), lines))
+    listing = list(takewhile(lambda line: re.match(r" *+\d++ ++\|| ++\||\.\.\.", line), lines))
     source = ""
     for line in listing:
         number, _, shown = line.partition("|")

@@ -7,7 +7,8 @@ _USUAL_ROOTS = (
     r"/(?:home|Users|root|tmp|var|private|usr|opt|mnt|srv|run|dev|nix|builds?|work|workspaces?"
     r"|github|__w|Volumes)/"
 )
-_PATH = r"(?<![\w.:/<-])(?:file://)?(?:\.{0,2}/)?(?:[\w.@+~%=-]++/)++[\w.@+~%=-]*+"
+# No name in a path is longer than 255, and one may start after any `=` of a long word.
+_PATH = r"(?<![\w.:/<-])(?:file://)?(?:\.{0,2}/)?(?:[\w.@+~%=-]{1,255}+/)++[\w.@+~%=-]*+"
 _UNIT = r"(?:[nuµμm]?s|secs?|seconds?|milliseconds?|mins?|minutes?)"
 _MASKS = (
     (r"\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b", "<id>"),
@@ -23,9 +24,12 @@ _MASKS = (
     ),
     (r"\bdatetime\((?:\d+, ){6}\d+", "datetime(<time>"),
     (r"(?<![\d.])1\d{9}(?:\d{3}){0,3}(?:\.\d+)?(?!\d)", "<time>"),
-    (rf"(?<![\w.])(?:\d+[hm] ?)*\d+(?:\.\d+)?(?:e-\d+)? ?{_UNIT}\b", "<duration>"),
+    (rf"(?<![\w.])(?:\d++[hm] ?){{0,20}}\d++(?:\.\d++)?(?:e-\d++)? ?{_UNIT}\b", "<duration>"),
     # A measured time that an assertion holds against a limit.
-    (r"\d+\.\d{6,}(?:e-\d+)?(?=(?: - [\d.]+)?\)? (?:[<>]=?|not less|not greater) )", "<time>"),
+    (
+        r"(?<!\d)\d++\.\d{6,}+(?:e-\d++)?(?=(?: - [\d.]++)?\)? (?:[<>]=?|not less|not greater) )",
+        "<time>",
+    ),
     # Short hexadecimal numbers are values, and long ones addresses. pytest cuts some in two.
     (
         r"\b0x[0-9a-fA-F]{6,}\b|(?<=\+)0x[0-9a-f]+|(?<= at )0x[0-9a-f]*|\.\.\.x?[0-9a-f]+(?=>)",
@@ -51,7 +55,7 @@ def masked(text: str, root: str = "") -> str:
     text = re.sub(_PATH, lambda found: _path(found[0]), text)
     for pattern, mask in _MASKS:
         text = re.sub(pattern, mask, text)
-    text = re.sub(r"\{([^{}:]+,[^{}:]+)\}", _sorted_set, text)
+    text = re.sub(r"\{(?=[^{}:]*+\})([^{}:]+,[^{}:]+)\}", _sorted_set, text)
     return " ".join(text.split())
 
 
@@ -66,7 +70,9 @@ def _path(path: str) -> str:
     has_extension = re.search(r"\w\.[A-Za-z]\w{0,7}$", name) is not None
     if re.match(_TEMPORARY_FOLDER, path):
         is_random = not has_extension and (re.search(r"\d|[a-z][A-Z]", name) or path.count("/") < 3)
-        return "<tmp>" if is_random else re.sub(r"[A-Za-z]*\d[A-Za-z\d]*(?=.*\.)", "<n>", name)
+        stem, dot, extension = name.rpartition(".")
+        stem = re.sub(r"(?<![A-Za-z])[A-Za-z]*+\d[A-Za-z\d]*+", "<n>", stem)
+        return "<tmp>" if is_random else stem + dot + extension
     return name if has_extension or re.match(_USUAL_ROOTS, path) else path
 
 

@@ -8,6 +8,8 @@ from git_chimera.ledger.fingerprint.general import Found, blocks, lines_after
 from git_chimera.ledger.fingerprint.masks import file_name
 
 _MESSAGE_LINES = 12
+# Blank lines are passed in one step, whether a place follows or not.
+_GO_PLACE = r"(?m)^\s*+(\S+\.go:\d+: ?)?"
 
 
 def runner_errors(text: str) -> Iterator[Found]:
@@ -37,29 +39,40 @@ def _jest(text: str) -> Iterator[Found]:
 
 def _go_tests(text: str) -> Iterator[Found]:
     # With -v, what a test logs comes before its verdict, under the line that starts it.
-    logged: dict[str, str] = {}
+    logged: dict[str, list[str]] = {}
     if "=== RUN" in text:
         for heading, body in blocks(text, r"^=== (?:RUN|CONT|NAME) +(\S+)$", r"^\S|^ +--- "):
-            logged[heading[1]] = logged.get(heading[1], "") + body
+            logged.setdefault(heading[1], []).append(body)
     failures = list(blocks(text, r"^ *--- FAIL: (\S+) .*$", r"^\S|^ +--- "))
     parents = {heading[1].rpartition("/")[0] for heading, _ in failures}
+    quoted: set[str] = set()
     for heading, body in failures:
-        said = body.strip() or logged.get(heading[1], "").strip()
+        if not body.strip() and heading[1] in quoted:
+            continue  # with -count, a test fails again under the same name
+        quoted.update(() if body.strip() else [heading[1]])
+        said = body.strip() or "".join(logged.get(heading[1], ())).strip()
         if said or heading[1] not in parents:
-            lines = re.sub(r"(?m)^\s*\S+\.go:\d+: ?", "", said).split("\n")[-_MESSAGE_LINES:]
+            lines = re.sub(_GO_PLACE, lambda found: "" if found[1] else found[0], said).split("\n")[
+                -_MESSAGE_LINES:
+            ]
             file = re.match(r"\S+\.go", said)
             yield Found("go", f"{heading[1]}: " + "\n".join(lines), file[0] if file else "")
 
 
 def _go_panics(text: str) -> Iterator[Found]:
     if found := re.search(r"(?m)^(?:panic|fatal error): (.+?)(?: \[recovered.*\])?$", text):
-        frames = re.finditer(r"(?m)^(\S+)\(.*\)\n\t\S+\.go:\d+", text[found.end() :])
+        frames = re.finditer(
+            r"(?m)^(?=.*+(?<=\))\n\t\S+\.go:\d)(\S+)\(.*+\n\t\S+\.go:\d+", text[found.end() :]
+        )
         own = (f[1] for f in frames if not re.match(r"(?:testing|runtime)[./]|panic$", f[1]))
         yield Found("go", f"panic: {found[1]}", next(own, "").rpartition(".")[2])
 
 
 def _rust_panics(text: str) -> Iterator[Found]:
-    heading = r"(?m)^thread '(.*)'(?: \(\d+\))? panicked at (?:('.*), )?(\S+?):\d+:\d+:?$"
+    heading = (
+        r"(?m)^(?=thread '.*:\d++:\d++:?$)thread '(?>(.*)'(?: \(\d+\))? panicked at )"
+        r"(?:('.*), )?(\S+?):\d++:\d++:?$"
+    )
     for found in re.finditer(heading, text):
         following = lines_after(text, found.end(), _MESSAGE_LINES)
         told = takewhile(

@@ -50,9 +50,10 @@ def sealed_home(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
-def repo(tmp_path):
+def repo(tmp_path, request):
     """A repository with one commit, which holds app.py."""
-    made = Repo.init(tmp_path / "repo")
+    init = Repo.init_classic if request.node.get_closest_marker("classic") else Repo.init
+    made = init(tmp_path / "repo")
     made.write("app.py", "print('one')\n")
     made.commit("Start")
     return made

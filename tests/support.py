@@ -22,6 +22,11 @@ SHARED = ROOT.parent / "shared"
 OBJECT_FORMAT = os.environ.get("TEST_OBJECT_FORMAT", "sha1")
 REF_FORMAT = os.environ.get("TEST_REF_FORMAT", "files")
 ID_LENGTH = {"sha1": 40, "sha256": 64}[OBJECT_FORMAT]
+#: For `Repo.init`, where a fixture's SHA-1 objects are to go in.
+SHA1 = "--object-format=sha1"
+loose_refs = pytest.mark.skipif(
+    REF_FORMAT != "files", reason="it is about the files that hold refs"
+)
 
 _KEPT = (
     "PATH",
@@ -100,6 +105,12 @@ class Repo:
     @classmethod
     def init(cls, path, *flags):
         run(["git", "init", "-q", *flags, path], None)
+        return cls(path)
+
+    @classmethod
+    def init_classic(cls, path):
+        """With SHA-1 objects and loose refs on any leg, for a fixture of that kind to go into."""
+        run(["git", "-c", "init.defaultRefFormat=files", "init", "-q", SHA1, path], None)
         return cls(path)
 
     def clone(self, path, *flags):

@@ -32,8 +32,11 @@ def test_every_tool(connect, repo, mode):
 
 def stored(repo):
     own = repo.path / ".git/chimera"
-    files = [*repo.path.glob("*.*"), *own.glob("scratch.json"), *own.glob("private.git/refs/*/*")]
-    refs = run(["git", "for-each-ref"], repo.path).stdout
+    files = [*repo.path.glob("*.*"), *own.glob("scratch.json")]
+    stores = [repo.path / ".git", *own.glob("private.git")]
+    refs = "".join(
+        run(["git", "--git-dir", store, "for-each-ref"], None).stdout for store in stores
+    )
     return refs, {path: path.read_bytes() for path in files if path.is_file()}
 
 

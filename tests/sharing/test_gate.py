@@ -135,7 +135,8 @@ def test_cheat_rewriting_a_signed_claim_for_new_bytes(team):
     )
     forged = dev.forge("ledger", {"000.json": record.encode() + b"\n"})
     assert verdict(dev) == ("FAIL", "UNTRUSTED")
-    stolen = f"tree {dev.git('rev-parse', forged + '^{tree}')}{signed[45:]}\n"
+    _, rest = signed.split("\n", 1)
+    stolen = f"tree {dev.git('rev-parse', forged + '^{tree}')}\n{rest}\n"
     dev.git(
         "update-ref",
         "refs/chimera/ledger",

@@ -10,7 +10,7 @@ import time
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import Repo, claim_fields, use_newest_git
+from support import Repo, claim_fields, loose_refs, made_up_id, use_newest_git
 
 from git_chimera.errors import BadInputError
 from git_chimera.git.reader import CatFile, Libgit2, ObjectError, ObjectReader
@@ -74,6 +74,7 @@ def test_writers_killed_at_random_with_their_git(repo):
     assert_holds(repo, ids)
 
 
+@loose_refs
 @pytest.mark.parametrize("lock", ["refs/chimera/ledger.lock", "refs/notes/chimera.lock"])
 def test_a_dead_writers_lock_is_cleared(repo, lock):
     os.utime(repo.write(f".git/{lock}", ""), (1e9, 1e9))
@@ -117,10 +118,10 @@ def test_clones_merge_by_union(repo, tmp_path):
 def test_private_records_are_in_no_ref_or_object_of_the_repository(repo):
     record = encode_record({"v": 1, "type": "whisper", "at": "2026-01-01T00:00:00Z"})
     store = repo.open().store
-    (oid,) = store.private.append_blobs("whispers", [record], "private").ids
+    store.private.append_blobs("whispers", [record], "private")
     assert list(store.private.tips()) == ["whispers"]
     assert "chimera" not in repo.git("for-each-ref")
-    repo.git("cat-file", "-e", oid, code=1)
+    assert "whisper" not in repo.git("cat-file", "--batch-all-objects", "--batch")
 
 
 def test_an_open_repository_sees_appends_made_later(repo):
@@ -149,7 +150,7 @@ def test_both_readers_refuse_what_is_not_what_it_should_be(repo, bulk):
         for oid, kind, limit, fault in [
             (swapped, "blob", 999, "corrupt"),
             (cut, "blob", 999, "corrupt"),
-            ("1" * 40, "blob", 999, "missing"),
+            (made_up_id("1"), "blob", 999, "missing"),
             (good, "blob", 499, "too large"),
             (good, "tree", 999, "wrong type"),
         ]:

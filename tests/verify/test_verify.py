@@ -2,7 +2,7 @@ import hashlib
 import tarfile
 
 import pytest
-from support import ROOT, Repo, claim_fields
+from support import ROOT, Repo, claim_fields, loose_refs, made_up_id
 
 from git_chimera.store.layout import build_append
 from git_chimera.store.record import encode_record
@@ -16,7 +16,7 @@ FROZEN = {
 
 
 def thawed(name, folder):
-    repo = Repo.init(folder)
+    repo = Repo.init_classic(folder)
     with tarfile.open(FROZEN[name]) as archive:
         archive.extractall(folder / ".git", filter="data")
     repo.git("reset", "-q", "--hard")
@@ -75,7 +75,7 @@ def test_unchained_imports_are_legacy(tmp_path):
         ("ledger", {"000.json": claim_fields(None, at="yesterday")}, Kind.RECORD_INVALID),
         ("ledger", {"000.json": claim_fields(None, pad="x" * (1 << 20))}, Kind.RECORD_INVALID),
         ("facts", {"000.json": claim_fields(None)}, Kind.RECORD_INVALID),
-        ("ledger", {"000.json": claim_fields(None, seen="2" * 40)}, Kind.REFERENCE_DANGLING),
+        ("ledger", {"000.json": claim_fields(None, seen=made_up_id("2"))}, Kind.REFERENCE_DANGLING),
         ("ledger", {f"sources/{hashlib.sha256(b'a').hexdigest()}": b"b"}, Kind.SOURCE_MISMATCH),
     ],
 )
@@ -116,8 +116,9 @@ def test_one_bad_signature_among_many_is_pinned_on_its_commit(repo):
     assert (report.records, report.signed) == (300, 299)
 
 
+@loose_refs
 def test_a_ref_that_points_at_nothing(repo):
-    repo.write(f".git/{LEDGER}", "3" * 40 + "\n")
+    repo.write(f".git/{LEDGER}", made_up_id("3") + "\n")
     assert kinds(repo) == {Kind.OBJECT_MISSING}
 
 

@@ -19,6 +19,7 @@ from mcp.server.stdio import stdio_server
 from git_chimera import __version__
 from git_chimera.errors import ChimeraError, NotFoundError, SystemFailureError
 from git_chimera.ledger.signals import family, signal_all
+from git_chimera.mcp.hints import for_tools
 from git_chimera.mcp.results import as_text, bounded
 from git_chimera.mcp.tool import Effect, Tool
 from git_chimera.mcp.tools import TOOLS
@@ -87,12 +88,14 @@ class ToolServer:
         self._running.add(call)
         try:
             result = tool.handler(call, **tool.parse(arguments))
-            result = bounded({**result, "warnings": call.warnings} if call.warnings else result)
+            warnings = [for_tools(warning, None, self._tools) for warning in call.warnings]
+            result = bounded({**result, "warnings": warnings} if warnings else result)
             return types.CallToolResult(
                 content=_content(as_text(result)), structured_content=result
             )
         except ChimeraError as error:
-            return _failed(error)
+            hint = for_tools(error.hint, tool, self._tools)
+            return _failed(ChimeraError(error.code, error.message, hint))
         except OSError as error:
             hint = "Ask the user to check the permissions and the free space there."
             return _failed(SystemFailureError("SYSTEM", str(error), hint))

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 
 from git_chimera.api import Repository
 from git_chimera.errors import BadInputError, ChimeraError
-from git_chimera.mcp.reopening import Reopener
+from git_chimera.git.remembering import RememberingRepo
+from git_chimera.git.repo import GitRepo
 from git_chimera.reporter import Reporter
+from git_chimera.store.log import Store
 
 if TYPE_CHECKING:
     from git_chimera.memory.api import Memory
@@ -23,6 +25,11 @@ _NO_REPOSITORY = (
     "Nothing can be read or stored here. Run `git init` in the project, or have the server"
     " started as `git chimera mcp --project DIR`."
 )
+
+
+class _Reopened(Repository):
+    def __init__(self, store: Store) -> None:
+        self.store = store
 
 
 class Workspace:
@@ -38,12 +45,14 @@ class Workspace:
         self.lasting: dict[str, Repository] = {}
         self.repl: Repl | None = None
         self.conversation: str | None = None
-        self._reopener: Reopener | None = None
+        self._found: GitRepo | None = None
 
     def open(self, reporter: Reporter) -> Repository:
         """Opened anew for each call, so that changed settings and keys take effect at once."""
-        if self._reopener and (repository := self._reopener.open(reporter)):
-            return repository
+        if self._found and (self._found.git_dir / "HEAD").exists():
+            store = Store(RememberingRepo.like(self._found), reporter)
+            if not (store.spool and store.spool.is_waiting()):
+                return _Reopened(store)
         try:
             repository = self._find(reporter)
         except ChimeraError as error:
@@ -52,7 +61,7 @@ class Workspace:
             raise BadInputError(error.code, error.message, _NO_REPOSITORY) from None
         if self.branch is None:
             self.branch = repository.memory.active
-        self._reopener = Reopener(repository.store.repo)
+        self._found = repository.store.repo
         return repository
 
     def _find(self, reporter: Reporter) -> Repository:
@@ -103,15 +112,13 @@ class Call(Reporter):
         """Memory on this server's active branch."""
         from git_chimera.memory.api import Memory
 
-        store = self.repository.store
-        return Memory(store, self.workspace.branch)
+        return Memory(self.repository.store, self.workspace.branch)
 
     @cached_property
     def recall(self) -> "Recall":
         from git_chimera.recall.api import Recall
 
-        store = self.repository.store
-        return Recall(store, self.workspace.branch)
+        return Recall(self.repository.store, self.workspace.branch)
 
     @cached_property
     def model(self) -> "SideModel | None":

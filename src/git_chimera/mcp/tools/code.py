@@ -121,7 +121,8 @@ def chimera_map(
         refuse_unused(f"with the action {action}", text=text)
     if action == "status":
         result = code_map.status().to_json()
-        said = lines(code_map.outline(), "There is no map yet. The action scan makes it.")
+        outline = lines(code_map.outline(), "There is no map yet. The action scan makes it.")
+        said = outline.replace("`git chimera map commit`", "the action commit")
     elif action == "query":
         result = code_map.query(text, limit=limit).to_json()
         said = f"{count(len(result['cells']), 'file')} listed."

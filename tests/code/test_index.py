@@ -100,7 +100,13 @@ def test_globs(glob, fitting):
     assert list(filter(path_filter([glob], []), every)) == fitting.split()
 
 
-@pytest.mark.parametrize("bad", [{"query": " "}, {"mode": "x"}, {"limit": 0}, {"globs": ["[z-a]"]}])
+@pytest.mark.parametrize(
+    "bad",
+    [
+        *({"query": " "}, {"mode": "x"}, {"limit": 0}),
+        *({"globs": [glob]} for glob in ("[z-a]", "[" * 5000, "{,}" * 40 + "x")),
+    ],
+)
 def test_bad_searches(repo, bad):
     with pytest.raises(BadInputError):
         repo.open().index.search(**{"query": "one", **bad})

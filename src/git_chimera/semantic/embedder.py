@@ -153,5 +153,6 @@ def _download(*, allowed: bool) -> Path:
 
 def _no_extra() -> ModelUnavailableError:
     return ModelUnavailableError(
-        "the extra `semantic` is not installed", "`pip install 'git-chimera[semantic]'` adds it."
+        "the extra `semantic` is not installed",
+        "`pip install '.[semantic]'` in git-chimera's checkout adds it.",
     )

@@ -52,7 +52,7 @@ _DAMAGE = (sqlite3.DatabaseError, zlib.error, json.JSONDecodeError, UnicodeDecod
 class Database:
     def __init__(self, store: Store) -> None:
         self.path = store.folder / "cache" / _FILE
-        self._reporter = store.reporter
+        self._store = store
         self._lock = FileLock(store.folder / "index.lock")
         self._threads = threading.Lock()
         self._temporary: sqlite3.Connection | None = None
@@ -96,7 +96,8 @@ class Database:
     def _stand_in(self, discard: bool) -> sqlite3.Connection:
         """A temporary copy, for as long as this object lives, where `.git` is read-only."""
         if self._temporary is None or discard:
-            self._reporter.warn(f"{self.path.parent} cannot be written, so the index is not kept")
+            problem = f"{self.path.parent} cannot be written, so the index is not kept"
+            self._store.reporter.warn(problem)
             self._temporary = sqlite3.connect("", check_same_thread=False)
             if not discard and self.path.exists():
                 with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True)) as kept:

@@ -1,12 +1,16 @@
 """Path filters, written as in `.gitignore`."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 
 from git_chimera.errors import BadInputError
+from git_chimera.text import one_line
 
 _TOKEN = re.compile(r"(?:\*\*/)+|\*+|\?|\[[!^]?[^\]]+\]|\{[^{}]*\}|.", re.DOTALL)
 _MOST_WILDCARDS = 6
+_LONGEST = 4096
+_MOST_CHOICES = 10_000  # of all its braces together
 
 
 def path_filter(globs: Sequence[str], exclude: Sequence[str]) -> Callable[[str], bool]:
@@ -29,10 +33,17 @@ def _compile(glob: str) -> re.Pattern[str]:
     try:
         if len(re.findall(r"\*+", body)) > _MOST_WILDCARDS:
             raise re.error(f"it has more than {_MOST_WILDCARDS} wildcards")
+        if len(body) > _LONGEST:
+            raise re.error(f"it has more than {_LONGEST:,} characters")
+        braces = re.findall(r"\{[^{}]*\}", body)
+        if math.prod(choices.count(",") + 1 for choices in braces) > _MOST_CHOICES:
+            raise re.error(f"its braces stand for more than {_MOST_CHOICES:,} patterns")
         return re.compile(rf"{depth}(?:{re.escape(body)}|{_translate(body)})(?:/|\Z)", re.DOTALL)
     except re.error as error:
         raise BadInputError(
-            "BAD_GLOB", f"{glob!r} is not a glob: {error.msg}", "Write it like src/**/*.py."
+            "BAD_GLOB",
+            f"{one_line(glob, 200)!r} is not a glob: {error.msg}",
+            "Write it like src/**/*.py.",
         ) from None
 
 

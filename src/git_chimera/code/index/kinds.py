@@ -20,7 +20,7 @@ _MORE_SOURCE = re.compile(
 )
 _DOCUMENT = re.compile(r"md|mdx|rst|txt|adoc|org|tex|")
 _TEST = re.compile(
-    r"(?:^|/)(?:_*(?:\w+[-_])?tests?_*|tests?[-_]\w+|specs?|e2e|testdata|_*fixtures_*|__mocks__"
+    r"(?:^|/)(?:(?:\w+[-_]|_?)tests?_*|tests?[-_]\w+|specs?|e2e|testdata|_*fixtures_*|__mocks__"
     r"|__snapshots__|\w+Tests?)/"
     r"|(?:^|/)(?:test_[^/]*|conftest\.py|tests?\.\w+)$"
     r"|(?:[-_.](?:tests?|spec|unittest|test-d)|[a-z0-9](?:Tests?|IT))\.\w+$"

@@ -28,7 +28,9 @@ _WEAK = frozenset(
 _WEAK_WEIGHT = 0.3
 _REFERENCE = re.compile(r"(?:#|\b(?:gh|GH|bpo)-)\d+")
 _VERSION = re.compile(r"(?i)\bbump|\bversion\W*$|\bv?\d+\.\d+\.\d+|^(?:prepare|release)\b")
-_CODE_WORD = re.compile(r"`[^`]+`|\w+(?:(?:\.|::)\w+)+|\w+\(|\w*(?:_|[a-z][A-Z])\w*|(?<= )[A-Z]\w+")
+_CODE_WORD = re.compile(
+    r"`[^`]+`|\b(?:\w++(?:(?:\.|::)\w++)+|\w++\(|(?=\w*?(?:_|[a-z][A-Z]))\w++)|(?<= )[A-Z]\w+"
+)
 
 
 class Query(NamedTuple):

@@ -1,6 +1,6 @@
 """How often `search` finds the evidence, beside ccr-memory and plain BM25.
 
-BENCH_LOCOMO names a file of LoCoMo conversations (docs/search.md has its shape), and BENCH_MODEL
+BENCH_LOCOMO names a file of LoCoMo conversations (docs/performance.md has its shape), and BENCH_MODEL
 the model's folder. What is not given is left out.
 """
 

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from git_chimera.recall.show import Shown
     from git_chimera.reliability.api import Reliability
     from git_chimera.repl.api import Repl
+    from git_chimera.store.packing import Packed
     from git_chimera.sync.api import Sync
     from git_chimera.sync.purge import Purged
     from git_chimera.verify.attest import Signed
@@ -52,7 +53,17 @@ class Repository:
     def __init__(
         self, path: str | os.PathLike[str] | None = None, *, reporter: Reporter | None = None
     ) -> None:
-        self.store = Store(GitRepo.discover(None if path is None else Path(path)), reporter)
+        self._open(GitRepo.discover(None if path is None else Path(path)), reporter)
+
+    @classmethod
+    def of(cls, repo: GitRepo, reporter: Reporter | None = None) -> Repository:
+        """Open a repository that has been found already. For the package's own use."""
+        opened = cls.__new__(cls)
+        opened._open(repo, reporter)
+        return opened
+
+    def _open(self, repo: GitRepo, reporter: Reporter | None) -> None:
+        self.store = Store(repo, reporter)
         if self.store.spool and self.store.spool.is_waiting():
             from git_chimera.sync.intake import take_in_spool
 
@@ -203,6 +214,12 @@ class Repository:
         from git_chimera.sync.purge import purge
 
         return purge(self.store, ids)
+
+    def pack(self) -> list[Packed]:
+        """Pack the records of this project's stores, and of the global one."""
+        from git_chimera.store.packing import pack_all
+
+        return pack_all(self.store)
 
     def sign_receipt(
         self, output: Path, *, session: str | None = None, commit: str | None = None

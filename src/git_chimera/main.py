@@ -8,19 +8,21 @@ import sys
 def main() -> None:
     gc.set_threshold(50_000)  # the default collects dozens of times during the imports alone
     args = sys.argv[1:]
-    # Hooks and a plain `wrap` sit in the way of all work, so they enter before click is imported.
+    # Hooks and `wrap` sit in the way of all work, so they enter before click is imported.
     if len(args) > 1 and args[0] == "hook" and not args[1].startswith("-"):
         from git_chimera.agents.hook import run_hook
 
         _leave_quickly(run_hook(args[1], args[2:]))
-    elif args[:2] == ["wrap", "--"]:
-        from git_chimera.cli.running import plain_wrap
+    if args[:1] == ["wrap"] and "--" in args:
+        from git_chimera.cli.running import quick_wrap
 
-        _leave_quickly(plain_wrap(args[2:]))
-    else:
-        from git_chimera.cli.root import run
+        if (status := quick_wrap(args[1:])) is not None:
+            _leave_quickly(status)
+    from git_chimera.cli.root import run
 
-        sys.exit(run(args))
+    status = run(args)
+    gc.freeze()  # spares the teardown a walk over every object
+    sys.exit(status)
 
 
 def _leave_quickly(status: int) -> None:

@@ -2,6 +2,8 @@
 
 import warnings
 
+LARGE_BATCH = 100  # records in one commit, above which they report progress themselves
+
 
 class ChimeraWarning(UserWarning):
     """Something went wrong that did not stop the call."""
@@ -20,7 +22,9 @@ class Reporter:
             self.show(message)
 
     def show(self, message: str) -> None:
-        warnings.warn(message, ChimeraWarning, stacklevel=3)
+        from git_chimera.text import printable
+
+        warnings.warn(printable(message), ChimeraWarning, stacklevel=3)
 
     def progress(self, label: str, done: int, total: int | None = None) -> None:
         """Called often during long work. `done == total` ends it."""

@@ -2,11 +2,12 @@
 
 import os
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from git_chimera.errors import SystemFailureError
 
+Progress = Callable[[str, int, int | None], None]  # as `Reporter.progress`
 Environment = Mapping[str, str | None]  # None removes a variable
 
 # Git exports these to hooks, where they would send a call into the wrong repository.
@@ -37,7 +38,12 @@ _PINNED: Environment = {
 }
 # A partial clone would otherwise fetch any object that we merely ask about.
 _OFFLINE: Environment = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
-_SETTINGS = ("core.hooksPath=/dev/null", "core.fsmonitor=", "gc.auto=0", "maintenance.auto=false")
+#: How much of the packs is mapped at once, and in what pieces. By default, all that was touched.
+MAPPED_BYTES, WINDOW_BYTES = 96 << 20, 8 << 20
+_SETTINGS = (
+    *("core.hooksPath=/dev/null", "core.fsmonitor=", "gc.auto=0", "maintenance.auto=false"),
+    *(f"core.packedGitLimit={MAPPED_BYTES}", f"core.packedGitWindowSize={WINDOW_BYTES}"),
+)
 
 
 class GitError(SystemFailureError):
@@ -59,20 +65,30 @@ class Git:
     """Runs git in one folder. Calls are offline, and run no hooks, unless they say otherwise."""
 
     def __init__(
-        self, cwd: Path, env: Environment | None = None, settings: Sequence[str] = _SETTINGS
+        self,
+        cwd: Path,
+        env: Environment | None = None,
+        settings: Sequence[str] = _SETTINGS,
+        progress: Progress | None = None,
     ) -> None:
+        self._progress = progress
         self.cwd = cwd
         self._env = {**_PINNED, **_OFFLINE} if env is None else env
         self._settings = settings
 
     def using(self, env: Environment | None = None, settings: Sequence[str] = ()) -> "Git":
         """A copy with more environment variables and `-c` settings."""
-        return Git(self.cwd, {**self._env, **(env or {})}, (*self._settings, *settings))
+        merged = {**self._env, **(env or {})}
+        return Git(self.cwd, merged, (*self._settings, *settings), self._progress)
+
+    def watched(self, progress: Progress) -> "Git":
+        """A copy that passes on what calls with `--progress` report, and keeps it out of stderr."""
+        return Git(self.cwd, self._env, self._settings, progress)
 
     def online(self) -> "Git":
         """A copy that may reach remotes, as far as the user's own settings allow."""
         env = {name: value for name, value in self._env.items() if name not in _OFFLINE}
-        return Git(self.cwd, env, self._settings)
+        return Git(self.cwd, env, self._settings, self._progress)
 
     def unconfigured(self) -> "Git":
         """A copy without our `-c` settings, to ask what the user has set."""
@@ -100,11 +116,24 @@ class Git:
         With `lock`, git inherits that descriptor and leaves our process group, so a write that
         has begun finishes, still under the lock, even if we are interrupted.
         """
+        if self._progress is None:
+            return self._complete(args, stdin, lock, subprocess.PIPE)
+        from git_chimera.git.progress import Meter
+
+        with Meter(self._progress) as meter:
+            done = self._complete(args, stdin, lock, meter.entry)
+        done.stderr = bytes(meter.messages)
+        return done
+
+    def _complete(
+        self, args: Sequence[str], stdin: bytes, lock: int | None, stderr: int
+    ) -> "subprocess.CompletedProcess[bytes]":
         try:
             return subprocess.run(
                 self._argv(args),
                 input=stdin,
-                capture_output=True,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
                 cwd=self.cwd,
                 env=self._environment(),
                 pass_fds=() if lock is None else (lock,),

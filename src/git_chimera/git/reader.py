@@ -5,10 +5,12 @@ import select
 import subprocess
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Literal, Protocol, Self
 
 from git_chimera.errors import SystemFailureError
 from git_chimera.git.objects import GitObject, object_id
+from git_chimera.git.process import MAPPED_BYTES, WINDOW_BYTES
 from git_chimera.git.repo import GitRepo
 
 Fault = Literal["missing", "corrupt", "too large", "wrong type"]
@@ -112,6 +114,8 @@ class Libgit2:
         import pygit2
 
         self._errors = (pygit2.GitError, KeyError, ValueError, OSError)
+        pygit2.settings.mwindow_mapped_limit = MAPPED_BYTES
+        pygit2.settings.mwindow_size = WINDOW_BYTES
         # Packs only: libgit2 loops for ever on a loose object that is cut short.
         self._odb = pygit2.Odb()
         self._odb.add_backend(pygit2.OdbBackendPack(str(repo.common_dir / "objects")), 1)
@@ -193,10 +197,8 @@ class ObjectReader:
     def _speed_up(self) -> None:
         if self.repo.algorithm == "sha1":
             # pygit2 fails to import in several ways, such as on a bad SSL_CERT_FILE.
-            try:  # noqa: SIM105
+            with suppress(Exception):
                 self._backend = Libgit2(self.repo, self._backend)
-            except Exception:
-                pass
 
 
 def _too_large(oid: str, size: int, limit: int) -> ObjectError:

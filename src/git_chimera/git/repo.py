@@ -209,7 +209,8 @@ def _create_bare(path: Path) -> None:
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     draft.mkdir(mode=0o700)
     try:
-        git = Git(draft).using(UNLOCATED)
+        # Plain ref files, which an older git on this machine can read too.
+        git = Git(draft).using({**UNLOCATED, "GIT_DEFAULT_REF_FORMAT": "files"})
         git.run("init", "--quiet", "--bare", "--template=", "--object-format=sha1")
         draft.rename(path)
     except OSError:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from git_chimera.git.process import Git
+from git_chimera.git.process import UNLOCATED, Git
 from git_chimera.git.repo import GitRepo
 
 
@@ -31,11 +31,10 @@ class Scratch:
 
     def git(self, index: str) -> Git:
         """Git on the scratch index called `index`."""
-        objects = str(self.repo.common_dir / "objects").replace("\\", "\\\\").replace('"', '\\"')
         env = {
             "GIT_INDEX_FILE": str(self.folder / index),
             "GIT_OBJECT_DIRECTORY": str(self.folder / "objects"),
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{objects}"',
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": self._quoted_objects,
         }
         settings = [
             "core.splitIndex=false",
@@ -45,6 +44,20 @@ class Scratch:
             f"lfs.storage={self.folder / 'lfs'}",
         ]
         return self.repo.git.using(env, settings)
+
+    def repository(self) -> Git:
+        """Git in a bare repository that has our objects, and refs of its own."""
+        git = Git(self.folder).using(UNLOCATED)
+        git.run(
+            "init", "-q", "--bare", "--template=", f"--object-format={self.repo.algorithm}", "r"
+        )
+        objects = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": self._quoted_objects}
+        return git.using({"GIT_DIR": str(self.folder / "r"), **objects})
+
+    @property
+    def _quoted_objects(self) -> str:
+        path = str(self.repo.common_dir / "objects")
+        return '"{}"'.format(path.replace("\\", "\\\\").replace('"', '\\"'))
 
     def blank_index(self, name: str) -> Git:
         """Git on an empty index that sparse checkout does not touch."""

@@ -2,8 +2,10 @@
 
 import os
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple, TypeVar
 
 from git_chimera.git.diff import Content, Worktree, diff_trees
 from git_chimera.git.process import UNLOCATED, Git, nul_terminated
@@ -12,6 +14,10 @@ from git_chimera.git.scratch import Scratch
 # Index entries that git does not compare with the disk, and submodules, in `ls-files -v -s -z`.
 _SPECIAL_ENTRY = rb"\0(?:([a-zS]) (\d+)|[A-Z] (160000)) (\w+) \d\t([^\0]*)"
 _SUBMODULE = "160000"
+_LARGE_INDEX_BYTES = 1 << 20  # some 10,000 files, from where a thread earns its start
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 
 class Movement(NamedTuple):
@@ -33,10 +39,9 @@ class Snapshot:
         self.head = scratch.repo.head()
         #: Paths whose bytes the tree cannot show, each with the reason.
         self.hidden: dict[str, str] = {}
-        self._copy_index()
-        self._stage(self._stat_dirty(), self._untracked())
-        self.tree = self._git.line("write-tree", "--missing-ok")
-        self._find_special_entries()
+        both = _side_by_side if self._copy_index() > _LARGE_INDEX_BYTES else _in_turn
+        self._stage(*both(self._stat_dirty, self._untracked))
+        self.tree, _ = both(self._write_tree, self._find_special_entries)
         self.hidden |= self._unseen_edits(untracked=True)
         differences = diff_trees(self._git, self.head.tree, self.tree)
         self.changes: dict[str, Content] = {path: new for path, (_, new) in differences.items()}
@@ -51,21 +56,25 @@ class Snapshot:
         changed = set(self._unseen_edits(untracked=False)) - set(self.hidden)
         if any(suspects):
             self._stage(suspects, [])
-            now = self._git.line("write-tree", "--missing-ok")
-            changed.update(diff_trees(self._git, self.tree, now))
+            changed.update(diff_trees(self._git, self.tree, self._write_tree()))
         # Git takes a fresh symbolic link for changed, as it cannot read the blob we did not store.
         same = (p for p in suspects[1] if p not in changed and not (self._top / p).is_symlink())
         return Movement(sorted(changed), sorted(same))
 
-    def _copy_index(self) -> None:
+    def _write_tree(self) -> str:
+        return self._git.line("write-tree", "--missing-ok")
+
+    def _copy_index(self) -> int:
+        """Returns its size."""
         try:
             with open(self._scratch.repo.index, "rb") as original:
                 written = os.fstat(original.fileno()).st_mtime_ns
-                (self._scratch.folder / "index").write_bytes(original.read())
+                size = (self._scratch.folder / "index").write_bytes(original.read())
         except FileNotFoundError:
-            return
+            return 0
         # Git re-reads files as new as the index. A fresh time would hide same-second edits.
         os.utime(self._scratch.folder / "index", ns=(written, written))
+        return size
 
     def _stat_dirty(self) -> tuple[list[str], list[str]]:
         """Indexed paths that are gone, and those that may have changed."""
@@ -133,3 +142,23 @@ class Snapshot:
 
     def _nested(self, path: str) -> Git:
         return Git(self._top / path).using(UNLOCATED)
+
+
+def _in_turn(one: Callable[[], A], other: Callable[[], B]) -> tuple[A, B]:
+    return one(), other()
+
+
+def _side_by_side(one: Callable[[], A], other: Callable[[], B]) -> tuple[A, B]:
+    results: list[B] = []
+
+    def attempt() -> None:
+        with suppress(Exception):
+            results.append(other())
+
+    thread = threading.Thread(target=attempt)
+    thread.start()
+    try:
+        first = one()
+    finally:
+        thread.join()
+    return first, results[0] if results else other()  # a failure repeats itself here

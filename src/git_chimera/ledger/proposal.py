@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from git_chimera.errors import NotFoundError, RefusedError
+from git_chimera.errors import BadInputError, NotFoundError, RefusedError
 from git_chimera.files import write_atomically
 from git_chimera.ledger.policy import POLICY_PATH
 from git_chimera.store.record import Json
-from git_chimera.text import decode_user_file
+from git_chimera.user_files import decode_user_file, read_user_file
 
+_MAX_FILE_BYTES = 1 << 20
 _TASKS = {
     "test": "test",
     "lint": "lint",
@@ -76,8 +77,8 @@ def propose_policy(top: Path, *, write: bool) -> Proposal:
 
 def _read(path: Path) -> str:
     try:
-        return decode_user_file(path.read_bytes())
-    except (OSError, ValueError):
+        return decode_user_file(read_user_file(path, _MAX_FILE_BYTES, regular=True))
+    except (BadInputError, ValueError):
         return ""
 
 
@@ -85,7 +86,7 @@ def _python(top: Path) -> Iterator[Proposed]:
     text = _read(top / "pyproject.toml")
     try:
         tools = tomllib.loads(text).get("tool", {})
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         tools = {}
     runner = next(([r, "run"] for r in ("uv", "poetry", "pdm") if (top / f"{r}.lock").exists()), [])
 
@@ -114,7 +115,7 @@ def _python(top: Path) -> Iterator[Proposed]:
 def _node(top: Path) -> Iterator[Proposed]:
     try:
         scripts = dict(json.loads(_read(top / "package.json"))["scripts"])
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         return
     locks = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun"}
     manager = next((name for lock, name in locks.items() if (top / lock).exists()), "npm")

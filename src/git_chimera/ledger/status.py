@@ -12,7 +12,7 @@ from git_chimera.ledger.claims import signer_json
 from git_chimera.ledger.evidence import CachedEvidence
 from git_chimera.ledger.index import CLAIMS
 from git_chimera.ledger.policy import Check
-from git_chimera.ledger.records import Claim
+from git_chimera.ledger.records import Claim, GitState
 from git_chimera.ledger.team import Team, filtered_tree
 from git_chimera.ledger.verdict import State, Target, Verdict, why_hidden
 from git_chimera.store.log import Store
@@ -97,13 +97,20 @@ def status(
     checks: Sequence[Check] | None = None,
     commit: str | None = None,
     limit: int | None = RECENT_COMMANDS,
+    state: GitState | None = None,
 ) -> Status:
-    """Judge `checks` (default: the policy's, else recent commands) here, or on `commit`."""
+    """Judge `checks` (default: the policy's, else recent commands) here, or on `commit`.
+
+    `state` is a look at the working tree that the caller has just taken.
+    """
     repo = store.repo
     team = team or Team.here(repo)
     checks = list(team.policy.checks.values()) if checks is None else checks
     with Scratch(repo) as scratch:
-        if commit is None:
+        is_filtered = any(check.paths or check.ignore for check in checks)  # needs the trees
+        if commit is None and state and state.tree and state.worktree and not is_filtered:
+            tree, now, hidden = state.tree, state.worktree, why_hidden(state.hidden)
+        elif commit is None:
             snapshot = Snapshot(scratch)
             tree, now, hidden = snapshot.tree, snapshot.worktree, why_hidden(snapshot.hidden)
         else:

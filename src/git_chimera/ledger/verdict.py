@@ -125,7 +125,7 @@ def tally(
     parents_of: Callable[[str], Iterable[str]],
     cleared: int = 0,
 ) -> Tally:
-    """`here` holds the claims, newest first, but for `cleared` failures that were tallied before."""
+    """`here` holds the claims, newest first, but for `cleared` failures tallied before."""
     runs = [
         (found, found.claim) for found in here if found.claim and is_observed(check, found.claim)
     ]

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from git_chimera.git.reader import ObjectError, ObjectReader
-from git_chimera.reporter import Reporter
+from git_chimera.reporter import LARGE_BATCH, Reporter
 from git_chimera.store.layout import LEDGER, log_kind, read_contents
 from git_chimera.store.record import (
     MAX_RECORD_BYTES,
@@ -16,8 +16,6 @@ from git_chimera.store.record import (
     salvage,
 )
 from git_chimera.store.walk import parents_first, walk
-
-_LARGE_BATCH = 100  # records in one commit, above which they report progress themselves
 
 BASE_SCHEMA = """
 CREATE TABLE logs (number INTEGER PRIMARY KEY, log TEXT UNIQUE, tips TEXT);
@@ -167,7 +165,7 @@ class Ingest:
             self._db.execute("INSERT OR IGNORE INTO sources VALUES (?, ?)", source)
         seqs, total = [], len(contents.records)
         for done, oid in enumerate(contents.records, 1):
-            if total > _LARGE_BATCH:
+            if total > LARGE_BATCH:
                 self._reporter.progress(f"Reading a batch of {log}", done, total)
             query = "SELECT seq FROM records WHERE id = ? AND kind = ?"
             if known := self._db.execute(query, (oid, log_kind(log))).fetchone():

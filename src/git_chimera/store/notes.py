@@ -14,7 +14,7 @@ from git_chimera.text import command_line, one_line
 
 NOTES_REF = "refs/notes/chimera"
 MAX_LINES = 200
-_MAX_NOTE_BYTES = 1 << 20
+MAX_NOTE_BYTES = 1 << 20
 
 
 def note_line(oid: str, fields: Json) -> str:
@@ -82,7 +82,7 @@ class Notes:
         with self._store.reader() as reader:
             for commit, oid in blobs.items():
                 try:
-                    notes[commit] = _lines(reader.read(oid, "blob", _MAX_NOTE_BYTES))
+                    notes[commit] = _lines(reader.read(oid, "blob", MAX_NOTE_BYTES))
                 except ObjectError:
                     notes[commit] = []
         return notes

@@ -1,12 +1,15 @@
 """Sync, fetch and push, through a remote or a file."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from git_chimera.errors import BadInputError, NotFoundError
 from git_chimera.files import FileLock
+from git_chimera.git.scratch import Scratch
+from git_chimera.git.writer import moving_refs
 from git_chimera.ledger.team import Team
+from git_chimera.output_file import prepare_output
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.sync.exchange import Exchange
@@ -20,7 +23,7 @@ _LOCK_SECONDS = 300.0
 @contextmanager
 def sync_lock(store: Store, timeout: float = _LOCK_SECONDS) -> Iterator[None]:
     """One exchange at a time in a clone. Appends go on meanwhile."""
-    with FileLock(store.folder / "sync.lock").held(timeout):
+    with FileLock(store.folder / "sync.lock").held(timeout) as lock, moving_refs(store.repo, lock):
         yield
 
 
@@ -77,11 +80,8 @@ class Sync:
     ) -> SyncReport:
         """Write every shared log and the notes as a git bundle, or nothing if one may not leave."""
         store, remote = self._store, bundle_remote(path)
-        if not path.absolute().parent.is_dir():
-            raise BadInputError(
-                "CANNOT_WRITE", f"cannot write {path}", "Name a file in a folder that exists."
-            )
-        with sync_lock(store), store.writer():
+        prepare_output(path)
+        with sync_lock(store):
             exchange = Exchange(store, lenient_team(store), remote)
             ready = exchange.prepare(_ids(allow))
             report = SyncReport(remote.label, exchange.streams, dry_run)
@@ -91,13 +91,11 @@ class Sync:
                     "there are no records to write",
                     "Make one with `git chimera wrap`.",
                 )
+            for stream in report.streams:
+                stream.to_file, stream.sent = True, report.ok and not dry_run
             if report.ok and not dry_run:
-                store.repo.git.run(
-                    "bundle", "create", "--quiet", remote.target, *map(remote.ref, ready)
-                )
                 exchange.mark_published(ready)
-                for stream in report.streams:
-                    stream.sent = True
+                _write_bundle(store, path, {remote.ref(name): tip for name, tip in ready.items()})
         return report
 
     def _run(
@@ -126,6 +124,16 @@ class Sync:
 
             conflicts = [conflict.to_json() for conflict in Facts(self._store).conflicts()]
         return SyncReport(remote.label, exchange.streams, dry_run, conflicts)
+
+
+def _write_bundle(store: Store, path: Path, tips: Mapping[str, str]) -> None:
+    """From refs of a scratch repository: ours may have moved on since `tips` were inspected."""
+    with Scratch(store.repo) as scratch:
+        git = scratch.repository()
+        refs = "".join(f"create {ref} {tip}\n" for ref, tip in tips.items())
+        git.run("update-ref", "--stdin", stdin=refs.encode())
+        git = git.watched(store.reporter.progress)
+        git.run("bundle", "create", "--progress", str(path.absolute()), *tips)
 
 
 def _ids(prefixes: Collection[str]) -> list[str]:

@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from git_chimera.errors import BadInputError
+from git_chimera.user_files import read_user_file
+
+_MAX_EVENT_BYTES = 32 << 20
 
 
 class Change(NamedTuple):
@@ -30,8 +33,8 @@ def job_commits() -> list[str]:
 
 def _github(path: Path) -> Change:
     try:
-        event = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
+        event = json.loads(read_user_file(path, _MAX_EVENT_BYTES))
+    except (BadInputError, ValueError, RecursionError) as error:
         raise BadInputError(
             "BAD_EVENT",
             f"cannot read GITHUB_EVENT_PATH: {error}",

@@ -3,12 +3,14 @@
 from collections.abc import Collection, Iterable
 
 from git_chimera.git.process import GitError
+from git_chimera.git.reader import ObjectError
 from git_chimera.ledger.team import Team
 from git_chimera.store.layout import LOG_PREFIX, log_kind
 from git_chimera.store.log import Store
 from git_chimera.store.notes import NOTES_REF, Notes
 from git_chimera.store.tips import KnownTips
 from git_chimera.sync import transport
+from git_chimera.sync.foreign_notes import merge_notes
 from git_chimera.sync.intake import take_in
 from git_chimera.sync.outgoing import inspect
 from git_chimera.sync.remote import BRANCH_SETTING, NOTES, Remote, stream_of
@@ -96,6 +98,8 @@ class Exchange:
             ready[name] = tip
         if any(stream.secrets for stream in self._streams.values()):
             ready.pop(NOTES, None)  # they quote the records
+        for name in ready:
+            self._stream(name).is_ready = True
         return ready
 
     def send(self, ready: dict[str, str]) -> None:
@@ -140,20 +144,11 @@ class Exchange:
         if ours and self._store.repo.is_ancestor(tip, ours):
             return
         try:
-            with self._store.writer() as writer:
-                writer.update(
-                    NOTES_REF,
-                    "notes",
-                    f"--ref={NOTES_REF}",
-                    "merge",
-                    "-q",
-                    "-s",
-                    "cat_sort_uniq",
-                    tip,
-                )
-        except GitError as error:
+            merge_notes(self._store, tip)
+        except (GitError, ObjectError) as error:
             self._broken.add(name)
-            self._store.reporter.warn(f"the remote's notes were left out: {error.cause}")
+            cause = error.cause if isinstance(error, GitError) else error.message
+            self._store.reporter.warn(f"the remote's notes were left out: {cause}")
 
     def _push(self, updates: dict[str, str]) -> dict[str, str]:
         refused = transport.push_refs(self._store, self._remote, updates)

@@ -67,9 +67,11 @@ def gate(
         remarks.append(
             f"No signatures are required by the base, so anyone's claim counts. See {SIGNERS_PATH}."
         )
+    ours, theirs = store.repo.resolve(f"{commit}:.chimera", f"{target}:.chimera")
+    policy = "" if ours == theirs else f" --base {short(target)}"
     return replace(
         report,
-        checks=[_advised(one, commit, target, may_lack) for one in results.values()],
+        checks=[_advised(one, commit, policy, may_lack) for one in results.values()],
         errors=[*refused, *report.errors],
         fetched=fetched,
         behind_base=behind,
@@ -130,11 +132,12 @@ def _is_behind(store: Store, commit: str, base: str, test_merge: str | None) -> 
     return merged != own if merged and test_merge not in (None, commit) else None
 
 
-def _advised(one: GateCheck, commit: str, base: str, may_lack: bool) -> GateCheck:
+def _advised(one: GateCheck, commit: str, policy: str, may_lack: bool) -> GateCheck:
+    """`policy` is the option, if any is needed, by which `check` reads the base's policy."""
     result = one.result
     if result.accepted:
         return one
-    run = f"`git chimera check {result.check.name} --base {short(base)}` on {short(commit)}"
+    run = f"`git chimera check {result.check.name}{policy}` on {short(commit)}"
     advice = {
         State.FAILING: f"Fix it and commit, or, if it is flaky, run {run}; then sync.",
         State.FLAKY: "The policy forbids flaky checks: fix the cause, and check the new commit.",
@@ -146,5 +149,5 @@ def _advised(one: GateCheck, commit: str, base: str, may_lack: bool) -> GateChec
     if may_lack and result.state in (State.MISSING, State.STALE):
         reason = _NOT_FETCHED if found is None else f"{result.verdict.reason}; {_NOT_FETCHED}"
         result = replace(result, verdict=replace(result.verdict, reason=reason))
-        advice = f"Add --fetch origin, or run `git chimera fetch`. Failing that: {advice}"
+        advice = f"If a teammate ran it, add --fetch origin. If not, r{advice[1:]}"
     return replace(one, result=result, advice=advice)

@@ -1,25 +1,31 @@
 """The one door for history made elsewhere: verify what is new, then merge."""
 
-import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
+from itertools import islice
 from sqlite3 import Connection
 from typing import NamedTuple
 
 from git_chimera.errors import BadInputError, ChimeraError
 from git_chimera.files import is_read_only
 from git_chimera.git.objects import GitObject
-from git_chimera.git.reader import ObjectReader
-from git_chimera.ledger.annotate import annotate, describe
+from git_chimera.git.reader import ObjectError, ObjectReader
+from git_chimera.ledger.annotate import annotate, describe, rebuild_notes
 from git_chimera.ledger.team import Team
-from git_chimera.store.layout import LOG_PREFIX, log_kind
+from git_chimera.store.layout import LOG_PREFIX, log_kind, read_contents
 from git_chimera.store.log import Store
-from git_chimera.store.record import InvalidRecordError
-from git_chimera.store.schema import Reference, from_fields
+from git_chimera.store.notes import NOTES_REF, Notes
+from git_chimera.store.record import MAX_RECORD_BYTES
+from git_chimera.store.schema import Reference
 from git_chimera.store.spool import Spool
+from git_chimera.store.walk import walk
 from git_chimera.text import count, short
 from git_chimera.verify.audit import Audit
 from git_chimera.verify.findings import Finding, Kind
-from git_chimera.verify.spec import Entry, record_types
+from git_chimera.verify.rules import check_record
+from git_chimera.verify.spec import Entry
+
+_NEWEST = 200  # commits
 
 
 class Intake(NamedTuple):
@@ -82,36 +88,56 @@ def _older(
         for oid in commits
         if ours and store.repo.is_object_id(oid) and store.repo.is_ancestor(oid, ours)
     }
-    named = [r.id for r in records if r.log == kind and store.repo.is_object_id(r.id)]
-    if not named:
-        return known, []
+    named = {r.id for r in records if r.log == kind and store.repo.is_object_id(r.id)}
+    found = dict(_among_newest(store, ours, named)) if ours and named else {}
 
-    def ask(db: Connection) -> list[tuple[str, str, bytes, bool]]:
-        query = "SELECT id, commit_id, body, readable FROM records WHERE id = ? AND kind = ?"
-        return [row for oid in named for row in db.execute(query, (oid, kind))]
+    def ask(db: Connection) -> dict[str, tuple[str, bytes]]:
+        query = "SELECT commit_id, body FROM records WHERE id = ? AND kind = ?"
+        rest = named - found.keys()
+        return {oid: row for oid in rest for row in db.execute(query, (oid, kind))}
 
+    if named - found.keys():
+        found |= store.cache.query(ask, logs=[kind])
     context = []
-    for oid, commit, body, readable in store.cache.query(ask, logs=[kind]):
-        known.add(oid)
-        fields = json.loads(body) if readable else {}
-        if fields.get("type") in record_types():
-            try:
-                record = from_fields(record_types()[fields["type"]][1], fields)
-            except InvalidRecordError:
-                continue
+    for oid, (commit, body) in found.items():
+        fields, record, _ = check_record(body, kind)
+        if record:
             context.append((kind, Entry(oid, LOG_PREFIX + log, commit, fields, record, None, {})))
-    return known, context
+    return known | found.keys(), context
+
+
+def _among_newest(
+    store: Store, tip: str, wanted: Set[str]
+) -> Iterator[tuple[str, tuple[str, bytes]]]:
+    """Each with its commit and bytes. Most are near the tip, which spares building a cache."""
+    missing = set(wanted)
+    with ObjectReader(store.repo) as reader, suppress(ObjectError):
+        for oid, commit in islice(walk(reader, [tip]), _NEWEST):
+            if isinstance(commit, ObjectError):
+                continue
+            for blob in missing.intersection(read_contents(reader, commit.tree).records):
+                yield blob, (oid, reader.read(blob, "blob", MAX_RECORD_BYTES))
+                missing.remove(blob)
+            if not missing:
+                return
 
 
 def repair(store: Store, team: Team) -> list[str]:
-    """Merge back each tip that a log once had, as far as its history is still whole."""
-    restored = []
+    """Bring back pruned objects, each tip that a log once had, and notes that are damaged."""
+    objects = store.restore()
+    restored = [f"{count(objects, 'object')} came back from the journal"] if objects else []
     for log in store.known_tips.logs():
         for tip in store.known_tips.of(log):
             before = store.tip(log)
             take_in(store, team, log, tip, "lost history")
             if store.tip(log) != before:
                 restored.append(f"{LOG_PREFIX}{log} reaches {short(tip)} again")
+    whole = ("rev-list", "--quiet", "--objects", "--missing=allow-promisor")
+    if (notes := Notes(store).tip()) and store.repo.git.attempt(*whole, notes).returncode:
+        with store.writer() as writer:
+            writer.move(NOTES_REF, None, notes)
+        rebuild_notes(store)
+        restored.append("the notes were rebuilt")
     return restored
 
 

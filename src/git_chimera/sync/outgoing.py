@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from git_chimera.git.reader import ObjectError, ObjectReader
 from git_chimera.ledger.team import Team
@@ -26,6 +27,7 @@ _STRUCTURAL = (
     "envelope",
     "origin",
 )
+_SHORT_TEXT = 200
 # These are judged on the whole log by `verify`; a part of it cannot show them.
 _NOT_BLOCKING = (Kind.HEAD_AMBIGUOUS, Kind.REFERENCE_DANGLING)
 
@@ -54,11 +56,12 @@ def inspect(
     leaving: dict[str, Leaving] = {}
     by_rules = Redactor({})
     attached: dict[str, list[str]] = {}
+    scanner = _Scanner(store.redactor, by_rules)
 
     with ObjectReader(store.repo) as reader:
 
         def observe(entry: Entry) -> None:
-            kinds = set(_secret_kinds(entry.fields, store.redactor, by_rules))
+            kinds = set(scanner.kinds(entry.fields))
             if entry.sources and entry.commit not in attached:
                 attached[entry.commit] = list(_source_kinds(reader, entry.commit, by_rules))
                 kinds.update(attached[entry.commit])
@@ -75,18 +78,28 @@ def inspect(
     ]
 
 
-def _secret_kinds(fields: Json, full: Redactor, by_rules: Redactor) -> Iterator[str]:
-    for name, value in fields.items():
-        redactor = by_rules if name in _STRUCTURAL else full
-        for key, text in _texts(value, ""):
-            kinds = redactor.kinds(text)
-            yield from kinds
-            if key and not kinds and name not in _STRUCTURAL and redactor.field(key, text) != text:
-                yield "secret"
-    argv = fields.get("argv")
-    words = tuple(map(str, argv)) if isinstance(argv, list) else ()
-    if by_rules.argv(words) != words:
-        yield "argument"
+class _Scanner:
+    """Finds the kinds of secret in records. Most of their short texts recur, and are seen once."""
+
+    def __init__(self, full: Redactor, by_rules: Redactor) -> None:
+        self._full, self._by_rules = full, by_rules
+        self._in_short_text = lru_cache(maxsize=4096)(self._in_text)
+        self._is_in_argv = lru_cache(maxsize=64)(lambda words: by_rules.argv(words) != words)
+
+    def kinds(self, fields: Json) -> Iterator[str]:
+        for name, value in fields.items():
+            for key, text in _texts(value, ""):
+                scan = self._in_short_text if len(text) < _SHORT_TEXT else self._in_text
+                yield from scan(key, text, name in _STRUCTURAL)
+        argv = fields.get("argv")
+        if isinstance(argv, list) and self._is_in_argv(tuple(map(str, argv))):
+            yield "argument"
+
+    def _in_text(self, key: str, text: str, is_structural: bool) -> Sequence[str]:
+        if is_structural:
+            return self._by_rules.kinds(text)
+        kinds = self._full.kinds(text)
+        return ["secret"] if key and not kinds and self._full.field(key, text) != text else kinds
 
 
 def _texts(value: object, key: str) -> Iterator[tuple[str, str]]:

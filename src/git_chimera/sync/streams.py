@@ -17,7 +17,9 @@ class Stream:
     merged: bool = False
     #: The records that left or, in a dry run or a refusal, would have.
     leaving: list[Leaving] = field(default_factory=list)
+    is_ready: bool = False  # it has something to send, and may
     sent: bool = False
+    to_file: bool = False
     via_inbox: bool = False
     #: The remote no longer had all that it had before.
     rewound: bool = False
@@ -39,12 +41,13 @@ class Stream:
         if self.merged:
             parts.append(f"fetched {amount(self.fetched)}")
         if self.sent:
-            verb = "refilled it with" if self.rewound else "pushed"
+            verb = "refilled it with" if self.rewound else "wrote" if self.to_file else "pushed"
             parts.append(
                 f"{verb} {amount(len(self.leaving))}{' to the inbox' if self.via_inbox else ''}"
             )
-        elif self.leaving:
-            parts.append(f"{'would push' if dry_run else 'held back'} {amount(len(self.leaving))}")
+        elif self.leaving or self.is_ready:
+            verb = "would write" if self.to_file else "would push"
+            parts.append(f"{verb if dry_run else 'held back'} {amount(len(self.leaving))}")
         return "; ".join(parts) or "nothing moved"
 
     def to_json(self, *, listing: bool) -> Json:

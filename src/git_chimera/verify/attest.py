@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from git_chimera.errors import BadInputError, RefusedError
-from git_chimera.files import write_atomically
+from git_chimera.errors import RefusedError
 from git_chimera.ledger.claims import ClaimEntry, Claims
 from git_chimera.ledger.receipt import Receipt
 from git_chimera.ledger.records import SignedReceipt
 from git_chimera.ledger.status import status
 from git_chimera.ledger.team import Team
 from git_chimera.ledger.verdict import rewritten_note, why_inexact
+from git_chimera.output_file import prepare_output, write_output
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
@@ -21,7 +21,7 @@ from git_chimera.store.sshsig import fingerprint
 from git_chimera.text import short
 from git_chimera.verify.attestation import Attestation, AttestedCheck, AttestedClaim
 from git_chimera.verify.envelope import seal
-from git_chimera.verify.report import ledger_integrity
+from git_chimera.verify.report import whole_ledger
 
 
 @dataclass(frozen=True)
@@ -44,17 +44,8 @@ def sign_receipt(
     store: Store, session: Receipt | None, revision: str | None, output: Path
 ) -> Signed:
     key = store.key.public
-    if not output.absolute().parent.is_dir():
-        raise BadInputError(
-            "CANNOT_WRITE", f"cannot write {output}", "Name a file in a folder that exists."
-        )
-    with store.exclusive():  # so that the tip is exactly what the receipt has seen
-        if ledger_integrity(store, Team.here(store.repo), depth=None)["errors_count"]:
-            raise RefusedError(
-                "LEDGER_BROKEN",
-                "the ledger is broken, so nothing is signed",
-                "Run `git chimera verify`.",
-            )
+    prepare_output(output)
+    with whole_ledger(store, Team.here(store.repo)):  # the tip is exactly what the receipt has seen
         attestation = (
             _of_session(store, session, revision)
             if session
@@ -66,7 +57,7 @@ def sign_receipt(
             [SignedReceipt(envelope=envelope)],
             f"receipt for tree {short(attestation.tree)}",
         )
-    write_atomically(output, json.dumps(envelope).encode() + b"\n")
+    write_output(output, json.dumps(envelope).encode() + b"\n")
     return Signed(appended.ids[0], attestation, fingerprint(key), output)
 
 

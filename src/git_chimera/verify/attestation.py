@@ -8,10 +8,11 @@ import msgspec
 
 from git_chimera.errors import ChimeraError
 from git_chimera.git.repo import GitRepo
-from git_chimera.ledger.team import read_signers, read_user_file
+from git_chimera.ledger.team import read_signers
 from git_chimera.store.record import Json, strict_json
 from git_chimera.store.signers import Signer
 from git_chimera.text import short
+from git_chimera.user_files import read_user_file
 from git_chimera.verify.envelope import (
     MAX_ENVELOPE_BYTES,
     InvalidReceiptError,

@@ -9,7 +9,7 @@ from git_chimera.git.objects import Commit
 from git_chimera.git.reader import ObjectError, ObjectReader
 from git_chimera.ledger.records import Claim, Purge
 from git_chimera.ledger.team import Team
-from git_chimera.reporter import Reporter
+from git_chimera.reporter import LARGE_BATCH, Reporter
 from git_chimera.store.layout import (
     LEDGER,
     LOG_PREFIX,
@@ -28,7 +28,6 @@ from git_chimera.verify.signatures import Signature, with_signatures
 from git_chimera.verify.spec import Entry, log_specs
 
 _Place = tuple[str, str, str]  # a ref, a record, and the commit that holds it
-_SEEN = "seen"  # stands in a `Reference` for the ledger's commits
 
 
 class Audit:
@@ -51,7 +50,9 @@ class Audit:
         self._shallow = reader.repo.shallow_commits()
         self._findings: list[Finding] = []
         self._signers: dict[bytes | None, Signer | None] = {None: None}
-        self._named: dict[Reference, _Place] = {}
+        # What has been named but not read so far: records, and the commits that claims saw.
+        self._awaited: dict[Reference, _Place] = {}
+        self._unseen: dict[str, _Place] = {}
         self._purged: set[str] = set()
         self._incomplete: set[str] = set()
         #: By kind of log: each commit's parents, and whether each record is signed.
@@ -88,6 +89,8 @@ class Audit:
             else:
                 parents[oid] = commit.parents
                 self._read_commit(ref, kind, oid, commit, signature)
+            if kind == LEDGER:
+                self._unseen.pop(oid, None)
         self._reporter.progress(label, done, done)
         if limit is not None and next(commits, None):
             self._incomplete.add(kind)
@@ -106,11 +109,7 @@ class Audit:
 
     def unresolved(self) -> tuple[list[Reference], list[str]]:
         """The records, and the ledger commits, that were named but not read."""
-        records = [
-            r for r in self._named if r.log != _SEEN and r.id not in self.records.get(r.log, ())
-        ]
-        commits = [r.id for r in self._named if r.log == _SEEN and r.id not in self.parents[LEDGER]]
-        return records, commits
+        return list(self._awaited), list(self._unseen)
 
     def conclude(
         self,
@@ -123,14 +122,16 @@ class Audit:
         After reading only the new part of the kind of log `only`, `older` holds the ids of
         `unresolved` that the old part has, and `context` those records, by kind of log.
         """
-        for reference, place in self._named.items():
-            kind = LEDGER if reference.log == _SEEN else reference.log
-            if reference.id in older or not self.is_complete(kind) or only not in (None, kind):
-                continue
-            if reference.log != _SEEN:
-                self.add(rules.check_reference(reference, self.records.get(kind)), *place)
-            elif reference.id not in self._purged:
-                self.add(rules.check_seen(reference.id, self.parents[LEDGER]), *place)
+
+        def is_judged(oid: str, kind: str) -> bool:
+            return oid not in older and self.is_complete(kind) and only in (None, kind)
+
+        for reference, place in self._awaited.items():
+            if is_judged(reference.id, reference.log):
+                self.add(rules.check_reference(reference, self.records.get(reference.log)), *place)
+        for seen, place in self._unseen.items():
+            if is_judged(seen, LEDGER) and seen not in self._purged:
+                self.add(rules.check_seen(seen, self.parents[LEDGER]), *place)
         earlier = list(context)
         for kind, entries in self.entries.items():
             known = {entry.id: entry for its_kind, entry in earlier if its_kind == kind} | entries
@@ -159,9 +160,12 @@ class Audit:
             if (data := self._load(blob, MAX_SOURCE_BYTES, ref, oid)) is not None:
                 self.add(problem := rules.check_source(name, data), ref, blob, oid)
                 sources |= {} if problem else {name: len(data)}
-        for blob in contents.records:
+        for done, blob in enumerate(contents.records, 1):
+            if len(contents.records) > LARGE_BATCH:
+                self._reporter.progress(f"Verifying a batch of {kind}", done, len(contents.records))
             is_new = blob not in held
             held[blob] = key is not None or held.get(blob, False)
+            self._awaited.pop(Reference(blob, kind), None)
             if (data := self._load(blob, MAX_RECORD_BYTES, ref, oid)) is None:
                 continue
             fields, record, problem = rules.check_record(data, kind)
@@ -177,16 +181,17 @@ class Audit:
         if record is None:
             return
         for reference in record.references():
-            self._named.setdefault(reference, place)
+            if reference.id not in self.records.get(reference.log, ()):
+                self._awaited.setdefault(reference, place)
         if isinstance(record, Claim):
             self.claims += 1
             self.unchained += record.unchained
-            if record.seen:
-                self._named.setdefault(Reference(record.seen, _SEEN), place)
+            if record.seen and record.seen not in self.parents[LEDGER]:
+                self._unseen.setdefault(record.seen, place)
         elif isinstance(record, Purge):
             self._purged.update(record.replaced)
-        if log_specs()[kind].rules:
-            self.entries[kind][entry.id] = entry
+        if (spec := log_specs()[kind]).rules:
+            self.entries[kind][entry.id] = replace(entry, fields={}, record=spec.brief(record))
 
     def signer(self, key: bytes | None) -> Signer | None:
         if key is not None and key not in self._signers:

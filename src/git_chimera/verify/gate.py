@@ -91,7 +91,7 @@ class _Gathered:
         if not is_run_of(self.check, entry.fields):
             return
         if is_on(self.target, entry.fields):
-            self.here.setdefault(entry.id, []).append(entry)
+            self.here.setdefault(entry.id, []).append(_brief(entry))
         elif isinstance(entry.record, Claim) and is_observed(self.check, entry.record):
             self.elsewhere = max(self.elsewhere or entry, entry, key=_time)
 
@@ -192,6 +192,15 @@ def after_rerun(store: Store, team: Team, before: GateCheck, run: Wrapped, tree:
         )
     judged = result_of(store.repo, team, result.check, verdict, Worktree(None, {}))
     return replace(before, result=judged, rerun=claim.outcome, contradicted=contradicted)
+
+
+def _brief(entry: Entry) -> Entry:
+    """Without the bulk, as any number of runs may be on the same bytes."""
+    claim = entry.record
+    if isinstance(claim, Claim):
+        git = replace(claim.git, changes={})
+        claim = replace(claim, stdout_excerpt=None, stderr_excerpt=None, git=git)
+    return replace(entry, fields={"at": entry.fields.get("at")}, record=claim)
 
 
 def _time(entry: Entry) -> str:

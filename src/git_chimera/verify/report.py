@@ -1,10 +1,11 @@
 """`git chimera verify`: every log of a clone, its remembered tips and its notes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from git_chimera.errors import ChimeraError
+from git_chimera.errors import ChimeraError, RefusedError
 from git_chimera.git.reader import ObjectError, ObjectReader
 from git_chimera.ledger.team import Team
 from git_chimera.store.layout import LEDGER, LOG_PREFIX, log_kind, read_commit
@@ -125,6 +126,22 @@ def ledger_integrity(store: Store, team: Team, depth: int | None) -> Json:
     }
 
 
+@contextmanager
+def whole_ledger(store: Store, team: Team) -> Iterator[None]:
+    """Keep writers out of a ledger that has just been verified, or refuse."""
+    with store.reader() as reader:
+        audit = Audit(reader, store.reporter, team)
+        audit_logs(store, reader, audit, LEDGER)  # the long part, while others can still write
+        with store.exclusive():
+            if _report(audit, audit_logs(store, reader, audit, LEDGER)).errors:
+                raise RefusedError(
+                    "LEDGER_BROKEN",
+                    "the ledger is broken, so nothing is signed",
+                    "Run `git chimera verify`.",
+                )
+            yield
+
+
 def _check_receipt(store: Store, team: Team, path: Path, audit: Audit) -> None:
     from git_chimera.verify.attestation import read_attestation, read_envelope
     from git_chimera.verify.envelope import InvalidReceiptError, signer_of
@@ -173,7 +190,11 @@ class _NoteCheck:
             notes = Notes(store).read_all()
             trees = store.repo.resolve(*(f"{commit}^{{tree}}" for commit in notes))
         except ChimeraError as error:
-            problem = rules.Problem(Kind.NOTE_MISMATCH, f"the notes cannot be read: {error}", True)
+            problem = rules.Problem(
+                Kind.NOTE_MISMATCH,
+                f"the notes cannot be read: {error}; `git chimera verify --repair` remakes them",
+                True,
+            )
             self._problems.append((Notes(store).tip() or "", problem))
             return
         for (commit, lines), tree in zip(notes.items(), trees, strict=True):

@@ -30,7 +30,8 @@ class Problem(NamedTuple):
 
 def unreadable_object(fault: Fault, message: str) -> Problem:
     kinds = {"missing": Kind.OBJECT_MISSING, "corrupt": Kind.OBJECT_CORRUPT}
-    return Problem(kinds.get(fault, Kind.RECORD_INVALID), message)
+    way_out = "; try `git chimera verify --repair`, then `git chimera sync`" * (fault == "missing")
+    return Problem(kinds.get(fault, Kind.RECORD_INVALID), message + way_out)
 
 
 def cut_history(ref: str) -> Problem:
@@ -62,7 +63,10 @@ def check_signature(commit: Commit) -> tuple[bytes | None, Problem | None]:
 def check_signer(signer: Signer | None) -> Problem | None:
     """For a commit that holds records, where signatures are required."""
     if signer is None:
-        return Problem(Kind.UNSIGNED, "the commit is not signed")
+        return Problem(
+            Kind.UNSIGNED,
+            "the commit is not signed; `signed_since` in the policy accepts older ones",
+        )
     if signer.principal is None:
         return Problem(
             Kind.SIGNER_UNKNOWN, f"signed by {signer}, which the signers file does not allow now"

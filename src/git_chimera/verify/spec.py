@@ -33,13 +33,15 @@ class LogSpec:
     """`rules` is a pure function over all typed records of this kind of log, each once.
 
     For fetched history it gets only the new records and those that they name, so it must bear
-    with a name that leads nowhere: `Record.references` already covers that.
+    with a name that leads nowhere: `Record.references` already covers that. All of those
+    are in memory at once, so they come without `fields`, and as `brief` leaves them.
     """
 
     kind: str
     types: Sequence[type[Record]]
     rules: Callable[[Sequence[Entry]], Iterable[Finding]] | None = None
     shared: bool = True  # False for a log of the private store
+    brief: Callable[[Record], Record] = lambda record: record
 
 
 @cache

@@ -1,4 +1,5 @@
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from git_chimera.memory.records import (
     MEMORY,
@@ -11,6 +12,7 @@ from git_chimera.memory.records import (
     Remembered,
     Summary,
 )
+from git_chimera.store.record import Json
 from git_chimera.store.schema import Record
 from git_chimera.text import short
 from git_chimera.verify.findings import Finding, Kind
@@ -43,4 +45,13 @@ def _chain(record: Record) -> tuple[str, ...]:
     return (Commit.TYPE if isinstance(record, Commit | Decision | Summary) else record.TYPE,)
 
 
-SPEC = LogSpec(MEMORY, (*REMEMBERED.values(), Forget, Confirmation), _rules)
+def _brief(record: Record) -> Record:
+    if not isinstance(record, Remembered):
+        return record
+    chain = _chain(record)
+    prose = (k for k, v in vars(record).items() if isinstance(v, str) and v not in chain)
+    blank: Json = dict.fromkeys(prose, "")
+    return replace(record, files=(), citations=(), evidence=(), git=None, **blank)
+
+
+SPEC = LogSpec(MEMORY, (*REMEMBERED.values(), Forget, Confirmation), _rules, brief=_brief)

@@ -16,6 +16,22 @@ def is_read_only(error: OSError) -> bool:
     return error.errno in (errno.EROFS, errno.EACCES, errno.EPERM)
 
 
+def explained(error: OSError) -> SystemFailureError:
+    """What the file system refused, with the way out."""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        hint = "Free some disk space there."
+    elif is_read_only(error):
+        hint = "Make it readable and writable for this user."
+    elif error.errno in (errno.EISDIR, errno.ENOTEMPTY):
+        hint = "That is a folder, where a file belongs. Move it away."
+    elif error.errno in (errno.ENOTDIR, errno.EEXIST):
+        hint = "That path holds a file, where a folder belongs. Move it away."
+    else:
+        hint = "Check the permissions and the free space there."
+    path = error.filename2 or error.filename
+    return SystemFailureError("SYSTEM", f"{path}: {error.strerror}" if path else str(error), hint)
+
+
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: bool = False) -> None:
     """Replace `path` in one step. With `durable`, the bytes are on disk when this returns."""
     path.parent.mkdir(parents=True, exist_ok=True)

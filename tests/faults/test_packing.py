@@ -131,7 +131,8 @@ def test_the_background_process_holds_none_of_the_callers_pipes(repo, tmp_path):
     go, git = tmp_path / "go", tmp_path / "bin/git"
     git.parent.mkdir()
     git.write_text(
-        f'#!/bin/sh\ncase "$*" in *\\ pack-objects*) until [ -e "{go}" ]; do sleep .1; done;; esac\n'
+        "#!/bin/sh\n"
+        f'case "$*" in *\\ pack-objects*) until [ -e "{go}" ]; do sleep .1; done;; esac\n'
         'PATH=${PATH#*:} exec git "$@"\n'
     )
     git.chmod(0o755)

@@ -5,8 +5,9 @@ import os
 import sys
 from collections.abc import Callable
 
-from git_chimera.cli.output import say, say_json
+from git_chimera.cli.output import error_json, say_error, say_json
 from git_chimera.errors import ChimeraError, SystemFailureError
+from git_chimera.files import explained
 
 
 def guarded(command: Callable[[], int], *, as_json: bool = False) -> int:
@@ -30,9 +31,7 @@ def _explained(error: Exception) -> ChimeraError:
     if isinstance(error, ChimeraError):
         return error
     if isinstance(error, OSError):
-        return SystemFailureError(
-            "SYSTEM", str(error), "Check the permissions and the free space there."
-        )
+        return explained(error)
     return SystemFailureError(
         "INTERNAL",
         f"internal error: {type(error).__name__}: {error}",
@@ -41,7 +40,7 @@ def _explained(error: Exception) -> ChimeraError:
 
 
 def _report(error: ChimeraError, *, as_json: bool) -> int:
-    say(f"chimera: {error.message}", *([f"hint: {error.hint}"] if error.hint else []), err=True)
+    say_error(error)
     if as_json:
-        say_json({"error": {"code": error.code, "message": error.message, "hint": error.hint}})
+        say_json({"error": error_json(error)})
     return error.exit_code

@@ -113,6 +113,7 @@ class Writer:
                 self._packs.add([new, *([f"^{old}"] if old else [])], "--revs")
             except GitError:  # the collection was quicker
                 self.move(ref, old, new)
+                self.git.attempt("reflog", "expire", "--expire=now", ref)  # it names `new`
                 raise
             self.weight += PACK_WEIGHT
         return output

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from git_chimera.config import data_home
 from git_chimera.errors import BadInputError, SystemFailureError
-from git_chimera.files import FileLock, LockTimeoutError, is_read_only
+from git_chimera.files import FileLock, LockTimeoutError, explained, is_read_only
 from git_chimera.git.collection import Journal
 from git_chimera.git.objects import GitObject
 from git_chimera.git.process import GitError
@@ -50,7 +50,7 @@ class Store:
         self.spool = Spool(repo.worktree, repo.algorithm) if repo.worktree else None
         self.state = WorktreeState(repo.git_dir / "chimera" / "state", self.spool)
         self._lock = FileLock(self.folder / "write.lock")
-        self._project = self  # whose settings apply
+        self._project: Store | None = None  # for a repository of our own, whose settings apply
 
     @cached_property
     def cache(self) -> "Cache":
@@ -61,7 +61,7 @@ class Store:
     @cached_property
     def private(self) -> "Store":
         """Logs that no push of this repository can send. Made on first use."""
-        return self._own_store(GitRepo.bare(self.folder / "private.git"))
+        return self._own_store(self.repo.bare(self.folder / "private.git"))
 
     @property
     def has_private(self) -> bool:
@@ -70,7 +70,7 @@ class Store:
     @cached_property
     def personal(self) -> "Store":
         """The user's logs that span projects. Made on first use."""
-        return self._own_store(GitRepo.bare(data_home() / "global.git"))
+        return self._own_store(self.repo.bare(data_home() / "global.git"))
 
     @cached_property
     def redactor(self) -> "Redactor":
@@ -172,7 +172,8 @@ class Store:
                 append = build(*reversed(self.visible_tips().get(log, [])))
                 spool.add(log, append)
             if not (isinstance(failure, OSError) and is_read_only(failure)):
-                self.reporter.warn(f"{failure}; the record waits in {SPOOL_FOLDER}")
+                cause = _explained(failure)
+                self.reporter.warn(f"{cause}; the record waits in {SPOOL_FOLDER}. {cause.hint}")
             return Appended(append.record_ids, blobs, append.commit, spooled=True)
 
     def merge(
@@ -197,7 +198,7 @@ class Store:
     def writer(self, timeout: float = _LOCK_SECONDS) -> Iterator[Writer]:
         """Take the write lock. Raises OSError where `.git` is read-only."""
         # Nobody prunes a repository of our own, so what is private gets no second copy.
-        journal = Journal(self.repo) if self._project is self else None
+        journal = None if self._project else Journal(self.repo)
         with (
             self._lock.held(timeout) as descriptor,
             closing(Writer(self.repo, descriptor, journal)) as writer,
@@ -219,7 +220,7 @@ class Store:
                 counter.truncate(0)
                 from git_chimera.store.packing import pack_in_background
 
-                pack_in_background(self, self._project.repo.config)
+                pack_in_background(self, (self._project or self).repo.config)
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
@@ -251,11 +252,13 @@ class Store:
         try:
             self.known_tips.advance(log, new, [old, also_reaches])
         except OSError as error:
-            self.reporter.warn(f"the record is stored, but its tip could not be noted: {error}")
+            self.reporter.warn(
+                f"the record is stored, but its tip could not be noted: {explained(error)}"
+            )
         return True
 
     @contextmanager
-    def _spool_after(self, failure: Exception) -> Iterator[Spool]:
+    def _spool_after(self, failure: OSError | SystemFailureError) -> Iterator[Spool]:
         with ExitStack() as stack:
             if self.spool is None:
                 raise _nothing_stored(failure) from failure
@@ -280,9 +283,14 @@ class Store:
         return store
 
 
-def _nothing_stored(*causes: Exception) -> SystemFailureError:
+def _explained(failure: OSError | SystemFailureError) -> SystemFailureError:
+    return explained(failure) if isinstance(failure, OSError) else failure
+
+
+def _nothing_stored(*failures: OSError | SystemFailureError) -> SystemFailureError:
+    causes = [_explained(failure) for failure in failures]
     return SystemFailureError(
         "NOT_STORED",
         "nothing could be written: " + "; and in the spool: ".join(map(str, causes)),
-        f"Make .git or {SPOOL_FOLDER} writable, or free some disk space, and run it again.",
+        " ".join(dict.fromkeys(cause.hint for cause in causes)),
     )

@@ -3,6 +3,7 @@
 import json
 import os
 from binascii import a2b_base64, b2a_base64
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +24,11 @@ class Spooled(NamedTuple):
 
 
 class Spool:
-    """One JSON file for each append, numbered in order, in a folder that git ignores."""
+    """One JSON file for each append, numbered in order, in a folder that git ignores.
+
+    Each also holds the objects of the one before it in its log. A commit needs all its ancestors,
+    so one damaged file would otherwise take every later one with it.
+    """
 
     def __init__(self, worktree: Path, algorithm: str) -> None:
         self.folder = worktree / SPOOL_FOLDER
@@ -41,7 +46,8 @@ class Spool:
     def files(self, pattern: str = "*.json") -> list[Path]:
         if not os.path.isdir(self.folder) or self._is_redirected():
             return []
-        return sorted(p for p in self.folder.glob(pattern) if p.is_file() and not p.is_symlink())
+        paths = (path for path in self.folder.glob(pattern) if not path.is_symlink())
+        return sorted(path for path in paths if path.is_file() or path.is_dir())
 
     def is_waiting(self) -> bool:
         return bool(self.files() or self.files("*.state"))
@@ -51,7 +57,10 @@ class Spool:
             [kind, b2a_base64(data, newline=False).decode()]
             for kind, data in append.objects.values()
         ]
-        entry = json.dumps({"log": log, "commit": append.commit, "objects": objects})
+        fields = {"log": log, "commit": append.commit, "objects": objects}
+        entry = json.dumps({**fields, "earlier": self._newest_objects(log)})
+        if len(entry) > _MAX_FILE_BYTES:
+            entry = json.dumps(fields)
         numbers = (path.name.partition("-")[0] for path in self.files())
         number = max((int(n) for n in numbers if n.isdecimal()), default=0) + 1
         path = self.folder / f"{number:08}-{append.commit}.json"
@@ -63,7 +72,8 @@ class Spool:
             if path.stat().st_size > _MAX_FILE_BYTES:
                 raise ValueError("it is too large")
             entry = json.loads(path.read_bytes())
-            objects = [GitObject(kind, a2b_base64(data)) for kind, data in entry["objects"]]
+            encoded = [*entry["objects"], *entry.get("earlier", ())]
+            objects = [GitObject(kind, a2b_base64(data)) for kind, data in encoded]
             by_id = {object_id(self._algorithm, *found): found for found in objects}
             if any(found.kind not in ("commit", "tree", "blob") for found in objects):
                 raise ValueError("it holds an unknown kind of object")
@@ -82,6 +92,13 @@ class Spool:
             except ValueError:
                 continue  # reported by the command that takes the spool in
         return entries
+
+    def _newest_objects(self, log: str) -> object:
+        for path in reversed(self.files()):
+            with suppress(ValueError, OSError):
+                if self.read(path).log == log:
+                    return json.loads(path.read_bytes())["objects"]
+        return []
 
     def _is_redirected(self) -> bool:
         # A checkout can hold links, and we must not write or delete wherever they point.

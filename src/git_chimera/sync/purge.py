@@ -60,7 +60,10 @@ def purge(store: Store, prefixes: Sequence[str]) -> Purged:
         outside = _tips_outside(store)
         unpublished = store.repo.commits_beyond(tips.values(), outside, "--ignore-missing")
         for oid, commits in holders.items():
-            if not unpublished.issuperset(commits):
+            # Git's walk goes by dates, and lists too much where a clock has jumped back.
+            if not unpublished.issuperset(commits) or any(
+                store.repo.is_ancestor(commit, tip) for commit in commits for tip in set(outside)
+            ):
                 raise RefusedError(
                     "ALREADY_PUSHED",
                     f"{short(oid)} has been outside this clone, so it cannot be taken back",

@@ -4,17 +4,18 @@ import os
 from collections.abc import Mapping, Set
 
 from git_chimera.errors import SystemFailureError
+from git_chimera.git.advice import advice
 from git_chimera.git.collection import GcWatch
 from git_chimera.git.packs import Packs
 from git_chimera.git.process import Git, GitError
 from git_chimera.git.writer import PACK_WEIGHT
 from git_chimera.store.layout import LOG_PREFIX
 from git_chimera.store.log import Store
+from git_chimera.store.notes import NOTES_REF
 from git_chimera.sync.remote import Remote
 
 _FETCH = (
     "fetch",
-    "--quiet",
     "--no-tags",
     "--no-write-fetch-head",
     "--no-recurse-submodules",
@@ -23,6 +24,7 @@ _FETCH = (
 _WHOLE_HISTORY = f"--depth={(1 << 31) - 2}"  # one more would unshallow the user's branches too
 _COMMIT_DEPTH = 100
 _ATTEMPTS = 3
+_CHECK = "Check the connection and your credentials with `git ls-remote`, and the disk space."
 
 
 def fetch_refs(store: Store, remote: Remote) -> None:
@@ -30,6 +32,7 @@ def fetch_refs(store: Store, remote: Remote) -> None:
     for stale in (store.repo.common_dir / remote.staging).rglob("*.lock"):
         stale.unlink(missing_ok=True)
     store.restore()  # git fetches nothing while a ref reaches a missing object
+    _drop_broken_staging(store, remote)
     watch, before = GcWatch(store.repo), remote.staged(store)
     for attempts_left in reversed(range(_ATTEMPTS)):
         try:
@@ -48,7 +51,7 @@ def _fetch_once(store: Store, remote: Remote, had: Set[str], watch: GcWatch) -> 
     options = ["--prune", "--no-filter", *([_WHOLE_HISTORY] if _has_cut_logs(store) else [])]
     # Git keeps a fetched pack from any collection until the refs have moved; loose objects not.
     git = _git(store, remote).using(settings=["fetch.unpackLimit=1"])
-    git.run(*_FETCH, *options, "--", remote.target, *remote.refspecs())
+    git.run(*_FETCH, "--progress", *options, "--", remote.target, *remote.refspecs())
     if not watch.saw_one():
         return
     store.count_unpacked(PACK_WEIGHT)  # if not a collection, it was the fetch that made a pack
@@ -59,16 +62,17 @@ def _fetch_once(store: Store, remote: Remote, had: Set[str], watch: GcWatch) -> 
 
 def _drop_broken_staging(store: Store, remote: Remote) -> bool:
     """Forget the staging refs that reach a missing object. False if there is none."""
-    git = store.repo.git
-    whole = ("rev-list", "--quiet", "--objects", "--missing=allow-promisor")
-    ours = list(store.tips().values())
-    broken = [
-        ref
-        for ref, tip in store.repo.refs(remote.staging).items()
-        if git.attempt(*whole, tip, "--not", *ours, "--").returncode
-    ]
+    refs = store.repo.refs(remote.staging, LOG_PREFIX, NOTES_REF)
+    ours = {tip for ref, tip in refs.items() if not ref.startswith(remote.staging)}
+
+    def is_broken(tip: str) -> bool:
+        walk = ("rev-list", "--quiet", "--objects", "--missing=allow-promisor", "--stdin")
+        request = "".join(f"{word}\n" for word in [tip, *(f"^{other}" for other in ours)])
+        return store.repo.git.attempt(*walk, stdin=request.encode()).returncode != 0
+
+    broken = [ref for ref, tip in refs.items() if tip not in ours and is_broken(tip)]
     for ref in broken:
-        git.run("update-ref", "-d", ref)
+        store.repo.git.run("update-ref", "-d", ref)
     return bool(broken)
 
 
@@ -96,7 +100,13 @@ def push_refs(store: Store, remote: Remote, updates: Mapping[str, str]) -> dict[
     """Push each name's tip, without force; "" deletes. Returns why, for each that was refused."""
     if not updates:
         return {}
-    options = ("--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
+    options = (
+        "--porcelain",
+        "--progress",
+        "--no-verify",
+        "--no-follow-tags",
+        "--recurse-submodules=no",
+    )
     refspecs = [f"{tip}:{remote.ref(name)}" for name, tip in updates.items()]
     done = _git(store, remote).attempt("push", *options, "--", remote.target, *refspecs)
     results: dict[str, tuple[str, str]] = {}
@@ -126,17 +136,22 @@ def _git(store: Store, remote: Remote) -> Git:
     settings = [
         "fetch.pruneTags=false",
         "fetch.writeCommitGraph=false",
+        "pack.windowMemory=64m",
+        "pack.deltaCacheSize=32m",
         "core.fsync=committed,reference",
         "core.bigFileThreshold=8m",  # above it, git streams a blob rather than loading it
     ]
     if store.repo.config.get(f"remote.{remote.target}.url"):
         settings += [f"remote.{remote.target}.{name}=false" for name in ("mirror", "pruneTags")]
-    return store.repo.git.online().using(settings=settings)
+    return store.repo.git.online().using(settings=settings).watched(store.reporter.progress)
 
 
 def _has_cut_logs(store: Store) -> bool:
     shallow = store.repo.shallow_commits()
-    if not shallow:
+    # A log's commit holds records or nothing. Looking for that spares a walk of every log.
+    names = [f"{commit}{part}" for commit in shallow for part in (":000.json", "^{tree}")]
+    found = store.repo.resolve(*names) if names else []
+    if not any(found[::2]) and store.repo.empty_tree not in found:
         return False
     roots = store.repo.git.attempt("rev-list", "--max-parents=0", f"--glob={LOG_PREFIX}*")
     return not shallow.isdisjoint(roots.stdout.decode().split())
@@ -169,6 +184,5 @@ def _unreachable(store: Store, remote: Remote, verb: str, error: GitError) -> Sy
     return SystemFailureError(
         "REMOTE_FAILED",
         f"cannot {verb} {remote.label}: {store.redactor.text(error.cause)}",
-        "No record is lost. Check the connection and your credentials with `git ls-remote`,"
-        " and sync again.",
+        f"No record is lost. {advice(error.stderr) or _CHECK} Then sync again.",
     )

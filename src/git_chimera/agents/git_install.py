@@ -58,7 +58,7 @@ def program_path() -> str:
 
 
 def install_hooks(repo: GitRepo, *, auto_sync: bool = False) -> list[HookChange]:
-    folder = _hooks_folder(repo)
+    folder = hooks_folder(repo)
     names = [*NOTE_HOOKS, *([SYNC_HOOK] if auto_sync or _is_ours(folder / SYNC_HOOK) else [])]
     shared = _why_shared(repo, folder)
     if not shared and not folder.exists():
@@ -69,7 +69,7 @@ def install_hooks(repo: GitRepo, *, auto_sync: bool = False) -> list[HookChange]
 def uninstall_hooks(repo: GitRepo) -> list[HookChange]:
     changes = []
     # The setting may have changed since `init`.
-    for folder in dict.fromkeys([_hooks_folder(repo), repo.common_dir / "hooks"]):
+    for folder in dict.fromkeys([hooks_folder(repo), repo.common_dir / "hooks"]):
         for name in (*NOTE_HOOKS, SYNC_HOOK):
             # pre-commit moves a hook that it finds to NAME.legacy, and goes on running it there.
             for path in (folder / name, folder / f"{name}.legacy"):
@@ -102,12 +102,23 @@ def _install(path: Path, shared: str | None) -> HookChange:
             name, "manual", path, reason, f"git chimera hook {name}{arguments} || true"
         )
     elif os.path.lexists(path):
-        path.rename(path.with_name(name + _SET_ASIDE))
+        _chain(path, script)
+        return HookChange(name, "installed", path)
     write_atomically(path, script, mode=0o777)
     return HookChange(name, "installed", path)
 
 
-def _hooks_folder(repo: GitRepo) -> Path:
+def _chain(path: Path, script: bytes) -> None:
+    """Set the user's hook aside for ours to run. If ours cannot be written, theirs comes back."""
+    aside = path.rename(path.with_name(path.name + _SET_ASIDE))
+    try:
+        write_atomically(path, script, mode=0o777)
+    except BaseException:
+        aside.replace(path)
+        raise
+
+
+def hooks_folder(repo: GitRepo) -> Path:
     asked = repo.git.unconfigured().line(
         "rev-parse", "--path-format=absolute", "--git-path", "hooks"
     )

@@ -7,7 +7,7 @@ from git_chimera.cli.results import table
 from git_chimera.facts.records import DEFAULT_SCOPE
 from git_chimera.facts.results import HISTORY_NOTICE, Conflict, FactEntry, SourceEntry, Trace
 from git_chimera.report.wording import listed, signed_by, when
-from git_chimera.text import age, count, one_line, short
+from git_chimera.text import age, command_line, count, one_line, short
 
 _WIDEST_GRAPH = 12
 
@@ -22,8 +22,9 @@ def conflict_lines(conflict: Conflict) -> list[str]:
     lines = [f"{_name(conflict)} has {len(conflict.heads):,} heads, and so no current value:"]
     for head in conflict.heads:
         lines += ["", *fact_lines(head)]
-    scope = "" if conflict.scope == DEFAULT_SCOPE else f" --scope {one_line(conflict.scope)}"
-    command = f"git chimera fact set {one_line(conflict.key)} VALUE{scope} --resolve --reason WHY"
+    scope = [] if conflict.scope == DEFAULT_SCOPE else ["--scope", conflict.scope]
+    words = command_line([conflict.key, "VALUE", *scope])
+    command = f"git chimera fact set {words} --resolve --reason WHY"
     return [*lines, "", f"Settle it with: {command}"]
 
 

@@ -1,9 +1,9 @@
-"""Rates and differences as text."""
+"""Rates as text."""
 
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from git_chimera.reliability.stats import Difference, Rate
+    from git_chimera.reliability.stats import Rate
 
 
 def fraction(rate: "Rate") -> str:
@@ -15,7 +15,3 @@ def with_interval(rate: "Rate") -> str:
         return "-"
     low, high = rate.interval
     return f"{rate.value:4.0%} ({low * 100:.0f}-{high:.0%}) of {rate.total:,}"
-
-
-def points(gap: "Difference") -> str:
-    return f"{gap.value * 100:+.0f} points ({gap.low * 100:+.0f} to {gap.high * 100:+.0f})"

@@ -7,7 +7,7 @@ import click
 from git_chimera.cli.findings import finding_lines
 from git_chimera.cli.output import say, say_json
 from git_chimera.cli.results import table
-from git_chimera.text import count, short
+from git_chimera.text import command_line, count, short
 
 if TYPE_CHECKING:
     from git_chimera.sync.streams import Stream, SyncReport
@@ -33,7 +33,7 @@ def show_report(report: "SyncReport", as_json: bool) -> int:
     for stream in report.streams:
         say(*_problems(stream, report.remote), err=True)
     for conflict in report.conflicts:
-        key = conflict["key"]
+        key = command_line([conflict["key"]])
         say(
             f"CONFLICT: the fact {key} has {count(len(conflict['heads']), 'head')}; see `git"
             f" chimera fact get {key}`"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from git_chimera.errors import BadInputError, NotFoundError
 from git_chimera.reliability.runs import Filters, Run, grouped
-from git_chimera.reliability.stats import Difference, Rate, difference
+from git_chimera.reliability.stats import Difference, Rate, difference, in_points
 from git_chimera.store.record import Json
 from git_chimera.text import some
 
@@ -53,7 +53,7 @@ class Comparison:
         gap = self.gap
         if gap is None:
             return f"not enough data: no task type has {MIN_RUNS} runs by each"
-        points = f"{gap.value * 100:+.0f} points, {gap.low * 100:+.0f} to {gap.high * 100:+.0f}"
+        points = in_points(gap)
         if gap.low <= 0 <= gap.high:
             return f"not enough data to tell {self.a} from {self.b} ({points})"
         return (

@@ -9,7 +9,7 @@ from typing import Literal
 from git_chimera.errors import BadInputError
 from git_chimera.reliability.changepoint import MIN_STRETCH, Split, find_changes, find_fall
 from git_chimera.reliability.runs import Run, by_time, grouped
-from git_chimera.reliability.stats import Difference, Rate, difference
+from git_chimera.reliability.stats import Difference, Rate, difference, in_points
 from git_chimera.store.record import Json
 
 Status = Literal["DRIFT_ADVISORY", "OK", "INSUFFICIENT_DATA"]
@@ -75,8 +75,7 @@ class GroupDrift:
         when = f"on {change.first.at[:10]}" if change.first.at else f"at run {change.place + 1:,}"
         return (
             f"{'fell' if size.value < 0 else 'rose'} from {change.before.value:.0%} to"
-            f" {change.after.value:.0%} {when} ({size.value * 100:+.0f} points,"
-            f" {size.low * 100:+.0f} to {size.high * 100:+.0f}; p {chance})"
+            f" {change.after.value:.0%} {when} ({in_points(size)}; p {chance})"
         )
 
     def to_json(self) -> Json:

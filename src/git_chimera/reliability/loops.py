@@ -7,7 +7,7 @@ from typing import Literal
 
 from git_chimera.reliability.runs import Run, grouped
 from git_chimera.store.record import Json
-from git_chimera.text import short
+from git_chimera.text import command_line, short
 
 BASELINE, ATTEMPT, AFTER_FIX = "baseline", "repair_attempt", "same_scope_after_fix"
 
@@ -40,8 +40,8 @@ class Loop:
 
     @property
     def next_action(self) -> str | None:
-        phase = self.missing_phase
-        return phase and f"Wrap the check with --repair-loop-id {self.id} --repair-phase {phase}."
+        phase, name = self.missing_phase, command_line([self.id])
+        return phase and f"Wrap the check with --repair-loop-id {name} --repair-phase {phase}."
 
     def to_json(self) -> Json:
         phases = self.phases

@@ -12,7 +12,7 @@ from git_chimera.reliability.loops import Loop, repair_loops
 from git_chimera.reliability.runs import Filters, Run, by_time, grouped, last_line, load_claims
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
-from git_chimera.text import command_line, count
+from git_chimera.text import command_line, count, one_line
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,8 @@ class Preflight:
     commands: Sequence[tuple[Claim, int]]
     caveats: Sequence[str]
     readiness: str
+    #: The failures here that are past the limit.
+    left_out: int = 0
 
     @property
     def loops(self) -> list[Loop]:
@@ -72,7 +74,7 @@ class Preflight:
     @property
     def recommended(self) -> list[str]:
         return [
-            command_line(claim.argv) + ("" if claim.cwd == "." else f"  # in {claim.cwd}")
+            command_line(claim.argv) + ("" if claim.cwd == "." else f"  # in {one_line(claim.cwd)}")
             for claim, _ in self.commands
         ]
 
@@ -89,6 +91,7 @@ class Preflight:
             "matching_claim_count": self.matching,
             "recent_failures": failures,
             "known_failures": failures,
+            "more": bool(self.left_out),
             "failure_signatures": [_signature(claim, failed) for claim, failed in self.commands],
             "repair_loops": loops,
             "repair_loop_lessons": list(
@@ -180,7 +183,10 @@ def preflight(
         if number
     ]
     commands = [(claims[members[-1].id].record, len(members)) for members in frequent]
-    return Preflight(filters, asked, changed, len(matching), failures, commands, caveats, readiness)
+    left_out = len(failed) - len(newest)
+    return Preflight(
+        filters, asked, changed, len(matching), failures, commands, caveats, readiness, left_out
+    )
 
 
 def _with_folders(path: str) -> list[str]:

@@ -63,6 +63,10 @@ def difference(pairs: Sequence[tuple[Rate, Rate]]) -> Difference:
     return Difference(value, value - sqrt(below), value + sqrt(above))
 
 
+def in_points(gap: Difference) -> str:
+    return f"{gap.value * 100:+.0f} points, {gap.low * 100:+.0f} to {gap.high * 100:+.0f}"
+
+
 def fisher_greater(one: Rate, other: Rate) -> float:
     """The chance that `one` has this many passes or more, if both share one rate."""
     total, passed = one.total + other.total, one.passed + other.passed

@@ -11,12 +11,13 @@ from git_chimera.agents.doctor.finding import Diagnosis, Finding
 from git_chimera.agents.doctor.installed import Installed
 from git_chimera.agents.doctor.trials import TrialError, run
 from git_chimera.agents.faults import clear_faults, faults_in
-from git_chimera.agents.git_install import NOTE_HOOKS
+from git_chimera.agents.git_install import NOTE_HOOKS, hooks_folder
 from git_chimera.api import Repository
 from git_chimera.errors import BadInputError, ChimeraError
 from git_chimera.git.process import Git
 from git_chimera.ledger.policy import POLICY_PATH
 from git_chimera.ledger.team import SIGNERS_PATH, Team
+from git_chimera.report.wording import clock_time, short_key
 from git_chimera.reporter import Reporter
 from git_chimera.text import count, one_line
 
@@ -87,7 +88,7 @@ def _faults(top: Path | None) -> Finding:
         "warning",
         f"{count(len(faults), 'fault')}; the last: {faults[-1].message}",
         f"{faults[-1].hint} `git chimera doctor --clear-faults` forgets them.".strip(),
-        [f"{fault.at} {fault.hook}: {fault.message}" for fault in shown],
+        [f"{clock_time(fault.at)} {fault.hook}: {fault.message}" for fault in shown],
     )
 
 
@@ -116,8 +117,7 @@ class _Project:
             yield Finding("policy", "skipped", f"no checks are named in {POLICY_PATH}")
 
     def git_hooks(self) -> Iterable[Finding]:
-        asked = ("rev-parse", "--path-format=absolute", "--git-path", "hooks")
-        folder = Path(self._repo.git.unconfigured().line(*asked))
+        folder = hooks_folder(self._repo)
         for name in NOTE_HOOKS:
             # pre-commit goes on running a hook that it has moved to NAME.legacy.
             paths = [path for path in (folder / name, folder / f"{name}.legacy") if path.is_file()]
@@ -150,7 +150,7 @@ class _Project:
                 yield Finding("key", "skipped", "there is none, so records are not signed")
             return
         key.sign(b"git chimera doctor")
-        named = fingerprint(key.public)
+        named = short_key(fingerprint(key.public))
         if team.trusts(team.signers.identify([key.public])):
             yield Finding("key", "ok", f"{named} signs ({key.source})")
         else:

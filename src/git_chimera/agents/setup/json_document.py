@@ -7,8 +7,10 @@ from typing import Any
 
 from git_chimera.agents.setup.document import Document, Key, Keys
 
-_STRING = r'"(?:[^"\\]|\\.)*"'
+# What is never closed matches too, or it would be scanned again from every quote or /* in it.
+_STRING = r'"(?:[^"\\]|\\[\s\S])*+"?'
 _COMMENT = r"//[^\r\n]*|/\*[\s\S]*?\*/"
+_UNCLOSED_COMMENT = r"/\*[\s\S]*"
 _TOKEN = re.compile(rf"{_STRING}|[][{{}}:,]|[^][{{}}:,\s]+")
 
 
@@ -111,7 +113,9 @@ class JsonDocument(Document):
 def _blank_comments(text: str) -> str:
     """Spaces in their place, so that positions hold."""
     return re.sub(
-        rf"({_STRING})|{_COMMENT}", lambda found: found[1] or re.sub(r"\S", " ", found[0]), text
+        rf"{_STRING}|({_COMMENT})|{_UNCLOSED_COMMENT}",
+        lambda found: re.sub(r"\S", " ", found[1]) if found[1] else found[0],
+        text,
     )
 
 

@@ -10,7 +10,7 @@ import yaml
 from git_chimera.agents.setup.document import Document, Keys, UnsafeEditError
 
 _MOST_ALIASES = 100
-_COMMENT = r"[ \t]*#[^\r\n]*"  # only for text that holds no string
+_COMMENT = r"(?<![ \t])[ \t]*+#[^\r\n]*"  # only for text that holds no string
 
 
 class YamlDocument(Document):

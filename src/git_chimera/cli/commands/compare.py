@@ -3,7 +3,7 @@ import click
 from git_chimera.cli.filters import filter_option, retries_option
 from git_chimera.cli.options import choice, json_option, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.rates import points, with_interval
+from git_chimera.cli.rates import with_interval
 from git_chimera.cli.results import table
 
 
@@ -29,6 +29,7 @@ def command(
       git chimera compare claude-code codex
     """
     from git_chimera.reliability.compare import CAVEAT
+    from git_chimera.reliability.stats import in_points
 
     found = open_repository().reliability.compare(
         a, b, by, task_type=task_type, include_retries=include_retries
@@ -41,7 +42,7 @@ def command(
             task.task_type,
             with_interval(task.a),
             with_interval(task.b),
-            points(task.gap) if task.gap else "not enough data",
+            in_points(task.gap) if task.gap else "not enough data",
         )
         for task in found.tasks
     ]

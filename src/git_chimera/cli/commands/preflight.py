@@ -5,7 +5,7 @@ import click
 from git_chimera.cli.filters import filter_options
 from git_chimera.cli.options import json_option, limit_options, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.results import table
+from git_chimera.cli.results import say_more, table
 from git_chimera.text import age, command_line, one_line, short, some
 
 if TYPE_CHECKING:
@@ -55,3 +55,4 @@ def command(
     if found.recommended:
         say("Worth running:", *(f"  {line}" for line in found.recommended))
     say(*found.caveats)
+    say_more(found.left_out)

@@ -3,7 +3,7 @@ import click
 from git_chimera.cli.options import json_option, limit_options, open_repository
 from git_chimera.cli.output import say, say_json
 from git_chimera.cli.results import say_more, table
-from git_chimera.text import age, command_line, count, one_line
+from git_chimera.text import age, command_line, count
 
 
 @click.command("repair-loops")
@@ -27,7 +27,7 @@ def command(as_json: bool, limit: int | None) -> None:
     claims = load_claims(repository.store, (loop.runs[0] for loop in found.loops))
     rows = (
         (
-            one_line(loop.id, 30),
+            loop.id,
             loop.status,
             age(loop.runs[-1].at),
             count(sum(run.failed for run in loop.runs), "failure"),

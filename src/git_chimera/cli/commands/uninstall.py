@@ -1,12 +1,10 @@
 import click
 
 from git_chimera.cli.options import dry_run_option, json_option
-from git_chimera.cli.output import say, say_json
+from git_chimera.cli.results import say_result
 from git_chimera.cli.setup import (
     NAMES,
     change_lines,
-    changes_json,
-    exit_code,
     global_option,
     project,
 )
@@ -32,21 +30,11 @@ def command(agents: tuple[str, ...], is_global: bool, dry_run: bool, as_json: bo
       git chimera uninstall
       git chimera uninstall --global --agent cursor
     """
-    from git_chimera.agents.git_install import uninstall_hooks
-    from git_chimera.agents.setup.api import Setup
+    from git_chimera.agents.setup.whole import uninstall
 
-    repo = None if is_global else project()
-    files, is_last = [], True
-    if repo is None or repo.worktree:
-        setup = Setup(repo, dry_run=dry_run)
-        files = setup.uninstall(setup.choose(agents or ["all"]))
-        is_last = not agents or setup.was_last(files)
-    hooks = uninstall_hooks(repo) if repo and is_last and not dry_run else []
-    if as_json:
-        say_json(changes_json(files, hooks, dry_run))
-    else:
-        lines = change_lines(files, hooks, dry_run, "Take out the chimera entries yourself.")
-        if repo and is_last and dry_run:
-            lines.append("git: any hooks of ours would be removed")
-        say(*lines or ["Nothing was installed."])
-    return exit_code(files)
+    done = uninstall(None if is_global else project(), agents, dry_run=dry_run)
+    lines = change_lines(done, "Take out the chimera entries yourself.")
+    if dry_run and done.covers_git:
+        lines.append("git: any hooks of ours would be removed")
+    say_result(done, as_json, *lines or ["Nothing was installed."])
+    return int(not done.is_complete)

@@ -14,6 +14,7 @@ from git_chimera.reliability.runs import last_line
 from git_chimera.reliability.stats import Rate
 from git_chimera.report.dashboard import charts
 from git_chimera.report.dashboard.contents import gather
+from git_chimera.report.wording import signed_by
 from git_chimera.text import command_line, count, printable, short, some
 
 MAX_BYTES = 5_000_000
@@ -74,6 +75,7 @@ def _environment() -> Environment:
         number="{:,}".format,
         percent=lambda share: "-" if share is None else f"{share:.0%}",
         short=short,
+        signed_by=signed_by,
         some=some,
         tail=_tail,
         tone=_tone,

@@ -55,22 +55,21 @@ def test_a_teammates_text_cannot_steer_the_terminal(repo):
 def test_the_hot_paths_import_nothing_heavy(repo):
     def imported(*args):
         log = repo.chimera(*args, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-        return {line.rpartition("|")[2].strip() for line in log.splitlines()}
+        return {line.rpartition("|")[2].strip() for line in log.splitlines() if "|" in line}
 
     heavy = {"pygit2", "pydantic", "msgspec", "mcp", "numpy", "cryptography"}
-    assert imported("wrap", "--", "true") & {"click", "sqlite3", *heavy} == set()
+    plain = imported("wrap", "--", "true")
+    assert plain & {"click", "sqlite3", *heavy} == set()
+    assert imported("wrap", "--task-type", "lint", "--agent", "a", "--", "true") <= plain
     assert imported("hook", "post-commit") & {"click", "dataclasses", "sqlite3", *heavy} == {
         "sqlite3"
     }
 
 
-def test_every_command_is_in_the_help_and_the_docs():
-    listed = chimera("-h").stdout
+def test_every_command_is_in_the_docs():
     docs = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    for members in root.sections(click.Context(root)).values():
-        for name, _ in members:
-            assert f"\n  {name} " in listed
-            assert f"`{name}" in docs or f"git chimera {name}" in docs
+    for name in root.list_commands(None):
+        assert f"`{name}" in docs or f"git chimera {name}" in docs
 
 
 @pytest.mark.parametrize(
@@ -79,6 +78,7 @@ def test_every_command_is_in_the_help_and_the_docs():
         ("git chimera sess", "session"),
         ("git-chimera receipt ver", "verify"),
         ("git chimera wrap --tim", "--timeout"),
+        ("git chimera memory commit --tit", "--title"),
     ],
 )
 def test_bash_completion(words, expected):

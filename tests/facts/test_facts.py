@@ -170,7 +170,12 @@ def test_two_clones_that_set_one_key_have_two_heads(repo, tmp_path):
     ]
     text = repo.chimera("fact", "get", "region", code=1).stdout
     assert all(word in text for word in ("east", "west", "Other", "just now", "--resolve"))
-    assert repo.json("fact", "list") == {"facts": [], "conflicts": [shown], "more": False}
+    assert repo.json("fact", "list") == {
+        "facts": [],
+        "conflicts": [shown],
+        "count": 0,
+        "more": False,
+    }
     assert refusal(repo.open().facts.set, "region", "south") == "HEAD_AMBIGUOUS"
     assert error_kinds(repo) == {"HEAD_AMBIGUOUS"}
 
@@ -251,11 +256,13 @@ def test_odd_records_do_not_stop_a_read(repo):
         "APPROVAL_ELIGIBLE",
     ],
 )
+@pytest.mark.classic
 def test_each_bad_fixture_has_its_error_alone(repo, kind):
     thaw(repo, kind)
     assert error_kinds(repo) == {kind}
 
 
+@pytest.mark.classic
 def test_the_good_fixture_still_verifies_and_reads(repo):
     opened = thaw(repo, "good")
     assert opened.verify().findings == []
@@ -275,12 +282,14 @@ def test_a_wrong_length_or_no_source_is_a_mismatch(repo):
     assert [finding.kind for finding in opened.verify().errors] == ["SOURCE_MISMATCH"] * 2
 
 
+@pytest.mark.classic
 def test_an_edge_between_keys_hides_nothing(repo):
     facts = thaw(repo, "SUPERSESSION_KEY_MISMATCH").facts
     assert {entry.key for entry in facts.find()} == {"api.port", "db.port"}
     assert facts.trace("db.port").edges == []
 
 
+@pytest.mark.classic
 def test_a_cycle_is_a_conflict_until_it_is_resolved(repo, tmp_path):
     opened = thaw(repo, "SUPERSESSION_CYCLE")
     found = opened.facts.get("api.port")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from git_chimera.cli.output import say
+from git_chimera.cli.output import json_line, say, say_json
 from git_chimera.cli.results import say_result
 from git_chimera.output_file import is_occupied, write_output
 from git_chimera.text import count, one_line, printable
@@ -21,6 +21,13 @@ def deliver(text: str, output: Path | None) -> None:
     done = written(output)
     write_output(output, _inert(text.removesuffix("\n") + "\n"))
     say(f"{done}.", err=True)  # the file may be /dev/stdout
+
+
+def deliver_json(value: object, output: Path | None, as_json: bool) -> None:
+    """With --json it is on stdout even if it also goes to a file."""
+    deliver(json_line(value), output)
+    if output and as_json:
+        say_json(value)
 
 
 def deliver_folder(folder: Path, files: dict[str, str], as_json: bool) -> None:

@@ -20,7 +20,7 @@ _TROFF = str.maketrans({"\\": r"\e", "-": r"\-", '"': r"\(dq", "'": r"\(aq", "`"
 
 
 def man_page() -> str:
-    context = click.Context(root, info_name=PROGRAM)
+    context = click.Context(root, info_name=PROGRAM, **root.context_settings)
     lines = [
         f'.TH GIT-CHIMERA 1 "" "git-chimera {__version__}" "Git Manual"',
         ".nh",

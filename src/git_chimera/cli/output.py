@@ -18,25 +18,35 @@ _COLOURS = {
     " WARN DISAGREEMENT DRIFT_ADVISORY INSUFFICIENT_DATA",
 }
 #: What may stand before a verdict. Anywhere else, such a word is the user's own.
-_BEFORE_VERDICT = r"chimera: |(?:Outcome|Integrity): +| +source: | *(?:[^\s:|]+  +)?"
+_BEFORE_VERDICT = r"chimera: |(?:Outcome|Integrity): +| +source: | {0,4}(?:[^\s:|]+  +)?"
 _QUIET_SECONDS = 0.5
 _REDRAW_SECONDS = 0.1
 
 _progress_is_drawn = False
 
 
-def say(*lines: str, err: bool = False) -> None:
-    """Print lines, with their verdicts in colour on a terminal."""
+def say(*lines: str, err: bool = False, to_runner: bool = False) -> None:
+    """Print lines, with their verdicts in colour on a terminal.
+
+    GitHub's runner obeys commands in a log. Only with `to_runner` are any left for it to see.
+    """
     stream = sys.stderr if err else sys.stdout
     if stream is not None:
         erase_progress()
         text = "".join(f"{printable(line)}\n" for line in lines)
+        if os.environ.get("GITHUB_ACTIONS") and not to_runner:
+            text = re.sub(r"(?m)^([^\S\n]*+):(?=:)", r"\1: ", text).replace("##[", "## [")
         stream.write(_coloured(text) if _wants_colour(stream) else text)
         stream.flush()
 
 
 def say_json(value: object) -> None:
-    say(json.dumps(value))
+    say(json_line(value))
+
+
+def json_line(value: object) -> str:
+    """Spelled so that `say` has nothing to change in it."""
+    return json.dumps(value).replace("##[", "#\\u0023[")
 
 
 def say_error(error: ChimeraError) -> None:
@@ -63,7 +73,7 @@ class TerminalReporter(Reporter):
 
     def __init__(self) -> None:
         super().__init__()
-        self._next_drawing = time.monotonic() + _QUIET_SECONDS
+        self._next_drawing: float | None = None
         self._can_draw = _obeys_codes(sys.stderr)
 
     def show(self, message: str) -> None:
@@ -72,6 +82,8 @@ class TerminalReporter(Reporter):
     def progress(self, label: str, done: int, total: int | None = None) -> None:
         if done == total:
             erase_progress()
+        elif self._next_drawing is None:
+            self._next_drawing = time.monotonic() + _QUIET_SECONDS
         elif self._can_draw and time.monotonic() > self._next_drawing:
             self._next_drawing = time.monotonic() + _REDRAW_SECONDS
             share = f" of {total:,} ({done * 100 // total}%)" if total else ""

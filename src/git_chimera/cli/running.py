@@ -36,10 +36,6 @@ def quick_wrap(args: Sequence[str]) -> int | None:
     )
 
 
-def plain_wrap(argv: Sequence[str]) -> int:
-    return quick_wrap(["--", *argv]) or 0
-
-
 def simple_arguments(args: Sequence[str]) -> tuple[dict[str, str], Sequence[str]] | None:
     """The options and the command of `[--OPTION VALUE]... -- COMMAND`, as click would give them."""
     options = {}

@@ -9,7 +9,7 @@ from git_chimera.text import count, some
 # Whatever is at that path is for the verifier to judge, not for click.
 _folder_argument = click.argument("folder", metavar="DIR", type=click.Path(readable=False))
 _json_option = click.option(
-    "--json", is_flag=True, expose_value=False, help="Print one JSON object, as it does anyway."
+    "--json", is_flag=True, expose_value=False, help="Print one JSON object."
 )
 
 

@@ -1,11 +1,10 @@
-import json
 from pathlib import Path
 
 import click
 
 from git_chimera.cli.documents import written
 from git_chimera.cli.options import json_option, open_repository, output_option, session_option
-from git_chimera.cli.output import say, say_json
+from git_chimera.cli.output import say_json
 from git_chimera.cli.results import say_result
 from git_chimera.text import count
 
@@ -51,4 +50,4 @@ def command(
         say_json({"count": len(listed), "events": listed})
     else:
         for event in events:
-            say(json.dumps(event))
+            say_json(event)

@@ -1,11 +1,12 @@
-import json
 import os
 from pathlib import Path
 
 import click
 
-from git_chimera.cli.documents import deliver
+from git_chimera.cli.documents import deliver, deliver_json
 from git_chimera.cli.options import format_option, json_option, open_repository, output_option
+from git_chimera.cli.output import say
+from git_chimera.output_file import prepare_output
 
 
 @click.command("gate")
@@ -46,6 +47,8 @@ def command(
     from git_chimera.ledger.wrap import WrapOptions
     from git_chimera.report import gate as formats
 
+    if output:
+        prepare_output(output)  # a rerun may take long
     # In a workflow's log, the change's own output could pass for commands to the runner.
     console = DETACHED if style == "github" else ON_STDERR
     report = open_repository().gate(
@@ -57,10 +60,12 @@ def command(
         "junit": formats.gate_junit,
         "github": formats.gate_annotations,
     }
-    deliver(
-        json.dumps(report.to_json()) if as_json or style == "json" else writers[style](report),
-        output,
-    )
+    if as_json or style == "json":
+        deliver_json(report.to_json(), output, as_json)
+    elif style == "github" and not output:
+        say(writers[style](report), to_runner=True)
+    else:
+        deliver(writers[style](report), output)
     if style == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
         with open(summary, "a", encoding="utf-8") as file:
             file.write(formats.gate_markdown(report) + "\n")

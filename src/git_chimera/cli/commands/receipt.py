@@ -1,11 +1,10 @@
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from git_chimera.cli.documents import deliver, deliver_folder, written
+from git_chimera.cli.documents import deliver, deliver_folder, deliver_json, written
 from git_chimera.cli.options import (
     FILE,
     format_option,
@@ -150,7 +149,7 @@ def _print_receipt(
 
     receipt = open_repository().receipt(session)
     if as_json or style == "json":
-        deliver(json.dumps(receipt.to_json()), output)
+        deliver_json(receipt.to_json(), output, as_json)
     else:
         deliver(
             receipt_markdown(receipt) if markdown or style != "text" else receipt_text(receipt),

@@ -1,6 +1,5 @@
 import json
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -36,6 +35,8 @@ def command(name: str, as_json: bool, limit: int | None) -> None:
       git chimera show 3f9c
       git chimera show HEAD~2
     """
+    from dataclasses import replace
+
     repository = open_repository()
     shown = repository.show(name, one_more(limit))
     claims = shown.claims[:limit]

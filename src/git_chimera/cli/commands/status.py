@@ -4,7 +4,7 @@ from git_chimera.cli.evidence import check_table
 from git_chimera.cli.hints import about_status
 from git_chimera.cli.options import json_option, limit_options, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.results import say_hint
+from git_chimera.cli.results import one_more, say_hint, say_more
 from git_chimera.text import short
 
 _RECENT_APPENDS = 100  # `verify` checks them all
@@ -22,13 +22,18 @@ def command(exit_code: bool, as_json: bool, limit: int | None) -> int:
     \b
       git chimera status
     """
+    from dataclasses import replace
+
     repository = open_repository()
-    status = repository.status(limit)
+    status = repository.status(one_more(limit))
+    checks = status.checks if status.from_policy else status.checks[:limit]
+    status, more = replace(status, checks=checks), len(status.checks) > len(checks)
     if as_json:
         say_json(
             {
                 **repository.reliability.status_json(),
                 **status.to_json(),
+                "more": more,
                 "integrity": repository.integrity(_RECENT_APPENDS),
             }
         )
@@ -39,6 +44,7 @@ def command(exit_code: bool, as_json: bool, limit: int | None) -> int:
             *check_table(status.checks)
             or ["No check has run yet. `git chimera wrap -- COMMAND` records one."]
         )
+        say_more(more)
         say(*repository.reliability.status_lines())
         say_hint(about_status(repository, status))
     return int(

@@ -1,6 +1,5 @@
 """`memory experiments`."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +15,7 @@ from git_chimera.cli.options import (
     output_option,
     period_options,
 )
-from git_chimera.cli.output import say
+from git_chimera.cli.output import json_line, say
 from git_chimera.cli.results import one_more, say_more, table
 from git_chimera.report import tables
 from git_chimera.text import age, one_line, short
@@ -79,7 +78,7 @@ def experiments(
     found = comparison.entries if comparison else fitting[:limit]
     more = len(fitting) > len(found)
     listing = {"count": len(found), "more": more, "records": list(map(experiment_json, found))}
-    document = json.dumps(comparison.to_json() if comparison else listing)
+    document = json_line(comparison.to_json() if comparison else listing)
     if style == "csv" and (output or not as_json):
         text = as_csv(found)
         deliver(text if output else text.replace("\r\n", "\n"), output)

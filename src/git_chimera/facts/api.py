@@ -120,6 +120,10 @@ class Facts:
         """The keys that have several heads, sorted."""
         return self._read(lambda reading: reading.conflicts(_optional(scope), folded(prefix)))
 
+    def disputes(self) -> list[Conflict]:
+        """The keys that `verify` calls ambiguous: among their heads are the overruled facts."""
+        return self._read(Reading.disputes)
+
     def by_id(self, ids: Iterable[str]) -> dict[str, FactEntry]:
         """The facts that have these full ids, superseded ones too."""
         wanted = list(ids)

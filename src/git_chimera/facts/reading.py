@@ -115,6 +115,14 @@ class Reading:
         found = (self.by_id(ids) for ids in islice(torn, limit))
         return [Conflict(heads[0].scope, heads[0].key, heads) for heads in found if heads]
 
+    def disputes(self) -> list[Conflict]:
+        query = "SELECT scope, key FROM facts_heads GROUP BY key, scope HAVING count(*) > 1"
+        order = f"{_NAMED} ORDER BY f.at DESC, f.id"
+        return [
+            Conflict(scope, key, self._entries("facts_heads", order, (key, scope)))
+            for scope, key in self._db.execute(query).fetchall()
+        ]
+
     def _vouched_heads(
         self, rows: Iterator[tuple[str, str, str]], trusted_only: bool
     ) -> Iterator[list[str]]:

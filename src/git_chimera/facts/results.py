@@ -8,6 +8,7 @@ from git_chimera.facts.bundle.format import AUTHORITY
 from git_chimera.facts.records import Fact, Source
 from git_chimera.facts.sources import Freshness, worst
 from git_chimera.ledger.claims import signer_json
+from git_chimera.ledger.trust import UNSIGNED
 from git_chimera.store.record import Json
 from git_chimera.store.signers import Signer
 
@@ -72,6 +73,15 @@ class FactEntry:
     @property
     def freshness(self) -> Freshness:
         return worst(source.freshness for source in self.sources)
+
+    def remarks(self) -> list[str]:
+        """What a reader must know before relying on it, besides its freshness."""
+        said = {
+            "one of several conflicting values": self.state == "conflict",
+            HISTORY_NOTICE: self.is_authority,
+            UNSIGNED: not self.trusted,
+        }
+        return [remark for remark, applies in said.items() if applies]
 
     def to_json(self) -> Json:
         fact = self.fact

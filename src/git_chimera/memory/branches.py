@@ -44,10 +44,17 @@ class ActiveBranch:
 
 
 def look(
-    store: Store, branch: str | None, ask: Callable[[Lens], T], *, trusted_only: bool = False
+    store: Store,
+    branch: str | None,
+    ask: Callable[[Lens], T],
+    *,
+    trusted_only: bool = False,
+    patience: int | None = None,
 ) -> T:
     return store.cache.query(
-        lambda db: ask(Lens(store, db, branch, trusted_only=trusted_only)), MEMORIES
+        lambda db: ask(Lens(store, db, branch, trusted_only=trusted_only)),
+        MEMORIES,
+        patience=patience,
     )
 
 

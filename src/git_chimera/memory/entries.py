@@ -50,6 +50,8 @@ class Entry(Generic[M_co]):
     evidence: Sequence[str]
     confirmed_at: str | None
     cited: Sequence[Cited]
+    #: Its `subject_words`, with spaces between.
+    words: str = ""
     citations: Sequence[Checked] = ()
 
     @property

@@ -51,6 +51,7 @@ class Lens:
         self.merges = Merges(store, db, self.trust, self.admits)
         self._trusted_only = trusted_only
         self._entries: dict[str, Entry[Remembered] | None] = {}
+        self._words: dict[str, str] = {}
         self._named: dict[str, bool] = {}
         #: The records that walks have passed over for want of an allowed signature.
         self.untrusted: set[str] = set()
@@ -151,6 +152,7 @@ class Lens:
             evidence=list(dict.fromkeys([*evidence, *record.evidence])),
             confirmed_at=max((c.record.at or "" for c in confirmations), default=None),
             cited=cited or self._cited(record),
+            words=self._words[oid],
         )
 
     def record(self, oid: str) -> Remembered | None:
@@ -269,11 +271,14 @@ class Lens:
 
     def _stored(self, oid: str) -> Stored[Remembered] | None:
         row = self.db.execute(
-            f"SELECT m.type, {lookup.COLUMNS} FROM records r JOIN memory m USING (seq)"
+            f"SELECT m.type, words, {lookup.COLUMNS} FROM records r JOIN memory m USING (seq)"
             " WHERE r.id = ?",
             (sql_text(oid),),
         ).fetchone()
-        return next(lookup.load(self.store, REMEMBERED[row[0]], [row[1:]]), None) if row else None
+        if row is None:
+            return None
+        kind, self._words[oid], *columns = row
+        return next(lookup.load(self.store, REMEMBERED[kind], [columns]), None)
 
     def _cited(self, record: Remembered) -> Sequence[Cited]:
         """A decision that cites nothing itself is as fresh as the commit that it is linked to."""

@@ -12,7 +12,6 @@ from git_chimera.memory.terms import overlap
 
 NEAR_DUPLICATE = 0.85
 _ADMISSION_WINDOW = 500
-_KEPT_SUBJECTS = 500
 
 
 class Subject(NamedTuple):
@@ -31,16 +30,8 @@ class Subject(NamedTuple):
         return 0.7 * words + 0.3 * overlap(self.files, other.files)
 
 
-_subjects: dict[str, Subject] = {}
-
-
 def subject_of(entry: Entry[Remembered]) -> Subject:
-    """Kept by id, since a record never changes, and a context compares the same ones often."""
-    if (subject := _subjects.get(entry.id)) is None:
-        if len(_subjects) >= _KEPT_SUBJECTS:
-            _subjects.clear()
-        subject = _subjects[entry.id] = Subject.of(entry.record)
-    return subject
+    return Subject(frozenset(entry.words.split()), frozenset(entry.record.files))
 
 
 def near_duplicate(

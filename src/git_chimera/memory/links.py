@@ -8,8 +8,9 @@ from typing import NamedTuple
 from git_chimera.errors import BadInputError
 from git_chimera.memory.choices import listed_in
 from git_chimera.memory.entries import Entry
-from git_chimera.memory.index import SHORTEST_MENTION, mentioned, subject_words
+from git_chimera.memory.index import SHORTEST_MENTION, mentioned
 from git_chimera.memory.lens import Lens
+from git_chimera.memory.likeness import subject_of
 from git_chimera.memory.records import REMEMBERED, Commit, Decision, Remembered
 from git_chimera.memory.terms import keywords, overlap
 from git_chimera.memory.times import microseconds
@@ -89,7 +90,7 @@ def follow(
                 if best.target in seen or not (entry := _linked(lens, best)):
                     continue
                 seen.add(entry.id)
-                fit = len(wanted & subject_words(entry.record)) / len(wanted) if wanted else 1
+                fit = len(wanted & subject_of(entry).words) / len(wanted) if wanted else 1
                 score = strength * best.score * (0.25 + 0.75 * fit)
                 kinds = tuple(dict.fromkeys(edge.type for edge in edges))
                 reached.append(Link(entry, kinds, best.relation, score, hop, origin.id))
@@ -173,7 +174,7 @@ def _by_files(lens: Lens, entry: Entry[Remembered]) -> Iterator[_Edge]:
 
 
 def _by_words(lens: Lens, entry: Entry[Remembered]) -> Iterator[_Edge]:
-    words = subject_words(entry.record)
+    words = subject_of(entry).words
     for kind in (Commit, Decision):
         for side in ("time <= :time ORDER BY time DESC", "time > :time ORDER BY time"):
             rows = lens.db.execute(

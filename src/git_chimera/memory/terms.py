@@ -6,6 +6,7 @@ import threading
 import unicodedata
 from collections.abc import Set
 from functools import cache, lru_cache
+from itertools import chain
 
 #: Joins the parts of `app.py` or `3e-4` into one term. FTS5's ASCII tokenizer keeps it.
 JOINER = "\u00b7"
@@ -50,6 +51,8 @@ _BASE_FORM = {
     for base, forms in (entry.split(":") for entry in _IRREGULAR.split())
     for form in forms.split(",")
 }
+_KEPT_STEMS = 1 << 17
+_stems: dict[str, str] = {}
 _stemming = threading.Lock()
 
 
@@ -61,9 +64,13 @@ def terms(text: str) -> list[str]:
         for run in re.findall(f"[{_UNSPACED}]+", text):
             found += [*run, *(run[start : start + 2] for start in range(len(run) - 1))]
         text = re.sub(f"[{_UNSPACED}]+", " ", text)
-    for chunk in re.findall(_CHUNK, text):
-        found += _chunk_terms(chunk)
-    return found
+    words = list(chain.from_iterable(map(_words_of, re.findall(_CHUNK, text))))
+    with _stemming:
+        if len(_stems) > _KEPT_STEMS:
+            _stems.clear()
+        if unknown := set(words).difference(_stems):
+            _stems.update(_stemmed(unknown))
+        return found + [_stems[word] for word in words]
 
 
 def keywords(text: str) -> frozenset[str]:
@@ -88,34 +95,39 @@ def _without_accents(text: str) -> str:
 
 
 @lru_cache(maxsize=1 << 16)
-def _chunk_terms(chunk: str) -> tuple[str, ...]:
+def _words_of(chunk: str) -> tuple[str, ...]:
+    if chunk.isascii() and chunk.isalpha() and chunk[1:].islower():  # most are
+        return () if chunk.lower() in _STOP else (chunk.lower(),)
     if "'" in chunk:
         chunk = re.sub(r"(?i)^\w{1,6}n't$|'(s|m|d|re|ve|ll)$", "", chunk)
     pieces = re.split(r"[.'-]", chunk.rstrip("+#"))
     found = []
     for piece in pieces:
         parts = [part.casefold() for part in re.split(_HUMP, piece) if part]
-        found += [_stem(part) for part in parts if part not in _STOP]
+        found += [part for part in parts if part not in _STOP]
         if len(parts) > 1:
-            found.append(_stem("".join(parts)))
+            found.append("".join(parts))
     if chunk.endswith(("+", "#")):
         found.append(f"{pieces[-1].casefold()}{JOINER}{'sharp' if '#' in chunk else 'plus'}")
     if len(pieces) > 1:
         is_hyphenated = chunk.replace("-", "").isalpha()
         whole = ("" if is_hyphenated else JOINER).join(pieces).replace("_", "").casefold()
-        found.append(_stem(whole))
-    return tuple(term[:_MAX_TERM] for term in found)
+        found.append(whole)
+    return tuple(found)
 
 
-def _stem(word: str) -> str:
-    if not (word.isascii() and word.isalpha() and len(word) <= _MAX_TERM):
-        return word
-    with _stemming:
+def _stemmed(words: Set[str]) -> dict[str, str]:
+    """Many at once, since it is asking that takes the time."""
+    stems = {word: word[:_MAX_TERM] for word in words}
+    if plain := [w for w in words if w.isascii() and w.isalpha() and len(w) <= _MAX_TERM]:
         db = _stemmer()
-        db.execute("INSERT INTO words VALUES (?)", (_BASE_FORM.get(word, word),))
-        (stem,) = db.execute("SELECT term FROM stems").fetchone()
-        db.rollback()
-    return str(stem)
+        try:
+            text = " ".join(_BASE_FORM.get(word, word) for word in plain)
+            db.execute("INSERT INTO words VALUES (?)", (text,))
+            stems |= {plain[at]: stem for stem, at in db.execute("SELECT term, offset FROM stems")}
+        finally:
+            db.rollback()
+    return stems
 
 
 @cache
@@ -123,5 +135,5 @@ def _stemmer() -> sqlite3.Connection:
     """SQLite's Porter stemmer, which it offers only through a table."""
     db = sqlite3.connect(":memory:", check_same_thread=False)
     db.execute("CREATE VIRTUAL TABLE words USING fts5(word, tokenize='porter ascii', content='')")
-    db.execute("CREATE VIRTUAL TABLE stems USING fts5vocab(words, 'row')")
+    db.execute("CREATE VIRTUAL TABLE stems USING fts5vocab(words, 'instance')")
     return db

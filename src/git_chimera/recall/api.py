@@ -1,38 +1,36 @@
-"""Recalling: the context for a new conversation, and search."""
+"""Recalling: the context for a new conversation, and search. Each imports only its own parts."""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from git_chimera.errors import BadInputError, ChimeraError, NotFoundError
 from git_chimera.git.repo import GitRepo
+from git_chimera.ledger.records import GitState
 from git_chimera.memory import projects
-from git_chimera.memory.api import Memory
 from git_chimera.memory.branches import ActiveBranch, look, require_branch
 from git_chimera.memory.choices import one_of
 from git_chimera.memory.citations import parse_place
 from git_chimera.memory.lens import Lens
-from git_chimera.memory.patterns import Pattern
 from git_chimera.memory.records import TIERS
 from git_chimera.memory.times import Period
-from git_chimera.memory.turns import Turns
 from git_chimera.recall.budget import Context, Item, fit
 from git_chimera.recall.bullets import playbook_of
-from git_chimera.recall.candidates import Filter
-from git_chimera.recall.context import MemoryItems
-from git_chimera.recall.documents import MEMORY_KINDS
-from git_chimera.recall.hits import Results
 from git_chimera.recall.outline import SECTIONS, Request
-from git_chimera.recall.search import Project, Search, kinds_named
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
 
-DEFAULT_BUDGET = 2000
+if TYPE_CHECKING:
+    from git_chimera.memory.api import Memory
+    from git_chimera.memory.patterns import Pattern
+    from git_chimera.recall.hits import Results
 
-# A context leaves out the matches that score less than this share of the best one.
-_WEAKEST_MATCH = 0.4
+DEFAULT_BUDGET = 2000
 
 
 @dataclass(frozen=True)
@@ -76,14 +74,17 @@ class Recall:
         result_limit: int = 10,
         since: str | None = None,
         mode: str = "keyword",
+        observed: GitState | None = None,
     ) -> Context:
         """What to know before working here, in about `budget` tokens.
 
         `query`, `paths` and `commit` (a record's id) put what fits them first, at any level.
         `summaries` are tiers to show whatever the level. `mode` is that of the query's search.
+        `observed` is the working tree, if the caller has only just looked at it.
         """
         if not 1 <= level <= 5:
             raise BadInputError("BAD_LEVEL", f"there is no level {level}", "Give 1 to 5.")
+        from git_chimera.recall.context import MemoryItems
         from git_chimera.recall.surroundings import Surroundings
 
         store, branch, period = self._store, self._active.existing(), Period.of(since, None)
@@ -98,12 +99,13 @@ class Recall:
             summaries_count=max(summaries_count, 0),
             result_limit=max(result_limit, 1),
             start=period.start,
+            observed=observed,
         )
         matches = []
         if query:
-            search = Search(store.repo.config, query, Filter((*MEMORY_KINDS, "fact"), period), mode)
-            ranked = search.ranked([Project(store, branch)], 2 * request.result_limit)
-            matches = [r.document for r in ranked if r.score >= _WEAKEST_MATCH * ranked[0].score]
+            from git_chimera.recall.search import best_matches
+
+            matches = best_matches(store, branch, query, period, mode, 2 * request.result_limit)
 
         def remembered(lens: Lens) -> tuple[list[Item], set[str], list[str]]:
             ids = [document.id for document in matches if document.kind != "fact"]
@@ -144,6 +146,8 @@ class Recall:
         `project` is another repository to search instead. `mode` is `auto` (with the model, if it
         is here or turned on), `keyword`, or `hybrid` (download the model if need be).
         """
+        from git_chimera.recall.candidates import Filter
+        from git_chimera.recall.search import Project, Search, kinds_named
 
         def opened(store: Store, path: Path | None, name: str | None) -> Project:
             active = self._active if path is None else ActiveBranch(store, None)
@@ -160,9 +164,11 @@ class Recall:
 
     def forget(self, prefix: str, reason: str = "") -> Forgotten:
         """Take a memory or a turn out of search and context."""
+        from git_chimera.memory.turns import Turns
+
         store = self._store
         try:
-            return Forgotten(Memory(store, self._active.name).forget(prefix, reason).id, False)
+            return Forgotten(_memory(store, self._active.name).forget(prefix, reason).id, False)
         except NotFoundError as error:
             if error.code != "UNKNOWN_ID":
                 raise
@@ -175,7 +181,7 @@ class Recall:
         """The user's projects that hold memory or turns, the one used last first."""
         found = []
         for path, store in self._others(None):
-            memory = Memory(store, "main")
+            memory = _memory(store, "main")
             newest = memory.log(limit=1)
             found.append(ProjectInfo(path, memory.count(), newest[0].record.at if newest else None))
         return sorted(found, key=lambda info: info.last_used or "", reverse=True)
@@ -191,7 +197,7 @@ class Recall:
     ) -> list[Pattern]:
         """`Memory.patterns`, where those that the playbook holds count as promoted."""
         playbook = playbook_of(self._store)
-        return Memory(self._store, self._active.name).patterns(
+        return _memory(self._store, self._active.name).patterns(
             min_occurrences=min_occurrences,
             search=search,
             since=since,
@@ -212,3 +218,9 @@ class Recall:
                 continue
             if than is None or store.repo.common_dir != than.repo.common_dir:
                 yield path, store
+
+
+def _memory(store: Store, branch: str) -> Memory:
+    from git_chimera.memory.api import Memory
+
+    return Memory(store, branch)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from git_chimera.memory import links, topics
+from git_chimera.memory import topics
 from git_chimera.memory.entries import Entry
 from git_chimera.memory.freshness import Checker
 from git_chimera.memory.lens import Lens, M
@@ -92,6 +92,8 @@ class MemoryItems:
             yield Item(ASKED, entry_line(entry), worth, "search result", entry.id, details)
 
     def _named(self, entry: Entry[Remembered]) -> Iterator[Item]:
+        from git_chimera.memory import links
+
         if entry.forgotten or not self._lens.admits(entry.id):
             why = "was forgotten" if entry.forgotten else "has no allowed signature"
             yield Item(ASKED, f"{short(entry.id)} {why}.", 130, "search result")

@@ -17,7 +17,7 @@ from git_chimera.ledger.records import Claim, Fingerprint, GitState
 from git_chimera.ledger.status import changed_since
 from git_chimera.ledger.team import Team
 from git_chimera.ledger.trust import team_for_reading
-from git_chimera.recall.fixes_detail import fixing_commit, memories_about
+from git_chimera.recall.fixes_detail import Commits, memories_about
 from git_chimera.recall.fixes_index import PRINTS, Settled, Settler
 from git_chimera.store import lookup
 from git_chimera.store.ingest import BacklogError, sql_text
@@ -122,8 +122,7 @@ class Fixes:
             wanted = (one for one in settled if asked is None or one.passed.id == asked.id)
             return self._found(db, wanted, limit, None)
 
-        found = self._store.cache.query(ask, CLAIMS, PRINTS)
-        return replace(found, all=[self._with_memories(fix) for fix in found.all])
+        return self._with_memories(self._store.cache.query(ask, CLAIMS, PRINTS))
 
     def fingerprint(self, output: str, ending: str = "") -> Fingerprint:
         """The fingerprint of a failed command's output, fit to be stored in its claim.
@@ -162,7 +161,7 @@ class Fixes:
         found = None
         with suppress(BacklogError, LockTimeoutError):
             found = self._store.cache.query(ask, CLAIMS, PRINTS, patience=patience)
-            found = Found([self._with_memories(fix, patience) for fix in found.all])
+            found = self._with_memories(found, patience)
         return found
 
     def _like(self, db: Connection, fingerprint: Fingerprint, most: int) -> Iterator[Stored[Claim]]:
@@ -204,25 +203,31 @@ class Fixes:
         asked: Fingerprint | None,
     ) -> Found:
         taken = list(islice(settled, limit and limit + 1))
-        fixes = []
-        for one in taken[:limit]:
-            failed, passed = Claims(self._store).entries(db, [one.failed, one.passed])
+        claims = (claim for one in taken[:limit] for claim in (one.failed, one.passed))
+        entries, fixes = Claims(self._store).entries(db, claims), []
+        commits = Commits(self._store.repo)
+        for one, failed, passed in zip(taken, entries[::2], entries[1::2], strict=False):
             after, repo = passed.claim.git, self._store.repo
             files = [] if one.is_flaky else _changed(repo, failed.claim, after)
-            commit = None if one.is_flaky else fixing_commit(repo, after, files or [])
+            commit = None if one.is_flaky else commits.fixing(after, files or [])
             is_exact = asked is None or _is_exact(one, asked)
             fixes.append(Fix(failed, passed, one.is_flaky, files, commit, (), is_exact))
         return Found(fixes, len(taken) > len(fixes))
 
-    def _with_memories(self, fix: Fix, patience: int | None = None) -> Fix:
-        from git_chimera.memory.index import MEMORIES
+    def _with_memories(self, found: Found, patience: int | None = None) -> Found:
+        if not found.all:
+            return found
+        from git_chimera.memory.branches import look
+        from git_chimera.memory.lens import Lens
 
-        claims = [fix.failed.id, fix.passed.id]
-        tree = None if fix.is_flaky else fix.passed.claim.git.tree
-        memories = self._store.cache.query(
-            lambda db: memories_about(self._store, db, claims, tree), MEMORIES, patience=patience
-        )
-        return replace(fix, memories=memories)
+        def noted(lens: Lens, fix: Fix) -> Fix:
+            tree = None if fix.is_flaky else fix.passed.claim.git.tree
+            return replace(fix, memories=memories_about(lens, [fix.failed.id, fix.passed.id], tree))
+
+        def ask(lens: Lens) -> Found:
+            return replace(found, all=[noted(lens, fix) for fix in found.all])
+
+        return look(self._store, None, ask, patience=patience)
 
 
 def _changed(repo: GitRepo, failed: Claim, passed: GitState) -> list[str] | None:

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from git_chimera.facts.api import Facts
-from git_chimera.facts.results import HISTORY_NOTICE, FactEntry
+from git_chimera.facts.results import FactEntry
 from git_chimera.ledger.claims import Claims
-from git_chimera.ledger.trust import UNSIGNED
+from git_chimera.ledger.index import CLAIMS
+from git_chimera.ledger.records import Claim
 from git_chimera.memory.branches import look
 from git_chimera.memory.entries import Entry, kind_of
 from git_chimera.memory.freshness import Checker, Freshness
 from git_chimera.memory.records import TURNS, Remembered, Turn
-from git_chimera.memory.transcripts import TurnEntry
 from git_chimera.recall.documents import MEMORY_KINDS, Document, fact_text, failure_text
 from git_chimera.store import lookup
 from git_chimera.store.log import Store
@@ -82,8 +82,12 @@ def hits_for(store: Store, branch: str | None, documents: Sequence[Document]) ->
     if facts := ids("fact"):
         hits += map(_fact_hit, Facts(store).by_id(facts).values())
     if failures := ids("failure"):
-        claims = Claims(store)
-        found = store.cache.query(lambda db: [claims.get(oid) for oid in failures])
+        found = store.cache.query(
+            lambda db: Claims(store).entries(
+                db, [lookup.get(store, db, Claim, oid) for oid in failures]
+            ),
+            CLAIMS,
+        )
         hits += (
             Hit(
                 id=entry.id,
@@ -95,6 +99,8 @@ def hits_for(store: Store, branch: str | None, documents: Sequence[Document]) ->
             for entry in found
         )
     if turns := ids("turn"):
+        from git_chimera.memory.transcripts import TurnEntry
+
         private = store.private
         stored = private.cache.query(
             lambda db: [lookup.get(private, db, Turn, oid) for oid in turns], logs=[TURNS]
@@ -103,11 +109,6 @@ def hits_for(store: Store, branch: str | None, documents: Sequence[Document]) ->
             turn, details = one.record, TurnEntry(one.id, one.record).to_json()
             hits.append(Hit(id=one.id, kind="turn", text=turn.text, at=turn.at, details=details))
     return {hit.id: hit for hit in hits}
-
-
-def fact_remarks(entry: FactEntry) -> list[str]:
-    remarks = ["one of several conflicting values"] if entry.state == "conflict" else []
-    return [*remarks, HISTORY_NOTICE] if entry.is_authority else remarks
 
 
 def _memory_hit(entry: Entry[Remembered]) -> Hit:
@@ -129,6 +130,6 @@ def _fact_hit(entry: FactEntry) -> Hit:
         text=fact_text(entry.fact),
         at=entry.at,
         freshness=entry.freshness,
-        remarks=fact_remarks(entry) + ([] if entry.trusted else [UNSIGNED]),
+        remarks=entry.remarks(),
         details=entry.to_json(),
     )

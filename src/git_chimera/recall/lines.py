@@ -1,13 +1,15 @@
 """Records as lines of a context. Their text is one quoted line, so it cannot pose as ours."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from git_chimera.facts.results import FactEntry
 from git_chimera.memory.entries import Entry
 from git_chimera.memory.freshness import Freshness
 from git_chimera.memory.records import Remembered
-from git_chimera.recall.hits import fact_remarks
 from git_chimera.text import age, one_line, short, some
+
+if TYPE_CHECKING:
+    from git_chimera.facts.results import FactEntry
 
 
 def plain(text: str, width: int = 200) -> str:
@@ -47,7 +49,7 @@ def entry_details(
     ]
 
 
-def fact_line(entry: FactEntry) -> str:
+def fact_line(entry: "FactEntry") -> str:
     scope = "" if entry.scope == "project" else f" ({plain(entry.scope, 40)})"
-    marks = tag(entry.id, entry.at, entry.freshness, *fact_remarks(entry))
+    marks = tag(entry.id, entry.at, entry.freshness, *entry.remarks())
     return f"{marks} {plain(entry.key, 80)}{scope} = {quoted(entry.value)}"

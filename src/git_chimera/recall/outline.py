@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from git_chimera.ledger.records import GitState
+
 SECTIONS = (
     FOCUS := "Focus",
     ASKED := "Asked about",
@@ -35,6 +37,7 @@ class Request:
     summaries_count: int
     result_limit: int
     start: int  # records before this time are left out
+    observed: GitState | None
 
     @property
     def is_focused(self) -> bool:

@@ -10,11 +10,11 @@ from git_chimera.errors import BadInputError, ChimeraError
 from git_chimera.ledger.trust import UNSIGNED
 from git_chimera.memory.choices import listed_in, one_of
 from git_chimera.memory.terms import terms
-from git_chimera.memory.times import microseconds
+from git_chimera.memory.times import Period, microseconds
 from git_chimera.recall import ranking
 from git_chimera.recall.bullets import playbook_of
 from git_chimera.recall.candidates import Filter, Pool, gather
-from git_chimera.recall.documents import KEY_SHIFT, KINDS, Document
+from git_chimera.recall.documents import KEY_SHIFT, KINDS, MEMORY_KINDS, Document
 from git_chimera.recall.hits import Hit, Results, hits_for
 from git_chimera.semantic.embedder import ModelUnavailableError, require_embedder
 from git_chimera.store.log import Store
@@ -26,6 +26,8 @@ MODES = ("auto", "keyword", "hybrid")
 MAX_QUERY_CHARACTERS = 100_000
 
 _MAX_TERMS = 64
+# A context leaves out the matches that score less than this share of the best one.
+_WEAKEST_MATCH = 0.4
 _POOL = 80
 _BY_MEANING = 40
 _OTHER_NAMES = {
@@ -57,6 +59,15 @@ def kinds_named(names: Iterable[str]) -> tuple[str, ...]:
     chosen = {one_of(KINDS, other.get(word, word), "kind") for word in listed_in(names)}
     chosen |= {"experiment"} if "memory" in chosen else set()
     return tuple(kind for kind in KINDS if kind in chosen) or KINDS
+
+
+def best_matches(
+    store: Store, branch: str, query: str, period: Period, mode: str, limit: int
+) -> list[Document]:
+    """The memories and facts that a context shows for `query`."""
+    search = Search(store.repo.config, query, Filter((*MEMORY_KINDS, "fact"), period), mode)
+    ranked = search.ranked([Project(store, branch)], limit)
+    return [one.document for one in ranked if one.score >= _WEAKEST_MATCH * ranked[0].score]
 
 
 class Search:

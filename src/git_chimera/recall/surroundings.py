@@ -1,13 +1,12 @@
 """The items of a context that are not memory: checks, facts, playbook, scratchpad and code map."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
+from typing import TYPE_CHECKING
 
 from git_chimera.errors import ChimeraError
-from git_chimera.facts import index
-from git_chimera.facts.reading import Reading
-from git_chimera.facts.records import FACTS
-from git_chimera.facts.results import FactEntry
 from git_chimera.files import LockTimeoutError
 from git_chimera.ledger.policy import POLICY_PATH
 from git_chimera.ledger.status import status
@@ -21,6 +20,9 @@ from git_chimera.recall.lines import fact_line, plain, quoted, tag
 from git_chimera.recall.outline import Request
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
+
+if TYPE_CHECKING:
+    from git_chimera.facts.results import FactEntry
 
 _FACTS = 30
 _BULLETS = 8
@@ -51,7 +53,8 @@ class Surroundings:
         store, top = self._store, self._store.repo.worktree
         if top is None or not (LEDGER in store.visible_tips() or (top / POLICY_PATH).exists()):
             return
-        unaccepted = [result for result in status(store).checks if not result.accepted]
+        checks = status(store, state=self._request.observed).checks
+        unaccepted = [result for result in checks if not result.accepted]
         unaccepted.sort(key=lambda result: result.state is not State.FAILING)
         for place, result in enumerate(unaccepted):
             found, state = result.verdict.evidence, result.state.value
@@ -66,7 +69,7 @@ class Surroundings:
             yield Item(outline.CHECKS, line, worth, "check", found.id if found else None)
 
     def _facts(self) -> Iterator[Item]:
-        if FACTS not in self._store.visible_tips():
+        if "facts" not in self._store.visible_tips():
             return
         heads = self._heads()
         conflicts: dict[tuple[str, str], list[FactEntry]] = {}
@@ -94,6 +97,8 @@ class Surroundings:
 
     def _heads(self) -> list[FactEntry]:
         """Of the keys that are in conflict, the newest ones, and those that fit the query."""
+        from git_chimera.facts import index
+        from git_chimera.facts.reading import Reading
 
         def ask(db: Connection) -> list[FactEntry]:
             reading = Reading(self._store, db)

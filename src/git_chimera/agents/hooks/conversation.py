@@ -102,6 +102,8 @@ class Conversation:
         self.repository = repository
         self.store = repository.store
         self.place = place
+        #: The working tree, if this event has looked at it.
+        self.observed: GitState | None = None
         try:
             self.state = msgspec.convert(json.loads(place.read(STATE)), State)
         except (ValueError, RecursionError):
@@ -154,6 +156,7 @@ class Conversation:
                 selector=state.selector,
             )
             state.owns_session = True
+            self.observed = entry.start.git
             state.baseline = state.baseline or entry.start.git
         state.session = entry.id
 

@@ -24,7 +24,8 @@ _HOW_IN_CODEX = " Codex tells hooks no exit status, so a check run any other way
 
 def project_context(conversation: Conversation) -> str:
     """Fits the lowest cap of any agent, which is 10,000 characters or 2,500 tokens."""
-    return f"{conversation.repository.recall.context(budget=2000).text}\n\n{_how(conversation)}"
+    context = conversation.repository.recall.context(budget=2000, observed=conversation.observed)
+    return f"{context.text}\n\n{_how(conversation)}"
 
 
 def no_context(conversation: Conversation, will_follow: bool) -> str:

@@ -1,0 +1,34 @@
+# Installs what the tests need beside Python packages. Sourced by run and matrix.
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/git-chimera-ci
+
+system_packages() {
+    local packages=() pair sudo
+    for pair in ssh-keygen:openssh-client ps:procps man:man-db chromium:chromium; do
+        command -v "${pair%:*}" >/dev/null || packages+=("${pair#*:}")
+    done
+    if [ ${#packages[@]} -gt 0 ] && command -v apt-get >/dev/null; then
+        sudo=$([ "$(id -u)" = 0 ] || echo sudo)
+        $sudo apt-get update -qq
+        $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
+            "${packages[@]}" >/dev/null
+    fi
+}
+
+# provide VARIABLE PACKAGE...: unless VARIABLE names a folder of programs already, install the
+# packages from conda-forge and export it. Fails if they cannot be had.
+provide() {
+    local variable=$1 folder=$cache/$1
+    shift
+    [ -z "${!variable:-}" ] || return 0
+    if [ ! -e "$folder/.ready" ]; then
+        command -v micromamba >/dev/null || return
+        micromamba create -q -y -p "$folder" -c conda-forge "$@" >/dev/null || return
+        touch "$folder/.ready"
+    fi
+    export "$variable=$folder/bin"
+}
+
+newest_git() { provide TEST_NEWEST_GIT git git-lfs actionlint; }
+oldest_git() { provide TEST_OLDEST_GIT git=2.34; }
+newest_python() { provide TEST_NEWEST_PYTHON python=3.13; }

@@ -24,6 +24,6 @@ def ask(folder, *args):
     with chdir(folder), redirect_stdout(streams[0]), redirect_stderr(streams[1]):
         status = root.run([*map(str, args), "--json"])
     out, err = (stream.buffer.getvalue().decode() for stream in streams)
-    assert "internal error" not in err, err
+    assert "internal error" not in err, (args, err)
     assert out, f"{args} printed no JSON: {err}"
     return Reply(status, json.loads(out))

@@ -1,6 +1,7 @@
 """The snapshot in surface/: for each public name, the things that callers may rely on."""
 
 import json
+import re
 from pathlib import Path
 
 SNAPSHOT = Path(__file__).with_name("surface")
@@ -8,6 +9,7 @@ SNAPSHOT = Path(__file__).with_name("surface")
 #: Between a command, tool or function and one of its parameters.
 TAKES = " <- "
 OPTIONAL = "optional"
+_LIMIT = re.compile(r"min|max|exclusive")
 
 
 def read(part):
@@ -31,6 +33,8 @@ def breaks(kept, now):
             yield f"{name} is gone"
         elif lost := sorted(traits - now[name]):
             yield f"{name} has lost {lost}; it has {sorted(now[name])}"
+        elif limits := sorted(filter(_LIMIT.match, now[name] - traits)):
+            yield f"{name} is newly limited: {limits}"
     for name, traits in now.items():
         owner, is_parameter, _ = name.partition(TAKES)
         if is_parameter and owner in kept and name not in kept and OPTIONAL not in traits:

@@ -36,7 +36,11 @@ INTERNAL = {
     *("Reference", "Team", "Lens", "Checker", "Cited", "Remote"),
 }
 #: And so are these.
-INTERNAL_MEMBERS = {"store", "derive", "reading", "skip"}
+INTERNAL_MEMBERS = {
+    "api:Repository": {"store"},
+    "importers:ImportReport": {"derive", "reading", "skip"},
+    "ledger:Evidence": {"commits", "origins"},
+}
 #: A class that has moved to another package, and the name that the snapshot knows it by.
 MOVED = {"store:Imported": "memory:Imported"}
 
@@ -79,11 +83,8 @@ class _Walk:
         found |= {key: value for base in ours for key, value in vars(base).items()}
         for key, value in found.items():
             is_protocol = key in ("__enter__", "__iter__", "__len__")
-            if (
-                (key.startswith("_") and not is_protocol)
-                or key.isupper()
-                or key in INTERNAL_MEMBERS
-            ):
+            is_private = key.isupper() or key in INTERNAL_MEMBERS.get(name, ())
+            if is_private or (key.startswith("_") and not is_protocol):
                 continue
             getter = getattr(value, "fget", None) or getattr(value, "func", None)
             if inspect.isfunction(value):

@@ -1,10 +1,13 @@
 """A program that was written against an earlier release keeps working."""
 
+import re
+
 import pytest
 from compat import declared, promises, tour
 from compat.frozen import thawed
 from compat.program import EXTEND, IS_EXTENDING
-from compat.python_api import python_api
+from compat.python_api import IMPORTS, python_api
+from support import ROOT
 
 from git_chimera.config import Config
 
@@ -49,7 +52,7 @@ def test_mcp_tools(repo):
 
 def test_python_api():
     surface = python_api()
-    assert not [name for name in surface if name.endswith(".store")]
+    assert not {"api:Repository.store", "store:Store", "git:GitRepo"} & surface.keys()
     hold(python=surface)
 
 
@@ -82,6 +85,7 @@ KEPT = {"log": set(), "log <- -n": {"optional", "default 20"}}
         ({"log <- -n": None}, 1, 0),
         ({"log <- -n": {"optional", "default 10"}}, 1, 1),
         ({"log <- -n": {"default 20"}}, 1, 0),
+        ({"log <- -n": {"optional", "default 20", "max 50"}}, 1, 1),
         ({"log <- --since": set()}, 1, 1),
         ({"log <- --since": {"optional"}}, 0, 1),
         ({"new": set(), "new <- argument 1": set()}, 0, 2),
@@ -98,3 +102,9 @@ def test_extending_the_snapshot_drops_nothing(tmp_path, monkeypatch):
     (tmp_path / "part.json").write_text('{"old": [], "both": ["a"]}')
     promises.extend("part", {"both": {"b"}, "new": set()})
     assert promises.read("part") == {"old": set(), "both": {"a", "b"}, "new": set()}
+
+
+def test_the_manual_lists_the_public_imports():
+    page = (ROOT / "docs/compatibility.md").read_text()
+    rows = re.findall(r"(?m)^\| `(git_chimera[\w.]*)` \| (.*) \|$", page)
+    assert {module: re.sub("[`,]", "", names) for module, names in rows} == IMPORTS

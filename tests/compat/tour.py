@@ -115,6 +115,7 @@ LINES = """
     fact set db.engine sqlite --source README.md
     memory commit --title 'Sum cents again' --file prices.py:1-2 --metric error=0
     memory discuss --topic Taxes --decision Later
+    $ git-chimera key show >> .chimera/allowed_signers
     memory confirm {memory}
     memory consolidate --tier project
     memory branch more --purpose 'Try more'
@@ -139,6 +140,7 @@ LINES = """
     import chimera-memory {fixtures}/imports/chimera-memory
     import ccr {fixtures}/imports/ccr-files --no-global
     notes rebuild
+    $ git checkout -q .chimera/allowed_signers
     $ echo '# Sums' >> prices.py
     status
     status --exit-code
@@ -148,6 +150,7 @@ LINES = """
     map epoch
     $ git-chimera wrap -- echo regretted
     purge {newest}
+    pack
     push --dry-run
     push
     fetch

@@ -13,7 +13,7 @@ from git_chimera.git.repo import GitRepo
 ON_DISK = "~"
 
 # In `ls-files -v -s -z`: all but the regular, merged files that git compares with the disk.
-_UNUSUAL_ENTRY = re.compile(r"\0(?!H 100\d{3} \w+ 0\t)[^\t]+\t([^\0]*)")
+_UNUSUAL_ENTRY = re.compile(r"\0(?!H 100)[^\t]+\t([^\0]*)")
 _TAG_AND_MODE = len("H 100644 ")
 
 

@@ -13,7 +13,6 @@ from git_chimera.errors import BadInputError, ChimeraError
 from git_chimera.git.remembering import RememberingRepo
 from git_chimera.git.repo import GitRepo
 from git_chimera.reporter import Reporter
-from git_chimera.store.log import Store
 
 if TYPE_CHECKING:
     from git_chimera.memory.api import Memory
@@ -25,11 +24,6 @@ _NO_REPOSITORY = (
     "Nothing can be read or stored here. Run `git init` in the project, or have the server"
     " started as `git chimera mcp --project DIR`."
 )
-
-
-class _Reopened(Repository):
-    def __init__(self, store: Store) -> None:
-        self.store = store
 
 
 class Workspace:
@@ -50,9 +44,7 @@ class Workspace:
     def open(self, reporter: Reporter) -> Repository:
         """Opened anew for each call, so that changed settings and keys take effect at once."""
         if self._found and (self._found.git_dir / "HEAD").exists():
-            store = Store(RememberingRepo.like(self._found), reporter)
-            if not (store.spool and store.spool.is_waiting()):
-                return _Reopened(store)
+            return Repository.of(RememberingRepo.like(self._found), reporter)
         try:
             repository = self._find(reporter)
         except ChimeraError as error:

@@ -167,17 +167,27 @@ ROWS = st.lists(
 
 
 @settings(max_examples=40)
-@given(ROWS, st.integers(50, 100), st.booleans())
-def test_a_table_aligns_and_folds_without_loss(rows, room, has_header):
+@given(ROWS, st.integers(50, 100))
+def test_a_table_aligns_and_fits_without_loss(rows, room):
     rows = [(f"{number:02}", *row, "|") for number, row in enumerate(rows)]
-    header = ("ID", "A", "B", "C", "|") if has_header else ()
-    whole, folded = table(rows, header), table(rows, header, room=room)
+    whole, folded = table(rows), table(rows, room=room)
     assert len({width(line) for line in whole}) <= 1
     assert [row.split() for row in folded] == [row.split() for row in whole]
-    for row in folded:
-        first, *rest = row.split("\n")
-        assert all(width(line) <= room for line in (first, *rest))
-        assert all(line.startswith("  ") for line in rest)
+    assert all(line.startswith("  ") for row in folded for line in row.split("\n")[1:])
+    headed = table(rows, ("ID", "A", "B", "C", "END"), room=room)
+    assert all(width(line) <= room for line in "\n".join(folded + headed).split("\n"))
+    assert sorted(re.findall(r"x\S+", " ".join(headed))) == sorted(
+        re.findall(r"x\S+", " ".join(whole))
+    )
+
+
+def test_figures_that_do_not_fit_go_on_in_a_second_table():
+    lines = table([("価格", 1, None), ("tax", 22, 3)], ("NAME", "PASSES", "FAILURES"), room=20)
+    assert lines == [
+        *("NAME  PASSES", "価格  1", "tax   22"),
+        "",
+        *("NAME  FAILURES", "価格  -", "tax   3"),
+    ]
 
 
 WORDS = ["--", "x", "", "-q", "--timeout", "--json", "synthetic", "SYNTHETIC", "baseline"]

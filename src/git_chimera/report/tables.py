@@ -21,22 +21,21 @@ def table(
 ) -> list[str]:
     """One string for each row, after the header if there are rows. None is an empty cell.
 
-    A column with nothing in it is left out. A row wider than `room` is folded, never cut.
+    A column with nothing in it is left out. Nothing is cut to fit `room`: a row is folded or,
+    under a header, the further columns follow as a table of their own, with the first again.
     """
     cells = [["" if cell is None else one_line(str(cell)) for cell in row] for row in rows]
     if header and cells:
         cells = [list(map(one_line, header)), *([cell or "-" for cell in row] for row in cells)]
     columns = [column for column in zip(*cells, strict=True) if any(column)]
-    widths = [max(map(width, column)) for column in columns]
-    starts = list(accumulate((size + len(_GAP) for size in widths[:-1]), initial=indent))
-    lines = []
-    for row in zip(*columns, strict=True):
-        line = " " * indent + _GAP.join(map(_padded, row, widths)).rstrip()
-        if room and width(line) > room:
-            # Under a header every row must break where the header does.
-            line = _folded(list(map(_padded, row, widths)) if header else row, starts, room)
-        lines.append(line)
-    return lines
+    if not (header and room and columns):
+        return _lines(columns, indent, room)
+    panels = [columns[:2]]
+    for column in columns[2:]:
+        if _starts([*panels[-1], column], indent)[-1] - len(_GAP) > room:
+            panels.append(columns[:1])
+        panels[-1].append(column)
+    return [line for panel in panels for line in ("", *_lines(panel, indent, room))][1:]
 
 
 def fields(values: Mapping[str, object], *, indent: int = 0, room: int | None = None) -> list[str]:
@@ -56,6 +55,23 @@ def _cells(character: str) -> int:
     return 2 if unicodedata.east_asian_width(character) in ("W", "F") else 1
 
 
+def _starts(columns: Sequence[Sequence[str]], indent: int) -> list[int]:
+    """Where each column starts, and where one more would."""
+    sizes = (max(map(width, column)) + len(_GAP) for column in columns)
+    return list(accumulate(sizes, initial=indent))
+
+
+def _lines(columns: Sequence[Sequence[str]], indent: int, room: int | None) -> list[str]:
+    starts, lines = _starts(columns, indent)[:-1], []
+    for row in zip(*columns, strict=True):
+        line = ""
+        for cell, start in zip(row, starts, strict=True):
+            line = _padded(line, start) + cell
+        line = line.rstrip()
+        lines.append(_folded(row, starts, room) if room and width(line) > room else line)
+    return lines
+
+
 def _padded(text: str, size: int) -> str:
     return text + " " * (size - width(text))
 
@@ -72,8 +88,8 @@ def _folded(row: Sequence[str], starts: Sequence[int], room: int) -> str:
             lines.append(" " * hang)
         else:
             lines[-1] = _padded(lines[-1], place)
-        for number, word in enumerate(re.findall(r"\s*\S+|\s+", cell)):
-            if number and word.strip() and width(lines[-1] + word) > room:
+        for number, word in enumerate(re.findall(r"\s*\S+", cell.rstrip())):
+            if number and width(lines[-1] + word) > room:
                 lines.append(" " * hang + word.lstrip())
             else:
                 lines[-1] += word

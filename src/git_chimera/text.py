@@ -71,9 +71,3 @@ def age(at: str | None) -> str:
 def code_fence(text: str) -> str:
     """A Markdown fence that nothing in `text` can close."""
     return "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
-def decode_user_file(data: bytes) -> str:
-    from git_chimera import user_files
-
-    return user_files.decode_user_file(data)

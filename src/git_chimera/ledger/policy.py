@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NoReturn
 
 from git_chimera.errors import BadInputError, NotFoundError
@@ -137,6 +138,7 @@ class _Table:
         return ids
 
 
+@lru_cache(maxsize=4)
 def parse_policy(data: bytes, name: str) -> Policy:
     """Read a whole policy file. `name` is how errors call it."""
     top = _Table(name, "", _document(data, name), ("checks", "gate", "verify"))

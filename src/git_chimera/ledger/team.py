@@ -68,12 +68,6 @@ def read_signers(path: Path, name: str | None = None) -> Signers:
     return parse_signers(data, name or str(path))
 
 
-def read_user_file(path: Path, limit: int) -> bytes:
-    from git_chimera import user_files
-
-    return user_files.read_user_file(path, limit)
-
-
 def filtered_tree(
     scratch: Scratch, check: Check, tree: str, base: str | None = None
 ) -> FilteredTree | None:

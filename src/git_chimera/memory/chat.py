@@ -11,7 +11,7 @@ from git_chimera.errors import BadInputError
 from git_chimera.isotime import parse_time
 from git_chimera.memory.records import Turn
 from git_chimera.redact import Redactor
-from git_chimera.store.record import Json, canonical_json, encode_record
+from git_chimera.store.record import MAX_RECORD_BYTES, Json, canonical_json, encode_record
 from git_chimera.store.schema import Origin, from_fields, imported_timestamp, to_fields
 from git_chimera.text import one_line
 from git_chimera.user_files import (
@@ -23,6 +23,7 @@ from git_chimera.user_files import (
 )
 
 MAX_FILE_BYTES = 256 << 20
+_SHORTER_TOOL_TEXTS = (100_000, 10_000, 500)
 
 _ROLES = {
     **dict.fromkeys(("user", "human"), "user"),
@@ -196,14 +197,36 @@ def _time(item: Json) -> str | None:
 
 
 def _stored(turn: Turn, redactor: Redactor) -> Turn:
-    try:
-        fields = to_fields(replace(turn, origin=Origin("chat", "")), redactor)
-        encode_record({**fields, "room for its origin": " " * 200})
-    except (BadInputError, RecursionError) as error:
-        raise ValueError(f"turn {turn.number}: {error}") from None
+    """One huge result of a tool must not cost the whole import, so it is cut until it fits."""
+    turn = replace(turn, origin=Origin("chat", ""))
+    for longest in (MAX_RECORD_BYTES, *_SHORTER_TOOL_TEXTS):
+        try:
+            fields = to_fields(_with_short_tools(turn, longest, redactor), redactor)
+            encode_record({**fields, "room for its origin": " " * 200})
+            break
+        except BadInputError as error:
+            if longest == _SHORTER_TOOL_TEXTS[-1] or not turn.tool_calls:
+                raise ValueError(f"turn {turn.number}: {error}") from None
     redacted = from_fields(Turn, fields)
     place = canonical_json([redacted.session_id, turn.number, digest(redacted)])
     return replace(redacted, origin=Origin("chat", hashlib.sha256(place).hexdigest()[:32]))
+
+
+def _with_short_tools(turn: Turn, longest: int, redactor: Redactor) -> Turn:
+    def cut(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: cut(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [cut(item) for item in value]
+        if not isinstance(value, str) or len(value) <= longest:
+            return value
+        # Redacted first, or half a secret could be left at the cut.
+        text, half = redactor.text(value), longest // 2
+        if len(text) <= longest:
+            return text
+        return f"{text[:half]}\n[... {len(text) - longest:,} characters cut ...]\n{text[-half:]}"
+
+    return replace(turn, tool_calls=tuple(map(cut, turn.tool_calls))) if turn.tool_calls else turn
 
 
 def _lowered(item: Json) -> Json:

@@ -31,6 +31,7 @@ def append_once(
     def known(db: Connection) -> dict[Origin, str]:
         return {origin: oid for origin in origins if (oid := lookup.imported(db, origin))}
 
+    store.cache.query(lambda db: None, logs=[log_kind(log)])  # no writer waits for a cold cache
     with store.exclusive():
         ids = store.cache.query(known, logs=[log_kind(log)])
         fresh: dict[Origin, bytes] = {}

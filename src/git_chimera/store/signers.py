@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from git_chimera.errors import BadInputError
 from git_chimera.store.sshsig import GIT_NAMESPACE, fingerprint, unpack
@@ -60,6 +61,7 @@ class Signers:
         return Signer(fingerprint(keys[0])) if keys else None
 
 
+@lru_cache(maxsize=4)
 def parse_signers(data: bytes, name: str) -> Signers:
     """Read a whole file. `name` is how errors call it."""
     from git_chimera.user_files import decode_user_file

@@ -1,17 +1,18 @@
 """Merging another clone's notes. `git log` prints them as they are, so they are checked first."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 
 from git_chimera.git.objects import TREE_MODE, TreeEntry
 from git_chimera.git.reader import ObjectError, ObjectReader
 from git_chimera.store.layout import read_commit, read_tree
 from git_chimera.store.log import Store
-from git_chimera.store.notes import MAX_LINES, NOTES_REF, Notes
+from git_chimera.store.notes import MAX_LINES, MAX_NOTE_BYTES, NOTES_REF, Notes
 from git_chimera.text import count, printable
 
-MAX_NOTE_BYTES = 1 << 20
 #: Files and folders that one merge may bring. A few small trees can name each other endlessly.
 MAX_ARRIVING = 500_000
+MAX_ARRIVING_BYTES = 256 << 20
 _DEEPEST_FOLDER = 4
 
 
@@ -24,14 +25,14 @@ def merge_notes(store: Store, tip: str) -> None:
     with store.writer() as writer, ObjectReader(store.repo) as reader:
         ours = notes.tip()
         arriving = _arriving(reader, tip, ours)
-        unsafe = {blob for blob in set(arriving.values()) if not _safe_lines(reader, blob)[1]}
+        unsafe = _unsafe(reader, tip, arriving.values())
         if not unsafe:
             merge = ("notes", f"--ref={NOTES_REF}", "merge", "-q", "-s", "cat_sort_uniq", tip)
             writer.update(NOTES_REF, *merge)
             return
         # The merge replaces them, so the next push mends the remote's notes too.
         union = notes.read_all()
-        lines = {blob: _safe_lines(reader, blob)[0] for blob in set(arriving.values())}
+        lines = {blob: _safe_lines(_text(reader, blob)) for blob in set(arriving.values())}
         for path, blob in arriving.items():
             if store.repo.is_object_id(commit := path.replace("/", "")):
                 union[commit] = [*union.get(commit, ()), *lines[blob]]
@@ -73,13 +74,27 @@ def _differing(
                 yield from _differing(reader, entry.id, inner, f"{folder}{entry.name}/")
 
 
-def _safe_lines(reader: ObjectReader, blob: str) -> tuple[list[str], bool]:
-    """Also whether those are all. A byte that is not UTF-8 can be a control code too."""
+def _unsafe(reader: ObjectReader, tip: str, blobs: Iterable[str]) -> set[str]:
+    unsafe, size = set(), 0
+    for blob, copies in Counter(blobs).items():
+        text = _text(reader, blob)
+        if text is None or printable(text) != text:
+            unsafe.add(blob)
+        if (size := size + copies * len(text or "")) > MAX_ARRIVING_BYTES:
+            raise ObjectError(tip, "too large", f"over {MAX_ARRIVING_BYTES >> 20} MiB of new notes")
+    return unsafe
+
+
+def _text(reader: ObjectReader, blob: str) -> str | None:
+    """None if it is too large. A byte that is not UTF-8 stays apart: it can be a control code."""
     try:
-        text = reader.read(blob, "blob", MAX_NOTE_BYTES).decode(errors="surrogateescape")
+        return reader.read(blob, "blob", MAX_NOTE_BYTES).decode(errors="surrogateescape")
     except ObjectError as error:
         if error.fault == "too large":
-            return [], False
+            return None
         raise
-    lines = [line for line in text.split("\n") if line.strip() and printable(line) == line]
-    return sorted(set(lines))[-MAX_LINES:], printable(text) == text
+
+
+def _safe_lines(text: str | None) -> list[str]:
+    lines = {line for line in (text or "").split("\n") if line.strip() and printable(line) == line}
+    return sorted(lines)[-MAX_LINES:]

@@ -137,9 +137,14 @@ def compare(actions, rounds=21, before=lambda name: None):
     }
 
 
+def _shown(seconds):
+    return f"{seconds:.1f} s" if seconds > 2 else f"{seconds * 1000:.1f} ms"
+
+
 def report(what, ours, theirs, target):
     print(
         f"{what}: {ours.wall / theirs.wall:.2f}x wall, {ours.cpu / theirs.cpu:.2f}x CPU"
-        f" ({ours.wall * 1000:.1f} ms against {theirs.wall * 1000:.1f} ms; target {target})",
+        f" ({_shown(ours.wall)} against {_shown(theirs.wall)}; CPU {_shown(ours.cpu)};"
+        f" target {target})",
         flush=True,
     )

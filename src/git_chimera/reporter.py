@@ -22,9 +22,8 @@ class Reporter:
             self.show(message)
 
     def show(self, message: str) -> None:
-        from git_chimera.text import printable
-
-        warnings.warn(printable(message), ChimeraWarning, stacklevel=3)
+        inert = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
+        warnings.warn(inert, ChimeraWarning, stacklevel=3)
 
     def progress(self, label: str, done: int, total: int | None = None) -> None:
         """Called often during long work. `done == total` ends it."""

@@ -54,10 +54,14 @@ class GitError(SystemFailureError):
         lines = self.stderr.splitlines() or ["no message"]
         cause = next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[-1])
         self.cause = cause.removeprefix("fatal: ").removeprefix("error: ")
+        from git_chimera.git.advice import advice
+
         super().__init__(
             "GIT_FAILED",
             f"git {command} failed: {self.cause}",
-            "Mend what git reports and try again; `git chimera verify` checks the records.",
+            advice(self.stderr)
+            or "Mend what git reports, such as a lack of disk space, and try again;"
+            " `git chimera verify` checks the records.",
         )
 
 

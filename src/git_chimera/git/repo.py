@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from git_chimera.config import Config
 from git_chimera.errors import BadInputError, NotFoundError, SystemFailureError
 from git_chimera.git.objects import object_id
 from git_chimera.git.process import UNLOCATED, Git, GitError
+from git_chimera.git.ref_files import UnusualRefsError, read_refs
 
 
 class Identity(NamedTuple):
@@ -161,12 +163,13 @@ class GitRepo:
         return name.removeprefix("refs/heads/") or None
 
     def ref(self, name: str) -> str | None:
-        """Where one ref points. A ref's own file, where there is one, saves starting git."""
         target = _loose_ref(self.common_dir / name)
         return target if self.is_object_id(target) else self.refs(name).get(name)
 
     def refs(self, *prefixes: str) -> dict[str, str]:
         """Refs under these prefixes. One whose object is missing is listed too."""
+        with suppress(UnusualRefsError):
+            return read_refs(str(self.common_dir), prefixes, self.is_object_id)
         listing = self.git.run("for-each-ref", "--format=%(refname) %(objectname)", *prefixes)
         return dict(line.split(" ") for line in os.fsdecode(listing).split("\n")[:-1])
 
@@ -176,7 +179,7 @@ class GitRepo:
         return self.git.attempt("merge-base", "--is-ancestor", older, newer).returncode == 0
 
     def commits_beyond(self, tips: Iterable[str], others: Iterable[str], *options: str) -> set[str]:
-        """The commits that `tips` reach and `others` do not."""
+        """The commits that `tips` reach and `others` do not. After a clock jump, some more."""
         request = "".join(f"{word}\n" for word in [*tips, *(f"^{other}" for other in others)])
         return set(self.git.line("rev-list", *options, "--stdin", stdin=request.encode()).split())
 

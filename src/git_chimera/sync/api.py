@@ -122,7 +122,7 @@ class Sync:
         if take and self._store.tip("facts"):
             from git_chimera.facts.api import Facts
 
-            conflicts = [conflict.to_json() for conflict in Facts(self._store).conflicts()]
+            conflicts = [conflict.to_json() for conflict in Facts(self._store).disputes()]
         return SyncReport(remote.label, exchange.streams, dry_run, conflicts)
 
 

@@ -197,7 +197,7 @@ def after_rerun(store: Store, team: Team, before: GateCheck, run: Wrapped, tree:
 def _brief(entry: Entry) -> Entry:
     """Without the bulk, as any number of runs may be on the same bytes."""
     claim = entry.record
-    if isinstance(claim, Claim):
+    if isinstance(claim, Claim) and claim.outcome != "CONTRADICTED":  # a failure's output is shown
         git = replace(claim.git, changes={})
         claim = replace(claim, stdout_excerpt=None, stderr_excerpt=None, git=git)
     return replace(entry, fields={"at": entry.fields.get("at")}, record=claim)

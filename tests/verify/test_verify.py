@@ -136,6 +136,7 @@ def test_lost_history_is_seen_even_after_more_appends_and_is_merged_back(repo, l
 
 def test_repair_does_not_paper_over_history_that_is_gone(repo):
     repo.wrap("false")
+    (repo.path / ".git/chimera/journal").unlink()
     repo.git("update-ref", "-d", LEDGER)
     repo.git("gc", "-q", "--prune=now")
     (error,) = repo.open().verify(repair=True).errors

@@ -35,7 +35,7 @@ TOOL_OF = {
     "map status": "chimera_map",
 }
 _MENTION = re.compile(
-    rf"`(?:git chimera |(?=map ))(?P<command>{'|'.join(TOOL_OF)})(?P<words>(?: [^` ]+)*)`"
+    rf"`git chimera (?P<command>{'|'.join(TOOL_OF)})(?P<words>(?: [^` ]+)*)`"
     r"|`[^`]*`|(?<![\w-])--(?P<flag>[a-z][a-z-]*)"
 )
 

@@ -77,13 +77,16 @@ class Call(Reporter):
         self.cancelled = threading.Event()
         self.warnings: list[str] = []
         self.progress_step = 1000
+        self._steps: dict[str, int] = {}
         self._lane = lane
 
     def show(self, message: str) -> None:
         self.warnings.append(message)
 
     def progress(self, label: str, done: int, total: int | None = None) -> None:
-        if done and done % self.progress_step == 0:
+        steps = done // self.progress_step  # work that goes in batches skips round numbers
+        if steps != self._steps.get(label, 0):
+            self._steps[label] = steps
             self.notify(f"{label}: {done:,}" + (f" of {total:,}" if total else ""))
 
     @cached_property

@@ -57,9 +57,10 @@ class CodeMap:
         _check_names(*paths)
         raw_data = None if data is None else _fixed("data", data)
         delay, raw_mass = _fixed("staleness", staleness), _fixed("mass", mass)
-        stamps = list_files(self._store.repo).stamps
         if not paths:
-            raise BadInputError("NO_PATH", "name a file to observe", "`map scan` observes all.")
+            hint = "`git chimera map scan` observes all."
+            raise BadInputError("NO_PATH", "name a file to observe", hint)
+        stamps = list_files(self._store.repo).stamps
         with self._drafting() as draft:
             receipts = []
             for path in dict.fromkeys(map(self._from_top, paths)):

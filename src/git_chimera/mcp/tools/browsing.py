@@ -195,37 +195,3 @@ def gcc_discussions(
         "records": records,
         "more": len(found) > limit,
     }
-
-
-@tool(Effect.READS, "facts conflicts")
-def chimera_facts(
-    call: Call,
-    key: Annotated[str | None, about("One key; without it, all")] = None,
-    scope: str | None = None,
-    history: Annotated[bool, about("Also the key's earlier values")] = False,
-    limit: Limit = 50,
-) -> Json:
-    """Current project facts, and the keys whose values conflict."""
-    from git_chimera.facts.results import Conflict
-
-    facts = call.repository.facts
-    if not key:
-        refuse_unused("without key", history=history)
-        entries, conflicts = facts.find(scope=scope, limit=limit), facts.conflicts(scope=scope)
-    elif isinstance(found := facts.get(key, scope=scope), Conflict):
-        entries, conflicts = [], [found]
-    else:
-        entries, conflicts = [found], []
-    if key and history:
-        entries = list(facts.trace(key, scope=scope).facts[:limit])
-    said = [f"{e.fact.key} = {one_line(e.value, 300)} ({e.state}, {e.freshness})" for e in entries]
-    said += [f"{one.key} has {len(one.heads)} values in conflict" for one in conflicts]
-    keys = "id scope key value state freshness reason at notice approval_eligible"
-    return {
-        "message": lines(said, "No fact is set."),
-        "facts": [pick(entry.to_json(), keys) for entry in entries],
-        "conflicts": [
-            {"key": one.key, "heads": [pick(head.to_json(), keys) for head in one.heads]}
-            for one in conflicts[:limit]
-        ],
-    }

@@ -1,11 +1,9 @@
 """Tools that add to project memory."""
 
 import json
-from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from git_chimera.errors import BadInputError
+from git_chimera.errors import ChimeraError
 from git_chimera.mcp.tool import Effect, tool
 from git_chimera.mcp.tools.arguments import Share, about, bad
 from git_chimera.mcp.tools.wording import headline, lines
@@ -70,7 +68,10 @@ def gcc_commit(
         admission_threshold=admission_threshold,
     )
     if compressed_summary and compressed_summary.strip():
-        memory.consolidate("session", compressed_summary)
+        try:
+            memory.consolidate("session", compressed_summary)
+        except ChimeraError as error:  # an error would have the caller store the commit again
+            call.warn(f"compressed_summary was not stored: {error.message}. {error.hint}")
     entry, twin = committed.entry, committed.near_duplicate
     proof = count(len(entry.evidence), "passing check") if entry.evidence else "no passing check"
     said = f"Saved {short(entry.id)} on {memory.active}, with {proof} on these bytes."
@@ -218,38 +219,3 @@ def chimera_confirm(call: Call, id: str, files: Files = None) -> Json:
     """Say that a CHANGED memory still holds, after reading the code. It is cited anew."""
     entry = call.memory.confirm(id, files=files or ())
     return {"message": headline(entry), "id": entry.id, "freshness": entry.freshness.value}
-
-
-@tool(Effect.CHANGES, "id key value approval_eligible", core="key value sources reason resolve")
-def chimera_fact_set(
-    call: Call,
-    key: str,
-    value: str,
-    sources: Annotated[list[str] | None, about("Files that show it; they are stored")] = None,
-    reason: str | None = None,
-    resolve: Annotated[bool, about("Replace several conflicting values")] = False,
-    scope: str | None = None,
-) -> Json:
-    """State the current value of a project fact, such as db.engine. It replaces the old value."""
-    paths = _project_files(call, sources) if sources else []
-    entry = call.repository.facts.set(
-        key, value, scope=scope, sources=paths, reason=reason, resolve=resolve
-    )
-    said = f"{entry.fact.key} is now {one_line(entry.value, 200)} [{short(entry.id)}]"
-    return {"message": said, **entry.to_json()}
-
-
-def _project_files(call: Call, typed: list[str]) -> list[Path]:
-    """Sources are shared with the team, and the server can read more than the agent may."""
-    from git_chimera.code.files import list_files
-    from git_chimera.memory.citations import parse_place
-
-    repo, hint = call.repository.store.repo, "Name a whole project file that git does not ignore."
-    listed = list_files(repo).stamps
-    for name in typed:
-        with suppress(BadInputError):
-            place = parse_place(repo, name)
-            if place.path in listed and not (place.lines or place.symbol):
-                continue
-        raise bad(f"{one_line(name, 200)!r} cannot be a source", hint)
-    return [repo.top / parse_place(repo, name).path for name in typed]

@@ -1,5 +1,6 @@
 """What a push would send, checked before it leaves: is it whole, and free of secrets?"""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -27,6 +28,8 @@ _STRUCTURAL = (
     "envelope",
     "origin",
 )
+_WITH_IDS = frozenset({"at", "nonce", "seen", "session_id", "git", "evidence", "citations"})
+_ID_OR_TIME = re.compile(r"(?:[0-7]{6} )?[0-9a-f]{16,64}|[0-9-]{10}T[0-9:.]{8,18}Z")
 _SHORT_TEXT = 200
 # These are judged on the whole log by `verify`; a part of it cannot show them.
 _NOT_BLOCKING = (Kind.HEAD_AMBIGUOUS, Kind.REFERENCE_DANGLING)
@@ -89,6 +92,8 @@ class _Scanner:
     def kinds(self, fields: Json) -> Iterator[str]:
         for name, value in fields.items():
             for key, text in _texts(value, ""):
+                if name in _WITH_IDS and _ID_OR_TIME.fullmatch(text):
+                    continue
                 scan = self._in_short_text if len(text) < _SHORT_TEXT else self._in_text
                 yield from scan(key, text, name in _STRUCTURAL)
         argv = fields.get("argv")

@@ -18,7 +18,9 @@ def chance(request):
 
 
 @pytest.fixture
-def team(tmp_path, launcher):
+def team(tmp_path, launcher, monkeypatch):
+    (tmp_path / "tmp").mkdir()  # a killed command leaves its scratch folder behind
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
     yield Team(tmp_path, launcher)
     launcher.settle()
 

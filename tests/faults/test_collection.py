@@ -1,6 +1,7 @@
 """`git gc --prune=now` and `git prune` beside writers."""
 
 import os
+import shutil
 import subprocess
 import threading
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ import pytest
 from faults.harness import SHARED, rounds
 
 from git_chimera.git.process import Git
+from git_chimera.git.repo import GitRepo
 
 
 @contextmanager
@@ -103,6 +105,35 @@ def test_a_late_prune_is_detected_and_undone(dev, mend):
     assert ran.code == 1
     assert "OBJECT_MISSING" in ran.stdout
     dev.works(*mend.split())
+    dev.assert_whole()
+
+
+def test_a_prune_in_the_middle_of_a_restore_is_undone_by_the_next(dev, monkeypatch):
+    dev.add("fact")
+    dev.add("memory")
+    delete_loose(dev, "refs/chimera/facts")
+    resolve = GitRepo.resolve
+
+    def resolve_and_prune(self, *names):
+        delete_loose(dev, "refs/chimera/memory/main")
+        return resolve(self, *names)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(GitRepo, "resolve", resolve_and_prune)
+        assert dev.open().store.restore() == 1
+    assert dev.open().store.restore() == 1
+    dev.assert_whole()
+
+
+def test_what_the_journal_no_longer_holds_is_copied_from_the_remote(team, dev, tmp_path):
+    dev.add("pass")
+    dev.add("pass")
+    dev.works("sync")
+    (dev.path / ".git/chimera/journal").unlink()
+    delete_loose(dev, "refs/chimera/ledger~")
+    assert "OBJECT_MISSING" in dev.run("verify", "--repair").stdout
+    spare = team.remote.clone(tmp_path / "spare.git", "--mirror")
+    shutil.copytree(spare.path / "objects/pack", dev.path / ".git/objects/pack", dirs_exist_ok=True)
     dev.assert_whole()
 
 

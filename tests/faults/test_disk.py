@@ -1,6 +1,5 @@
 """A disk that is full, and folders that cannot be written."""
 
-import os
 import re
 import subprocess
 from contextlib import suppress
@@ -32,7 +31,7 @@ def fill(disk, pages_left):
         filler.truncate(max(filler.tell() - pages_left * PAGE, 0))
 
 
-def work_under(dev, mate, chance, **faults):
+def work_under(dev, chance, **faults):
     """One command: it does its job, or says that it did not and why."""
     work = chance.choice([*KINDS, "sync", "sync", "pack", "log", "status", "search value"])
     if work in KINDS:
@@ -57,7 +56,7 @@ def test_a_full_disk(team, small_disk, chance, monkeypatch):
     outcomes = set()
     for _ in range(rounds(12, 200)):
         fill(small_disk, chance.choice([0, chance.randrange(8), chance.randrange(24)]))
-        outcomes.add(work_under(dev, mate, chance))
+        outcomes.add(work_under(dev, chance))
         (small_disk / "filler").unlink()
         recover(dev, mate, chance)
     assert outcomes == {True, False}
@@ -70,7 +69,7 @@ def test_files_that_cannot_grow(team, dev, chance):
     mate, outcomes = team.clone("mate"), set()
     for _ in range(rounds(12, 200)):
         limit = chance.choice([0, chance.randrange(600), chance.randrange(30_000)])
-        outcomes.add(work_under(dev, mate, chance, file_limit=limit))
+        outcomes.add(work_under(dev, chance, file_limit=limit))
         dev.age_locks()
         for lock in team.remote.path.rglob("*.lock"):
             lock.unlink()
@@ -93,17 +92,13 @@ def test_files_that_cannot_grow(team, dev, chance):
         ("TMPDIR", set()),
     ],
 )
-def test_a_read_only_folder(team, dev, sealed_home, tmp_path, monkeypatch, place, refused):
-    (tmp_path / "tmp").mkdir()
-    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+def test_a_read_only_folder(team, dev, sealed_home, tmp_path, place, refused):
     kinds = [kind for kind in KINDS if kind != "failure"]
     for kind in kinds:
         dev.add(kind)
     dev.assert_lists()
-    folders = {"worktree": dev.path, "everything": dev.path, "HOME": sealed_home}
-    with read_only(
-        folders.get(place) or (tmp_path / "tmp" if place == "TMPDIR" else dev.path / place)
-    ):
+    outside = {"HOME": sealed_home, "TMPDIR": tmp_path / "tmp"}
+    with read_only(outside.get(place, dev.path / place if ".git" in place else dev.path)):
         if place == "worktree":
             run(["chmod", "-R", "u+w", dev.path / ".git"], None)
         results = {kind: dev.try_to_add(kind, unprivileged=True) for kind in kinds}
@@ -120,4 +115,4 @@ def test_a_read_only_folder(team, dev, sealed_home, tmp_path, monkeypatch, place
         assert re.search("hint: .*writable", ran.stderr), ran
     dev.works("sync")
     dev.assert_whole()
-    assert not os.path.exists(dev.path / ".chimera/spool") or not dev.open().store.spooled()
+    assert list(dev.path.glob(".chimera/spool/*.json")) == []

@@ -188,3 +188,23 @@ def test_packing(dev, killer, chance):
     for git_dir in dev.git_dirs():
         assert "garbage: 0" in dev.git("--git-dir", git_dir, "count-objects", "-v")
         assert list(git_dir.glob("objects/chimera-*")) == []
+
+
+def test_purge(dev, killer):
+    """The record goes or stays. The others stay, and so does the ledger's integrity."""
+
+    def doomed():
+        oid = dev.wrap("true", "doomed").id
+        dev.add("pass")  # it has seen a commit that will be remade
+        return oid
+
+    killer.learn("purge", dev.works("purge", doomed()))
+    for _ in killer.until(rounds(2, 40)):
+        oid = doomed()
+        killer.note(dev, dev.run("purge", oid, kill=killer.aim("purge")))
+        dev.launcher.settle()
+        if oid in dev.run("log", "--all", "--json").stdout:
+            dev.works("purge", oid)
+        assert oid not in dev.note()
+        assert dev.works("verify", "--json").json()["errors"] == []
+    dev.assert_whole()

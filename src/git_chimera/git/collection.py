@@ -6,7 +6,7 @@ one that a ref has come to reach meanwhile. A pack made since they began is safe
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from git_chimera.files import write_atomically
@@ -71,38 +71,36 @@ class Journal:
             for found in objects:
                 file.write(_entry(object_id(self._repo.algorithm, *found), found))
 
-    def lost(self) -> list[GitObject]:
-        """The objects in it that the repository no longer has."""
-        entries, _ = self._read()
-        gone = [oid for oid in entries if not self._is_loose(oid)]
-        answers = self._repo.resolve(*(f"{oid}^{{object}}" for oid in gone)) if gone else []
-        return [
-            entries[oid]
-            for oid, present in zip(gone, answers, strict=True)
-            if not present and object_id(self._repo.algorithm, *entries[oid]) == oid
-        ]
-
-    def is_settled(self) -> bool:
-        """False if an object has left its place, or the file is damaged or too long."""
+    def restore(self, write: Callable[[list[GitObject]], None]) -> int:
+        """Hand `write` the objects that the repository has lost. Returns how many those are."""
         entries, size = self._read()
-        is_short = len(entries) <= 2 * _JOURNAL_OBJECTS and size <= 2 * _JOURNAL_BYTES
-        return is_short and all(map(self._is_loose, entries))
-
-    def trim(self) -> None:
-        """Keep the newest of those that are still loose. The others are packed, and so safe."""
-        entries, _ = self._read()
-        kept: list[bytes] = []
-        room = _JOURNAL_BYTES
-        for oid in list(filter(self._is_loose, reversed(entries)))[:_JOURNAL_OBJECTS]:
-            entry = _entry(oid, entries[oid])
-            if (room := room - len(entry)) >= 0:
-                kept.append(entry)
-        with suppress(OSError):
-            write_atomically(self._path, b"".join(reversed(kept)))
+        loose = [oid for oid in entries if self._is_loose(oid)]
+        if len(loose) == len(entries) <= 2 * _JOURNAL_OBJECTS and size <= 2 * _JOURNAL_BYTES:
+            return 0
+        moved = sorted(entries.keys() - loose)
+        packed = self._repo.resolve(*(f"{oid}^{{object}}" for oid in moved)) if moved else []
+        lost = [
+            entries[oid]
+            for oid, is_packed in zip(moved, packed, strict=True)
+            if not is_packed and object_id(self._repo.algorithm, *entries[oid]) == oid
+        ]
+        if lost:
+            write(lost)
+        # What is in a pack is safe. Of the others, the newest stay.
+        self._replace([_entry(oid, entries[oid]) for oid in loose[-_JOURNAL_OBJECTS:]])
+        return len(lost)
 
     def clear(self) -> None:
-        with suppress(FileNotFoundError, IsADirectoryError):
-            self._path.unlink()
+        for path in self._path.parent.glob(f"*{self._path.name}*"):  # and drafts that a kill left
+            with suppress(IsADirectoryError):
+                path.unlink()
+
+    def _replace(self, entries: list[bytes]) -> None:
+        excess = sum(map(len, entries)) - _JOURNAL_BYTES
+        while excess > 0:
+            excess -= len(entries.pop(0))
+        with suppress(OSError):
+            write_atomically(self._path, b"".join(entries))
 
     def _is_loose(self, oid: str) -> bool:
         return os.access(f"{self._repo.common_dir}/objects/{oid[:2]}/{oid[2:]}", os.F_OK)

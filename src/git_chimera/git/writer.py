@@ -71,13 +71,7 @@ class Writer:
 
     def restore(self) -> int:
         """Bring back from the journal what a prune has deleted. Returns how many objects."""
-        if self._journal is None or self._journal.is_settled():
-            return 0
-        lost = self._journal.lost()
-        if lost:
-            self._write_pack(lost)
-        self._journal.trim()
-        return len(lost)
+        return self._journal.restore(self._write_pack) if self._journal else 0
 
     def move(self, ref: str, new: str | None, old: str | None) -> None:
         """Move `ref` from `old` to `new`, or fail. None stands for an absent ref."""

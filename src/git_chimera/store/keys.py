@@ -113,7 +113,9 @@ class SigningKey:
         return SystemFailureError(
             "KEY_UNUSABLE",
             f"cannot sign with {self.source}: {why}",
-            hint or f"Point {SETTING} at an Ed25519 key, or set it to '' to stop signing.",
+            hint
+            or f"Restore the file, point {SETTING} at another Ed25519 key, or set it to '' to stop"
+            " signing.",
         )
 
 

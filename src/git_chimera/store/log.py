@@ -155,7 +155,7 @@ class Store:
 
         def build(*tips: str | None) -> Append:
             parents = [tip for tip in dict.fromkeys([*tips, *merging]) if tip]
-            signer = self._sign if sign else None
+            signer = self.sign_commit if sign else None
             return build_append(self.repo, parents, subject, blobs, sources, signer)
 
         try:
@@ -188,7 +188,7 @@ class Store:
                 return False
             new = tip
             if old and not self.repo.is_ancestor(old, tip):
-                join = build_append(self.repo, [old, tip], subject, sign=self._sign)
+                join = build_append(self.repo, [old, tip], subject, sign=self.sign_commit)
                 writer.write(list(join.objects.values()))
                 new = join.commit
             self._swap(writer, log, new, old, also_reaches=tip)
@@ -232,6 +232,14 @@ class Store:
                 stack.enter_context(self._spool_after(failure))
             yield
 
+    def sign_commit(self, commit: bytes) -> bytes | None:
+        """The signature for a commit of ours. A key that cannot sign must not cost a record."""
+        try:
+            return self.key.sign_commit(commit)
+        except SystemFailureError as error:
+            self.reporter.warn(f"THE RECORD IS NOT SIGNED: {error.message}. {error.hint}")
+            return None
+
     def _swap(
         self,
         writer: Writer,
@@ -268,13 +276,6 @@ class Store:
                 yield self.spool
             except OSError as error:
                 raise _nothing_stored(failure, error) from error
-
-    def _sign(self, commit: bytes) -> bytes | None:
-        try:
-            return self.key.sign_commit(commit)
-        except SystemFailureError as error:
-            self.reporter.warn(f"THE RECORD IS NOT SIGNED: {error.message}. {error.hint}")
-            return None
 
     def _own_store(self, repo: GitRepo) -> "Store":
         store = Store(repo, self.reporter)

@@ -25,7 +25,8 @@ from git_chimera.store.log import Store
 from git_chimera.store.notes import NOTES_REF, Notes, named_record
 from git_chimera.store.packing import delete_objects, deleting
 from git_chimera.store.purged import note_purged
-from git_chimera.store.record import MAX_RECORD_BYTES, Json
+from git_chimera.store.record import MAX_RECORD_BYTES, Json, encode_record
+from git_chimera.store.schema import to_fields
 from git_chimera.store.walk import parents_first, walk
 from git_chimera.sync.api import sync_lock
 from git_chimera.sync.exchange import published_tips
@@ -73,22 +74,25 @@ def purge(store: Store, prefixes: Sequence[str]) -> Purged:
         rewrite = _Rewrite(store, reader, set(holders))
         new_tips = rewrite.logs(tips, unpublished)
         note_purged(store, (reader.read(oid, "blob", MAX_RECORD_BYTES) for oid in holders))
+        # Notes go first: once the logs have moved, a purge that was killed cannot be run again.
+        quoting = _purge_notes(store, writer, set(holders), outside)
+        delete_objects(store, quoting)
+        named = sorted(rewrite.seen & rewrite.replaced.keys())
+        if named:
+            new_tips[LEDGER] = rewrite.account_for(named, new_tips[LEDGER])
         writer.write(list(rewrite.objects.values()))
         for log, tip in new_tips.items():
             _move(store, writer, log, tip, tips[log])
-        if named := sorted(rewrite.seen & rewrite.replaced.keys()):
-            store.append(
-                LEDGER, [Purge(replaced=tuple(named))], "purge: unpushed commits were remade"
-            )
-        quoting = _purge_notes(store, writer, set(holders), outside)
         # Records and log commits are ours alone; an attachment may equal one of the user's files.
-        doomed = {*holders, *rewrite.replaced, *quoting}
-        delete_objects(store, doomed)
+        delete_objects(store, {*holders, *rewrite.replaced})
     shutil.rmtree(store.folder / "cache", ignore_errors=True)
+    left = store.repo.resolve(
+        *(f"{oid}^{{object}}" for oid in (*holders, *rewrite.replaced, *quoting))
+    )
     return Purged(
         sorted(holders),
         sorted(new_tips),
-        rewrite.dropped_sources or any(store.repo.resolve(*(f"{o}^{{object}}" for o in doomed))),
+        rewrite.dropped_sources or any(left),
         bool(named),
     )
 
@@ -123,12 +127,12 @@ def _move(store: Store, writer: Writer, log: str, new: str | None, old: str) -> 
 
 def _purge_notes(
     store: Store, writer: Writer, ids: Collection[str], outside: Sequence[str]
-) -> list[str]:
+) -> set[str]:
     """Drop the unpushed versions of the notes. Returns those of their blobs that quote `ids`."""
     notes = Notes(store)
     tip = notes.tip()
     if tip is None:
-        return []
+        return set()
     kept = {
         c: [line for line in lines if named_record(line) not in ids]
         for c, lines in notes.read_all().items()
@@ -143,7 +147,7 @@ def _purge_notes(
         writer.move(NOTES_REF, base, None)
     if base or any(kept.values()):
         notes.write_all(writer, kept, "Rebuild the notes")
-    quoting = []
+    quoting = set()
     with ObjectReader(store.repo) as reader:
         for oid in listing.decode().split():
             with suppress(ObjectError):
@@ -151,7 +155,7 @@ def _purge_notes(
                     reader.read(oid, "blob", MAX_RECORD_BYTES).decode(errors="replace").splitlines()
                 )
                 if any(named_record(line) in ids for line in lines):
-                    quoting.append(oid)
+                    quoting.add(oid)
     return quoting
 
 
@@ -189,6 +193,15 @@ class _Rewrite:
                 f" {everything}",
             )
         return {log: self.replaced[tip] for log, tip in tips.items() if tip in self.replaced}
+
+    def account_for(self, replaced: Sequence[str], tip: str | None) -> str:
+        """The ledger's new tip: a record that says why claims name commits that are gone."""
+        store, subject = self._store, "purge: unpushed commits were remade"
+        record = encode_record(to_fields(Purge(replaced=tuple(replaced)), store.redactor))
+        parents = [tip] if tip else []
+        append = build_append(store.repo, parents, subject, [record], sign=store.sign_commit)
+        self.objects |= append.objects
+        return append.commit
 
     def _remake(self, log: str, oid: str, commit: Commit) -> None:
         contents = read_contents(self._reader, commit.tree)

@@ -24,6 +24,9 @@ _FETCH = (
 _WHOLE_HISTORY = f"--depth={(1 << 31) - 2}"  # one more would unshallow the user's branches too
 _COMMIT_DEPTH = 100
 _ATTEMPTS = 3
+# Another clone can remove an inbox ref between the listing and the download, and the fetch of a
+# sync that was killed can still be moving the staging refs.
+_RACES = ("not our ref", "necessary objects", "cannot lock ref", "but expected")
 _CHECK = "Check the connection and your credentials with `git ls-remote`, and the disk space."
 
 
@@ -39,8 +42,7 @@ def fetch_refs(store: Store, remote: Remote) -> None:
             _fetch_once(store, remote, set(before.values()), watch)
             break
         except GitError as error:
-            # Another clone can remove an inbox ref between the listing and the download.
-            raced = any(words in error.stderr for words in ("not our ref", "necessary objects"))
+            raced = any(words in error.stderr for words in _RACES)
             if not attempts_left or not (_drop_broken_staging(store, remote) or raced):
                 raise _unreachable(store, remote, "fetch from", error) from None
     if not before and _is_partial(store):

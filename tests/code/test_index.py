@@ -92,9 +92,11 @@ def test_filters_and_snippets(shop):
         ("b/", "src/b/c.ts"),
         ("*.{ts,js}", "src/b/c.ts [id]/d.js"),
         ("[id]/d.js", "[id]/d.js"),
+        ("[a--z].py", "a.py src/a.py"),
         ("[!a].??", "src/b/c.ts [id]/d.js"),
     ],
 )
+@pytest.mark.filterwarnings("error")
 def test_globs(glob, fitting):
     every = ["a.py", "src/a.py", "src/b/c.ts", "[id]/d.js"]
     assert list(filter(path_filter([glob], []), every)) == fitting.split()

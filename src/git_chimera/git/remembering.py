@@ -39,13 +39,10 @@ class RememberingRepo(GitRepo):
         return self._remembered("config", self._stored_settings, ask)
 
     def refs(self, *prefixes: str) -> dict[str, str]:
-        if len(prefixes) != 1 or not prefixes[0].endswith("/"):
-            return super().refs(*prefixes)
-        (folder,) = prefixes
-        listing = self._remembered(
-            folder, lambda: self._stored_refs(folder), lambda: GitRepo.refs(self, folder)
-        )
-        return dict(listing)
+        def ask() -> dict[str, str]:
+            return super(RememberingRepo, self).refs(*prefixes)
+
+        return dict(self._remembered(" ".join(prefixes), self._stored_tables, ask))
 
     def _remembered(self, question: str, stored: Callable[[], object], ask: Callable[[], T]) -> T:
         """`stored` gives what the answer depends on, or None if that cannot be told."""
@@ -72,22 +69,9 @@ class RememberingRepo(GitRepo):
             return None
         return contents, time.monotonic() // 60
 
-    def _stored_refs(self, prefix: str) -> object:
-        """Loose refs and reftable's list by content, since a clock can be too coarse to tell."""
-        top = self.common_dir
-        tree = os.walk(f"{top}/{prefix}")
-        paths = [os.path.join(folder, name) for folder, _, names in tree for name in names]
-        tables, packed = f"{top}/reftable/tables.list", f"{top}/packed-refs"
+    def _stored_tables(self) -> bytes | None:
+        """Reftable's list changes with every ref. Ref files are read without git anyway."""
         try:
-            contents = {path: _read(path) for path in paths + [tables] * os.path.exists(tables)}
-            stat = os.stat(packed) if os.path.exists(packed) else None
-        except OSError:  # a writer is at work
+            return (self.common_dir / "reftable/tables.list").read_bytes()
+        except OSError:
             return None
-        if any(content.startswith(b"ref:") for content in contents.values()):
-            return None
-        return contents, stat and (stat.st_ino, stat.st_size, stat.st_ctime_ns)
-
-
-def _read(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        return file.readall()

@@ -8,6 +8,7 @@ from git_chimera.errors import BadInputError
 from git_chimera.text import one_line
 
 _TOKEN = re.compile(r"(?:\*\*/)+|\*+|\?|\[[!^]?[^\]]+\]|\{[^{}]*\}|.", re.DOTALL)
+_LONE_DASH = r"(?<!\\-)\\-(?!\\-)"  # as `re.escape` writes it; two would be a set difference
 _MOST_WILDCARDS = 6
 _LONGEST = 4096
 _MOST_CHOICES = 10_000  # of all its braces together
@@ -61,5 +62,5 @@ def _token(token: str) -> str:
     if token[0] == "{":
         return f"(?:{'|'.join(map(_translate, token[1:-1].split(',')))})"
     negated = token[1] in "!^"
-    members = re.escape(token[1 + negated : -1]).replace(r"\-", "-")
+    members = re.sub(_LONE_DASH, "-", re.escape(token[1 + negated : -1]))
     return f"[{'^' * negated}{members}]"

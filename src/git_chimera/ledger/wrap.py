@@ -201,10 +201,10 @@ def _digest(store: Store, argv: Sequence[str], check: Check | None) -> str:
     """
     if check:
         return check.argv_sha256
-    path = store.folder / "salt"
-    try:
+    path, salt = store.folder / "salt", ""
+    with suppress(OSError):
         salt = path.read_text(errors="replace")
-    except OSError:
+    if len(salt) != 32:
         salt = os.urandom(16).hex()
         with suppress(OSError):
             write_atomically(path, salt.encode(), mode=0o600)

@@ -9,19 +9,14 @@ import shutil
 import sys
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from itertools import accumulate, product
 
 from harness import PROGRAM, compare, project, report, run, sealed, timed
+from large import WORDS, prose
 
 import git_chimera
 from git_chimera.memory.citations import Place, cite
 from git_chimera.memory.records import Commit, Decision, Experiment, Turn
 from git_chimera.store.schema import Origin, timestamp
-
-SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aiou"]
-# Spread as in a language: the first word is in most records, the last in almost none.
-WORDS = ["".join(parts) for parts in product(SYLLABLES, repeat=3)][::7][:20_000]
-WEIGHTS = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
 
 COMMANDS = {
     "context": ["context"],
@@ -40,9 +35,7 @@ def filled(path, size):
     files = (f"package{number // 50}/module{number}.py" for number in range(200))
     citations = [cite(opened.store.repo, Place(name)) for name in files]
 
-    def text(words):
-        return " ".join(chance.choices(WORDS, cum_weights=WEIGHTS, k=words))
-
+    text = partial(prose, chance)
     memories, turns = [], []
     for number in range(size):
         at = timestamp(datetime(2024, 1, 1, tzinfo=UTC) + timedelta(minutes=number))

@@ -44,10 +44,13 @@ def wraps(home, plain, signed, long, theirs):
     }
     if theirs:
         own = project(home / "peer")
+        flagged = ("wrap", "--task-type", "test", "--", "true")
+        actions["flagged"] = lambda: run(PROGRAM, *flagged, cwd=plain)
         actions["peer"] = lambda: run(theirs / "chimera-memory", *WRAP, cwd=own)
     times = compare(actions)
     if theirs:
         report("wrap against chimera-memory", times[plain], times["peer"], 0.6)
+        report("the same with --task-type", times["flagged"], times["peer"], 0.6)
         report("signed wrap against chimera-memory", times[signed], times["peer"], 0.6)
     report(f"wrap with {CLAIMS:,} claims against none", times[long], times[plain], 1.2)
 

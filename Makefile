@@ -17,10 +17,10 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# `make bench ONLY=wrap` runs benchmarks/bench_wrap.py alone.
+# `make bench ONLY="wrap verify"` runs benchmarks/bench_wrap.py and bench_verify.py alone.
 bench: $(READY)
 	$(BIN)/python -m compileall -q src
-	for script in benchmarks/bench_$(or $(ONLY),*).py; do $(BIN)/python $$script || exit; done
+	$(BIN)/python benchmarks/run.py $(ONLY)
 
 wheel: $(READY)
 	$(BIN)/python -m build --wheel

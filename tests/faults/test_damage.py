@@ -77,7 +77,7 @@ def kept_files(dev, home):
         path
         for top in tops
         for path in top.rglob("*")
-        if path.is_file() and not {"objects", "refs"} & set(path.relative_to(top).parts)
+        if path.is_file() and not {"objects", "refs", "reftable"} & set(path.relative_to(top).parts)
     )
 
 

@@ -65,6 +65,7 @@ class Journal:
     def __init__(self, repo: GitRepo) -> None:
         self._repo = repo
         self._path = repo.common_dir / "chimera" / "journal"
+        self._objects = str(repo.common_dir / "objects")
 
     def add(self, objects: Iterable[GitObject]) -> None:
         with suppress(OSError), open(self._path, "ab") as file:
@@ -103,7 +104,7 @@ class Journal:
             write_atomically(self._path, b"".join(entries))
 
     def _is_loose(self, oid: str) -> bool:
-        return os.access(f"{self._repo.common_dir}/objects/{oid[:2]}/{oid[2:]}", os.F_OK)
+        return os.access(f"{self._objects}/{oid[:2]}/{oid[2:]}", os.F_OK)
 
     def _read(self) -> tuple[dict[str, GitObject], float]:
         """The entries up to the first damaged one, and the file's size: endless if there is one."""

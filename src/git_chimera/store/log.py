@@ -278,6 +278,9 @@ class Store:
                 raise _nothing_stored(failure, error) from error
 
     def _own_store(self, repo: GitRepo) -> "Store":
+        from git_chimera.git.bare import mend_bare
+
+        mend_bare(repo.git_dir)
         store = Store(repo, self.reporter)
         store.key, store._project = self.key, self
         repo.identity = self.repo.identity

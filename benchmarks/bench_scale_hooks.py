@@ -1,4 +1,4 @@
-"""Each event of an agent's hook at 100,000 claims and 20,000 memories.
+"""Each event of an agent's hook at 100,000 claims and 20,000 memories, with facts and a playbook.
 
 It is set against the same files with no record, and with a handful. Arguments name the parts to
 run: warm, cold.
@@ -84,11 +84,21 @@ def add_a_handful(agent):
     run(PROGRAM, "check", cwd=agent.top)
 
 
+def add_advice(top, facts, bullets):
+    repository = git_chimera.open(top)
+    for number in range(facts):
+        repository.facts.set(f"service{number}.port", str(8000 + number))
+    advice = (f"Run the tests of area {number} before those of others" for number in range(bullets))
+    repository.playbook.apply({"type": "ADD", "content": text} for text in advice)
+
+
 def warm(paths):
     paths["handful"] = shutil.copytree(paths["empty"], paths["empty"].with_name("handful"))
     run("git", "update-index", "--refresh", cwd=paths["handful"])
     agents = {size: Agent(paths[size]) for size in ("full", "empty", "handful")}
     add_a_handful(agents["handful"])
+    add_advice(paths["handful"], facts=2, bullets=2)
+    add_advice(paths["full"], facts=200, bullets=100)
     for size in ("full", "handful"):
         for command in (["context"], ["fixes", "--limit", "1"]):
             run(PROGRAM, *command, cwd=paths[size])

@@ -4,6 +4,7 @@ import pytest
 from agents.replay import Agent, claims, faults, said
 from support import claim_fields, made_up_id, wait_for
 
+from git_chimera.agents.hooks.entry import prepare
 from git_chimera.agents.hooks.hurry import PATIENCE, Hurry
 from git_chimera.files import FileLock
 from git_chimera.store.record import encode_record
@@ -31,6 +32,14 @@ def test_the_context_follows_once_the_cache_is_warm(repo, agent):
         pass
     assert "Count in cents" in said(agent.fire("prompt"))
     assert faults() == []
+
+
+def test_idle_events_stay_idle_meanwhile(repo, agent):
+    idle = [agent.payload("edit"), agent.payload("pass", tool_input={"command": "ls"})]
+    with FileLock(repo.path / ".git/chimera/warming.lock").held(1):
+        agent.fire("start")
+        assert not any(prepare(agent.name, payload.encode()) for payload in idle)
+    assert all(prepare(agent.name, payload.encode()) for payload in idle)
 
 
 def test_what_was_put_off_is_written_in_the_background(repo, agent, monkeypatch):

@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from git_chimera.cli.repairs import known_fix_lines
+from git_chimera.files import FileLock
 from git_chimera.ledger.runner import DETACHED
 from git_chimera.ledger.wrap import WrapOptions
 from git_chimera.recall import fixes as fixes_module
@@ -145,8 +146,8 @@ def test_a_failing_run_does_not_wait_for_a_cold_cache(repo, monkeypatch):
     check(repo, "pass\n")
     monkeypatch.setattr(fixes_module, "_PATIENCE", 1)
     assert "the cache is behind" in hint(repo, failed)
-    repo.open().fixes.find()
-    assert "was fixed" in hint(repo, failed)
+    with FileLock(repo.path / ".git/chimera/warming-fixes.lock").held(60):
+        assert "was fixed" in hint(repo, failed)
 
 
 def test_a_passing_run_loads_none_of_this(repo):

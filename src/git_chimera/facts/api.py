@@ -16,6 +16,7 @@ from git_chimera.facts.sources import bind, read_sources
 from git_chimera.facts.statement import folded
 from git_chimera.ledger.trust import UNSIGNED
 from git_chimera.store.log import Store
+from git_chimera.store.readback import not_readable
 from git_chimera.text import count, one_line, short, some
 
 if TYPE_CHECKING:
@@ -87,7 +88,8 @@ class Facts:
                     f"{key} was a past permission, and is now a plain fact;"
                     " set it with --authority to keep it marked as history"
                 )
-            entry = self.by_id([oid])[oid]
+            if (entry := self.by_id([oid]).get(oid)) is None:
+                raise not_readable(oid)
         self._warn_of([entry])
         return entry
 

@@ -1,7 +1,5 @@
 """Reading metrics as users type them, and choosing and comparing experiments by them."""
 
-import csv
-import io
 import math
 import operator
 import re
@@ -166,6 +164,9 @@ def _difference(value: float, base: float) -> float | None:
 
 
 def as_csv(entries: Sequence[Entry[Commit]]) -> str:
+    import csv
+    import io
+
     fixed = ["id", "at", "branch", "title", "experiment", "hypothesis", "conclusion", "freshness"]
     names = metric_names(entries)
     text = io.StringIO()

@@ -10,7 +10,6 @@ from git_chimera.errors import BadInputError, NotFoundError
 from git_chimera.ledger.current import open_session
 from git_chimera.memory import chat, projects, transcripts
 from git_chimera.memory.choices import one_of
-from git_chimera.memory.erasing import erase
 from git_chimera.memory.records import TURNS, Turn
 from git_chimera.memory.times import microseconds, moment
 from git_chimera.memory.transcripts import FORMATS, TurnEntry
@@ -174,6 +173,8 @@ class Turns:
         return oid
 
     def _erase(self, rows: Iterable[Sequence[Any]], dry_run: bool) -> int:
+        from git_chimera.memory.erasing import erase
+
         doomed = {row[0] for row in rows}
         if self._store.has_private and not dry_run:
             erase(self._store.private, TURNS, doomed)

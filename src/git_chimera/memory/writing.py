@@ -20,7 +20,6 @@ from git_chimera.memory.citations import cite
 from git_chimera.memory.entries import BranchInfo, Entry
 from git_chimera.memory.experiments import storable
 from git_chimera.memory.freshness import Checker
-from git_chimera.memory.grounding import ground
 from git_chimera.memory.lens import Lens
 from git_chimera.memory.likeness import NEAR_DUPLICATE, near_duplicate
 from git_chimera.memory.records import (
@@ -41,6 +40,7 @@ from git_chimera.memory.records import (
 from git_chimera.store.importing import Imported, append_once
 from git_chimera.store.log import Appended, Store
 from git_chimera.store.notes import Notes
+from git_chimera.store.readback import not_readable
 from git_chimera.store.record import Json
 from git_chimera.store.schema import Record
 from git_chimera.text import count, short, some
@@ -106,6 +106,8 @@ class MemoryWriter:
         observed: GitState | None = None,
     ) -> Committed:
         """`observed` is the working tree, if the caller has only just looked at it."""
+        from git_chimera.memory.grounding import ground
+
         _require_text(title=title)
         store, branch = self._store, self._active.existing()
         if experiment:
@@ -144,6 +146,8 @@ class MemoryWriter:
         session: str | None = None,
         lenient: bool = False,
     ) -> Entry[Decision]:
+        from git_chimera.memory.grounding import ground
+
         _require_text(topic=topic, decision=decision)
         branch = self._active.existing()
         linked = [linked_commit] if linked_commit else []
@@ -242,6 +246,8 @@ class MemoryWriter:
 
     def confirm(self, prefix: str, *, files: Sequence[str] = ()) -> Entry[Remembered]:
         """Say that a record still holds: cite `files`, or what it cited, as they are now."""
+        from git_chimera.memory.grounding import ground
+
         store = self._store
         entry, branch = self._with_home(prefix)
         checked = [] if files else entry.checked(Checker(store.repo)).citations
@@ -307,7 +313,8 @@ class MemoryWriter:
         return appended
 
     def _written(self, branch: str, oid: str) -> Entry[Any]:
-        entry = look(self._store, branch, lambda lens: lens.resolve(oid))
+        if (entry := look(self._store, branch, lambda lens: lens.entry(oid))) is None:
+            raise not_readable(oid)
         if not entry.trusted and not entry.forgotten:
             self._store.reporter.warn(
                 f"{short(oid)} has {UNSIGNED}: it stays out of context, and has no say about"

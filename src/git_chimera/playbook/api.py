@@ -17,6 +17,7 @@ from git_chimera.playbook.requests import Operation, Rating, checked_operations,
 from git_chimera.playbook.shelf import Shelf, locate
 from git_chimera.playbook.values import Applied, Bullet, Rated
 from git_chimera.store.log import Store
+from git_chimera.store.readback import not_readable
 from git_chimera.store.record import Json, canonical_json
 from git_chimera.text import count, one_line
 
@@ -123,7 +124,8 @@ class Playbook:
         author: str | None = None,
     ) -> Bullet:
         operation = Operation("ADD", None, None, section, content, trigger, action)
-        return self.get(self.apply([operation], scope=scope, author=author).ids("ADD")[0], scope)
+        (oid,) = self.apply([operation], scope=scope, author=author).ids("ADD")
+        return self._stored(oid, scope)
 
     def apply(
         self,
@@ -255,7 +257,7 @@ class Playbook:
         """Put a bullet in the other playbook; the first is archived, unless `keep` is set."""
         from git_chimera.playbook.transfer import move
 
-        return self.get(move(*self._locate(name, None), to, keep=keep), to)
+        return self._stored(move(*self._locate(name, None), to, keep=keep), to)
 
     def export(
         self,
@@ -276,6 +278,12 @@ class Playbook:
         chosen = [] if remove else ranking.commended(shelf.bullets(), None, budget, None)
         block = None if remove else export.block_lines(chosen, shelf.sections)
         return export.Exported(path, len(chosen), export.write_block(path, block, dry_run=dry_run))
+
+    def _stored(self, oid: str, scope: Scope) -> Bullet:
+        try:
+            return self.get(oid, scope)
+        except NotFoundError:
+            raise not_readable(oid) from None
 
     def _shelves(self, scope: Scope | None, as_of: date | None = None) -> list[Shelf]:
         return [Shelf(self._store, one, as_of) for one in (SCOPES if scope is None else [scope])]

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from git_chimera.errors import BadInputError, NotFoundError
-from git_chimera.memory.patterns import Pattern, is_same_pattern
 from git_chimera.memory.terms import is_negated, terms
 from git_chimera.playbook.book import newest_first
 from git_chimera.playbook.draft import Draft, section_named
@@ -15,6 +15,9 @@ from git_chimera.playbook.shelf import Shelf
 from git_chimera.playbook.values import Bullet, LessonEntry
 from git_chimera.playbook.words import alike_pairs
 from git_chimera.store.record import Json
+
+if TYPE_CHECKING:
+    from git_chimera.memory.patterns import Pattern
 
 _PRUNED_AS_HARMFUL = "pruned: harmful"
 _PRUNED_FOR_SIZE = "pruned: over the size limit"
@@ -104,6 +107,8 @@ def learn(draft: Draft, threshold: int) -> None:
 
 def promoted_by(shelves: Sequence[Shelf]) -> Callable[[str], bool]:
     """Tells whether a pattern of memory is a bullet, or was one before an edit or a prune."""
+    from git_chimera.memory.patterns import is_same_pattern
+
     said: dict[str, set[str]] = {}
     for group in (group for shelf in shelves for group in shelf.book.groups()):
         for text in filter(None, (version.record.content for version in group.versions)):
@@ -119,7 +124,7 @@ def promoted_by(shelves: Sequence[Shelf]) -> Callable[[str], bool]:
     return is_promoted
 
 
-def promote(draft: Draft, patterns: Iterable[Pattern]) -> None:
+def promote(draft: Draft, patterns: Iterable["Pattern"]) -> None:
     is_promoted = promoted_by([draft.shelf, Shelf(draft.shelf.project, "global")])
     for pattern in patterns:
         if pattern.quality >= 0.5 and not is_promoted(pattern.text):

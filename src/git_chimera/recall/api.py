@@ -20,7 +20,6 @@ from git_chimera.memory.lens import Lens
 from git_chimera.memory.records import TIERS
 from git_chimera.memory.times import Period
 from git_chimera.recall.budget import Context, Item, fit
-from git_chimera.recall.bullets import playbook_of
 from git_chimera.recall.outline import SECTIONS, Request
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
@@ -196,12 +195,13 @@ class Recall:
         limit: int | None = None,
     ) -> list[Pattern]:
         """`Memory.patterns`, where those that the playbook holds count as promoted."""
-        playbook = playbook_of(self._store)
+        from git_chimera.playbook.api import Playbook
+
         return _memory(self._store, self._active.name).patterns(
             min_occurrences=min_occurrences,
             search=search,
             since=since,
-            is_promoted=playbook.promotion_test() if playbook else None,
+            is_promoted=Playbook(self._store).promotion_test(),
             include_promoted=include_promoted,
             limit=limit,
         )

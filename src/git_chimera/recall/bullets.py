@@ -6,16 +6,13 @@ from git_chimera.config import data_home
 from git_chimera.store.log import Store
 
 if TYPE_CHECKING:
-    from git_chimera.playbook.api import Playbook
+    from git_chimera.playbook.shelf import Shelf
 
 
-def has_playbook(store: Store) -> bool:
-    return (data_home() / "global.git").exists() or "playbook" in store.visible_tips()
+def shelves_of(store: Store) -> "list[Shelf]":
+    if not (data_home() / "global.git").exists() and "playbook" not in store.visible_tips():
+        return []
+    from git_chimera.playbook.records import SCOPES
+    from git_chimera.playbook.shelf import Shelf
 
-
-def playbook_of(store: Store) -> "Playbook | None":
-    if not has_playbook(store):
-        return None
-    from git_chimera.playbook.api import Playbook
-
-    return Playbook(store)
+    return [Shelf(store, scope) for scope in SCOPES]

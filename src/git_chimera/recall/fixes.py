@@ -1,7 +1,6 @@
 """Failures that were later fixed, and failures that only came and went."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
@@ -156,12 +155,18 @@ class Fixes:
                 best = best or (one if is_exact else None)
             return self._found(db, [best] if best else [], None, fingerprint)
 
-        patience = self._store.cache.patience
-        patience = _PATIENCE if patience is None else patience
-        found = None
-        with suppress(BacklogError, LockTimeoutError):
+        standing = self._store.cache.patience  # whoever set one sees to the cache themselves
+        patience, found = _PATIENCE if standing is None else standing, None
+        try:
             found = self._store.cache.query(ask, CLAIMS, PRINTS, patience=patience)
             found = self._with_memories(found, patience)
+        except LockTimeoutError:
+            pass
+        except BacklogError:
+            if standing is None:
+                from git_chimera.recall.warming import warm_later
+
+                warm_later(self._store)
         return found
 
     def _like(self, db: Connection, fingerprint: Fingerprint, most: int) -> Iterator[Stored[Claim]]:

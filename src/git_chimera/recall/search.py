@@ -12,7 +12,7 @@ from git_chimera.memory.choices import listed_in, one_of
 from git_chimera.memory.terms import terms
 from git_chimera.memory.times import Period, microseconds
 from git_chimera.recall import ranking
-from git_chimera.recall.bullets import playbook_of
+from git_chimera.recall.bullets import shelves_of
 from git_chimera.recall.candidates import Filter, Pool, gather
 from git_chimera.recall.documents import KEY_SHIFT, KINDS, MEMORY_KINDS, Document
 from git_chimera.recall.hits import Hit, Results, hits_for
@@ -136,8 +136,8 @@ class Search:
     def _playbook(self, store: Store) -> Pool:
         """A playbook is small and always changing, so it is read whole, and not indexed."""
         pool = Pool(spread=dict.fromkeys(self._terms, 0))
-        playbook = playbook_of(store)
-        for bullet in playbook.bullets() if playbook else ():
+        bullets = [bullet for shelf in shelves_of(store) for bullet in shelf.bullets()]
+        for bullet in sorted(bullets, key=lambda bullet: (-bullet.score, bullet.id)):
             time, its = microseconds(bullet.at), terms(bullet.text)
             pool.size, pool.terms = pool.size + 1, pool.terms + len(its)
             shared = pool.spread.keys() & its

@@ -15,7 +15,7 @@ from git_chimera.ledger.verdict import State
 from git_chimera.memory.scratch import Scratchpad
 from git_chimera.recall import outline
 from git_chimera.recall.budget import Item
-from git_chimera.recall.bullets import has_playbook
+from git_chimera.recall.bullets import shelves_of
 from git_chimera.recall.lines import fact_line, plain, quoted, tag
 from git_chimera.recall.outline import Request
 from git_chimera.store.layout import LEDGER
@@ -112,14 +112,11 @@ class Surroundings:
         return index.query(self._store, ask)
 
     def _bullets(self) -> Iterator[Item]:
-        if not has_playbook(self._store):
+        if not (shelves := shelves_of(self._store)):
             return
         from git_chimera.playbook.ranking import commended
-        from git_chimera.playbook.records import SCOPES
-        from git_chimera.playbook.shelf import Shelf
 
         task = " ".join([self._request.query or "", *self._request.paths]).strip()
-        shelves = [Shelf(self._store, scope) for scope in SCOPES]
         bullets = [bullet for shelf in shelves for bullet in shelf.bullets()]
         self.untrusted.update(bullet.id for bullet in bullets if not bullet.trusted)
         self.untrusted.update(*(shelf.overruled for shelf in shelves))

@@ -130,7 +130,7 @@ class Conversation:
         data = json.dumps(asdict(state)).encode()
         write_atomically(Path(self.place.path(STATE)), data, mode=0o600)
         if state.owes_context or state.owed_notes:
-            self.write(OWED, "1")
+            self.write(OWED, "notes" if state.owed_notes else "context")
         else:
             Path(self.place.path(OWED)).unlink(missing_ok=True)
 

@@ -8,7 +8,7 @@ import time
 from git_chimera.agents import events
 from git_chimera.agents.adapters import Adapter, adapter_for
 from git_chimera.agents.events import Answer, Event, Payload
-from git_chimera.agents.hooks.place import Place, locate
+from git_chimera.agents.hooks.place import Place, is_path, locate
 from git_chimera.agents.hooks.triage import needs_work
 from git_chimera.errors import BadInputError
 
@@ -44,6 +44,8 @@ def prepare(agent: str, data: bytes) -> tuple[Adapter, Event, Place] | None:
         raise BadInputError("BAD_EVENT", "the event has no hook_event_name", hint)
     adapter = adapter_for("cursor" if "cursor_version" in payload.fields else agent)
     event = adapter.read(payload)
+    if event and not is_path(event.cwd):
+        raise BadInputError("BAD_EVENT", "the event's folder is no path", hint)
     place = event and locate(event)
     if not (event and place and needs_work(event, place)):
         return None

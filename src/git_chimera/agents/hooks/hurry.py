@@ -1,14 +1,12 @@
 """A hook does not wait for the cache. It goes on without, and leaves that work to `warming`."""
 
-import subprocess
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from git_chimera.agents.hooks.place import Place
 from git_chimera.config import data_home
-from git_chimera.files import FileLock, LockTimeoutError
+from git_chimera.files import LockTimeoutError
 from git_chimera.store.ingest import BacklogError
 from git_chimera.store.log import Store
 
@@ -21,7 +19,6 @@ _WAIT_SECONDS = 1.0  # for the query of another process
 class Hurry:
     def __init__(self, store: Store, place: Place) -> None:
         self._place = place
-        self._warming = FileLock(Path(place.git_dir, "chimera", "warming.lock"))
         self._stores = [store, *([store.private] if store.has_private else [])]
         self._stores += [store.personal] if (data_home() / "global.git").is_dir() else []
         #: Where `.git` is read-only, no cache lasts, so there is none to warm.
@@ -29,9 +26,7 @@ class Hurry:
         self.is_behind = False
 
     def begin(self) -> None:
-        wait = 0.0
-        with suppress(LockTimeoutError, OSError), self._warming.held(0):
-            wait = _WAIT_SECONDS
+        wait = 0.0 if self._place.is_warming() else _WAIT_SECONDS
         for store in self._stores:
             store.cache.patience = PATIENCE if self.can_warm else 10 * PATIENCE
             store.cache.wait = wait
@@ -53,15 +48,8 @@ class Hurry:
 
     def hand_over(self) -> None:
         """Start the background work if there is any, unless it is under way."""
-        if not (self.is_behind and self.can_warm):
-            return
-        with suppress(LockTimeoutError), self._warming.held(0) as lock:
-            program = [sys.executable, "-P", "-m", "git_chimera.agents.hooks.warming"]
-            subprocess.Popen(
-                [*program, self._place.top, self._place.git_dir, str(lock)],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                pass_fds=[lock],
-                start_new_session=True,
-            )
+        if self.is_behind and self.can_warm:
+            from git_chimera.recall.warming import start
+
+            place = self._place
+            start(Path(place.warming_lock), f"{__package__}.warming", place.top, place.git_dir)

@@ -2,6 +2,7 @@
 
 import os
 
+from git_chimera.agents.hooks.place import is_path
 from git_chimera.agents.hooks.shell import Simple, split
 
 _LONGEST_LINE = 100_000
@@ -110,4 +111,5 @@ def _activates(argv: list[str]) -> bool:
 def _changed(folder: str | None, argv: list[str]) -> str | None:
     if folder is None or len(argv) != 2 or argv[1] == "-" or set(argv[1]) & set("$`*?"):
         return None
-    return os.path.normpath(os.path.join(folder, os.path.expanduser(argv[1])))
+    target = os.path.expanduser(argv[1]) if is_path(argv[1]) else None
+    return None if target is None else os.path.normpath(os.path.join(folder, target))

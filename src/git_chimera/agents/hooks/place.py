@@ -8,7 +8,7 @@ STATE = "state.json"
 MODEL = "model"
 #: Tells one compaction's summary from the next.
 SUMMARY = "summary"
-#: There while something waits for an event at which the agent listens.
+#: There while something waits for an event at which the agent listens: "context" or "notes".
 OWED = "owed"
 #: A stamp of the memory logs, a NUL, and a line for each cited path that is not touched yet.
 CITED = "cited"
@@ -21,6 +21,7 @@ class Place:
         self.is_spooled = not os.access(git_dir, os.W_OK)
         home = f"{top}/.chimera/spool" if self.is_spooled else f"{git_dir}/chimera"
         self.conversations = f"{home}/conversations"
+        self.warming_lock = f"{git_dir}/chimera/warming.lock"
         self.name = "".join(
             c if c.isascii() and (c.isalnum() or c == "-") else "_" for c in conversation[-120:]
         )
@@ -33,6 +34,8 @@ class Place:
 
     def inside(self, path: str) -> str | None:
         """An absolute path from the top of the worktree; None if it lies outside."""
+        if not is_path(path):
+            return None
         for spelling in (os.path.realpath(path), os.path.normpath(path)):
             if f"{spelling}/".startswith(f"{self.top.rstrip('/')}/"):
                 return os.path.relpath(spelling, self.top)
@@ -47,6 +50,17 @@ class Place:
                 return None
             above = os.path.dirname(above)
         return folder
+
+    def is_warming(self) -> bool:
+        """Whether the cache is being brought up to date for the hooks."""
+        import fcntl
+
+        try:
+            with open(self.warming_lock, "rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
 
     def untouched(self) -> bytes | None:
         """The lines of `CITED`, unless memory has changed since they were written."""
@@ -64,6 +78,14 @@ class Place:
         names = sorted(os.listdir(tips)) if os.path.isdir(tips) else []
         memory = (read_text(f"{tips}/{name}") for name in names if name.startswith("memory+"))
         return "tips " + "".join(memory)
+
+
+def is_path(text: str) -> bool:
+    """JSON can hold what no file's name can."""
+    try:
+        return b"\0" not in os.fsencode(text)
+    except UnicodeError:
+        return False
 
 
 def as_line(path: str) -> bytes:

@@ -18,7 +18,8 @@ from git_chimera.agents.hooks.runners import launched, task_type
 
 
 def needs_work(event: Event, place: Place) -> bool:
-    if event.is_heard and os.path.exists(place.path(OWED)):
+    owed = event.is_heard and place.read(OWED)
+    if owed and not (owed == "context" and place.is_warming()):
         return True
     if event.kind in (events.BEFORE_COMMAND, events.AFTER_COMMAND):
         found = steps(event.command, event.cwd)
@@ -28,7 +29,8 @@ def needs_work(event: Event, place: Place) -> bool:
         return any(task_type(step.argv) or _may_be_in(policy, step.argv) for step in found)
     if event.kind == events.FILES:
         cited = place.untouched()
-        return cited is None or any(as_line(path) in cited for path in files_of(event, place))
+        may_be_cited = cited is None or any(as_line(p) in cited for p in files_of(event, place))
+        return may_be_cited and not place.is_warming()
     if event.kind == events.MODEL:
         is_compacted = event.text and summary_mark(event) != place.read(SUMMARY)
         return bool(is_compacted) or event.model not in ("", place.read(MODEL))

@@ -8,19 +8,16 @@ from git_chimera.agents.hooks.ending import finish_what_waits
 from git_chimera.agents.hooks.mishaps import Mishaps
 from git_chimera.agents.hooks.place import Place
 from git_chimera.api import Repository
-from git_chimera.ledger.index import CLAIMS
-from git_chimera.memory.index import MEMORIES
-from git_chimera.recall.fixes_index import PRINTS
+from git_chimera.recall.warming import warm
 
 
-def warm(place: Place, lock: int) -> None:
+def catch_up(place: Place, lock: int) -> None:
     """`lock` is a descriptor that tells hooks, while it is open, that this is under way."""
     mishaps = Mishaps("warming", place.top)
     with mishaps.caught():
         repository = Repository(place.top, reporter=mishaps)
         with mishaps.caught():
-            for view in (MEMORIES, CLAIMS, PRINTS):
-                repository.store.cache.query(lambda db: None, view)
+            warm(repository.store)
             repository.turns.conversations(1)
             repository.recall.context()  # which reads all the rest
         # A hook that puts something off from here on starts another of us.
@@ -32,4 +29,4 @@ def warm(place: Place, lock: int) -> None:
 
 
 if __name__ == "__main__":
-    warm(Place(sys.argv[1], sys.argv[2], ""), int(sys.argv[3]))
+    catch_up(Place(sys.argv[1], sys.argv[2], ""), int(sys.argv[3]))

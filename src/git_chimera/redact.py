@@ -8,7 +8,7 @@ a literal, and is linear in the length of the text. Redacting twice changes noth
 import json
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -309,6 +309,7 @@ _RULES = (
         _looks_generated,
     ),
 )
+_TRIGGERS = tuple({word for rule in _RULES for word in rule.triggers})
 
 _SECRET_VARIABLE = (
     r"(?:TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|APIKEY|CREDENTIALS?)(?:_|\d*$)"
@@ -403,9 +404,10 @@ def _is_secret_flag(argument: str) -> bool:
     return re.fullmatch(rf"(?i)--?+(?!no-)[\w-]{{0,40}}?(?:{_NAME})", argument) is not None
 
 
-def _triggered(text: str) -> Iterator[_Rule]:
+def _triggered(text: str) -> list[_Rule]:
     lowered = text.lower().replace("passed", " ")  # or every test run would compile the rules
-    return (rule for rule in _RULES if any(word in lowered for word in rule.triggers))
+    found = set(filter(lowered.__contains__, _TRIGGERS))
+    return [rule for rule in _RULES if not found.isdisjoint(rule.triggers)] if found else []
 
 
 def _replace(rule: _Rule, match: re.Match[str]) -> str:

@@ -147,8 +147,9 @@ class Batch:
         self, record: R, *keys: str, replaces: Callable[[Json], bool] | None = None
     ) -> str:
         """Add it unless a version agrees on `keys`. It supersedes those that it `replaces`."""
-        origin, fields = _origin_of(record), to_fields(record, self.store.redactor)
+        origin = _origin_of(record)
         earlier = self.versions(origin)
+        fields = to_fields(record, self.store.redactor) if earlier else {}
         for oid, old in earlier:
             if all(old.get(key) == fields.get(key) for key in keys):
                 return self.met_again(oid)

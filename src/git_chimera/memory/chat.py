@@ -132,8 +132,8 @@ def _exported(item: Json) -> Turn:
 
 def _paired(messages: list[Any], started: str | None) -> list[Turn]:
     """Each user message opens a turn, which holds all up to the next."""
-    turns: list[Turn] = []
-    system = ""
+    opened: list[tuple[Turn, list[str], list[Json]]] = []  # with its replies and tool calls
+    system: list[str] = []
     for place, message in enumerate(messages, 1):
         if not isinstance(message, dict):
             raise ValueError(f"message {place} is not an object")
@@ -143,17 +143,26 @@ def _paired(messages: list[Any], started: str | None) -> list[Turn]:
         except ValueError as error:
             raise ValueError(f"message {place}: {error}") from None
         if role == "system":
-            system = _joined(system, text)
+            system.append(text)
             continue
-        if role == "user" or not turns:
-            turns.append(Turn(at=_time(message) or started, session_id="", number=0, system=system))
-            system = ""
-        turn = replace(turns[-1], tool_calls=(*turns[-1].tool_calls, *calls))
-        if role == "user":
-            turn = replace(turn, user=text, speaker=str(message.get("name") or ""))
-        elif role == "assistant":
-            turn = replace(turn, assistant=_joined(turn.assistant, text))
-        turns[-1] = turn
+        if role == "user" or not opened:
+            turn = Turn(
+                at=_time(message) or started,
+                session_id="",
+                number=0,
+                system=_joined(system),
+                user=text if role == "user" else "",
+                speaker=str(message.get("name") or "") if role == "user" else "",
+            )
+            opened.append((turn, [], []))
+            system = []
+        _, replies, all_calls = opened[-1]
+        all_calls += calls
+        if role == "assistant":
+            replies.append(text)
+    turns = (
+        replace(t, assistant=_joined(said), tool_calls=tuple(made)) for t, said, made in opened
+    )
     return [turn for turn in turns if turn.text or turn.tool_calls]
 
 
@@ -237,7 +246,7 @@ def _first(item: Json, *keys: str) -> Any:
     return next((item[key] for key in keys if item.get(key) is not None), None)
 
 
-def _joined(*texts: str) -> str:
+def _joined(texts: list[str]) -> str:
     return "\n\n".join(filter(None, texts))
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, dataclass, fields, is_dataclass
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from git_chimera.redact import Redactor
@@ -110,14 +111,22 @@ def from_blob(record_type: type[R], data: bytes) -> R:
     return from_fields(record_type, parse_record(data))
 
 
+@cache
+def _defaults(kind: Any) -> dict[str, Any]:
+    return {
+        field.name: field.default if field.default_factory is MISSING else field.default_factory()
+        for field in fields(kind)
+    }
+
+
 def _plain(value: Any) -> Any:
+    if value is None or isinstance(value, (str, int)):
+        return value
     if is_dataclass(value):
-        present = ((field, getattr(value, field.name)) for field in fields(value))
         return {
-            field.name: _plain(item)
-            for field, item in present
-            if item
-            != (field.default if field.default_factory is MISSING else field.default_factory())
+            name: _plain(item)
+            for name, default in _defaults(value.__class__).items()
+            if (item := getattr(value, name)) != default
         }
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}

@@ -64,7 +64,7 @@ def blocks(text: str, layout: Layout, name: str, report: ImportReport) -> Iterat
     """In the order of the file. A header that is only quoted stays in the text around it."""
     lines = text.split("\n")
     header = re.compile(rf"\s*##\s*\[({layout.letter}\d{{1,9}})\]\s*{layout.header}", re.IGNORECASE)
-    label = re.compile(rf"\s?\*\*({'|'.join(layout.labels)})(?:\*\*:|:\*\*)\s?", re.IGNORECASE)
+    label = re.compile(rf"\s?\*\*((?a:{'|'.join(layout.labels)}))(?:\*\*:|:\*\*)\s?", re.IGNORECASE)
     names = {known.lower(): known for known in layout.labels}
     labelled = [
         (names[m[1].lower()], m.end()) if (m := label.match(line)) else None for line in lines
@@ -114,7 +114,7 @@ def _values(
 def sections(text: str, *titles: str) -> dict[str, str]:
     """The text under each `## title`, up to the journal. A placeholder counts as nothing."""
     head = re.split(r"(?im)^# Milestone Journal[^\S\n]*+$", text)[0]
-    parts = re.split(rf"(?im)^## ({'|'.join(titles)})[ \t]*$", head)
+    parts = re.split(rf"(?im)^## ((?a:{'|'.join(titles)}))[ \t]*$", head)
     found = dict.fromkeys(titles, "")
     for title, body in reversed(list(zip(parts[1::2], parts[2::2], strict=True))):
         value = body.strip().removesuffix("---").strip()

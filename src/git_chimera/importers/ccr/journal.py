@@ -304,7 +304,7 @@ def _split(text: str, separator: str) -> tuple[str, ...]:
 
 
 def _experiment(text: str) -> Experiment:
-    parts = re.split(r"(?im)^[ \t]*- (ID|Hypothesis|Metrics|Conclusion):[ \t]?", text)
+    parts = re.split(r"(?im)^[ \t]*- ((?a:ID|Hypothesis|Metrics|Conclusion)):[ \t]?", text)
     said = {key.lower(): value.strip() for key, value in zip(parts[1::2], parts[2::2], strict=True)}
     # A value may hold commas: only one that a `name=` follows ends it.
     pairs = (pair.partition("=") for pair in _split(said.pop("metrics", ""), r", (?=[^,=]{1,80}=)"))

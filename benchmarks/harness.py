@@ -28,7 +28,9 @@ def peer(name):
     folder = PEERS / name
     if not (folder / "ready").exists():
         pythons, packages = _REQUIREMENTS[name]
-        python = next(filter(None, map(shutil.which, pythons)), None)
+        found = filter(None, map(shutil.which, pythons))
+        # A version manager's shim is on PATH even where its version is not installed.
+        python = next((path for path in found if run(path, "-V", check=False)), None)
         if python is None:
             print(f"{name} is left out: it needs {' or '.join(pythons)} on PATH")
             return None

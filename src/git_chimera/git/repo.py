@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -138,6 +138,15 @@ class GitRepo:
         request = os.fsencode("".join(f"{revision}\n" for revision in revisions))
         answers = self.git.run("cat-file", "--batch-check=%(objectname)", stdin=request)
         return [a if self.is_object_id(a) else None for a in os.fsdecode(answers).split("\n")[:-1]]
+
+    def present(self, ids: Collection[str]) -> list[str]:
+        """Those that git may have. It gives up at a damaged one, so all after that may be here."""
+        request = "".join(f"{oid}\n" for oid in ids).encode()
+        answers = (
+            self.git.attempt("cat-file", "--batch-check", stdin=request).stdout if ids else b""
+        )
+        absent = set(re.findall(r"(?m)^(\w+) missing$", os.fsdecode(answers)))
+        return [oid for oid in ids if oid not in absent]
 
     def commit(self, revision: str) -> tuple[str, str]:
         """The commit that a user's `revision` names, and its tree."""

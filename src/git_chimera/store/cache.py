@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from git_chimera.errors import SystemFailureError
 from git_chimera.files import FileLock, LockTimeoutError
-from git_chimera.store.ingest import BASE_SCHEMA, BacklogError, Ingest, RewoundError
+from git_chimera.store.ingest import BASE_SCHEMA, BacklogError, Ingest, RewoundError, is_any_back
 from git_chimera.store.layout import log_kind
-from git_chimera.store.record import MAX_RECORD_BYTES, InvalidRecordError, Json
+from git_chimera.store.record import InvalidRecordError, Json
 
 if TYPE_CHECKING:
     from git_chimera.store.log import Store
@@ -215,13 +215,10 @@ class Cache:
             self._report(faults)
 
     def _report(self, faults: Sequence[tuple[str, str, str, str | None]]) -> None:
-        # A fetch or a restored file can bring back an object without moving any ref.
-        lost = [(oid, kind) for _, oid, _, kind in faults if kind]
+        lost = {oid: kind for _, oid, _, kind in faults if kind}
         with self._store.reader() as reader:
-            for oid, kind in lost[:20]:
-                with suppress(SystemFailureError):
-                    reader.read(oid, kind, MAX_RECORD_BYTES)
-                    raise RewoundError
+            if is_any_back(reader, lost):
+                raise RewoundError
         log, oid, problem, _ = faults[0]
         more = f" (and {len(faults) - 1:,} more)" if len(faults) > 1 else ""
         way_out = "Run `git chimera verify --repair`" if lost else "See `git chimera verify`"

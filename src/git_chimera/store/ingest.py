@@ -3,11 +3,13 @@
 import json
 import sqlite3
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 
 from git_chimera.git.reader import ObjectError, ObjectReader
 from git_chimera.reporter import LARGE_BATCH, Reporter
-from git_chimera.store.layout import LEDGER, log_kind, read_contents
+from git_chimera.store.layout import LEDGER, log_kind, read_commit, read_contents
 from git_chimera.store.record import (
     MAX_RECORD_BYTES,
     InvalidRecordError,
@@ -55,7 +57,7 @@ CREATE TABLE sources (sha256 TEXT PRIMARY KEY, id TEXT) WITHOUT ROWID;
 -- The key that validly signed a commit, or NULL. Filled in when someone asks.
 CREATE TABLE signatures (commit_id TEXT PRIMARY KEY, key BLOB) WITHOUT ROWID;
 
--- What was passed over. `kind` is the kind of object, if it could not be loaded at all.
+-- What was passed over. `kind` is the kind of object, if it is missing or corrupt.
 CREATE TABLE faults (log TEXT, object TEXT PRIMARY KEY, problem TEXT, kind TEXT);
 CREATE TABLE views (name TEXT PRIMARY KEY, version INTEGER, seq INTEGER);
 """
@@ -90,6 +92,20 @@ def origin_key(tool: str, its_id: str) -> str | None:
     return sql_text(f"{tool}\n{its_id}")
 
 
+def is_any_back(reader: ObjectReader, lost: Mapping[str, str]) -> bool:
+    """A fetch or a restored file can bring back an object, of these kinds, and move no ref."""
+    readers: dict[str, Callable[[str], object]] = {
+        "commit": partial(read_commit, reader),
+        "tree": partial(read_contents, reader),
+        "blob": partial(reader.read, kind="blob", limit=MAX_RECORD_BYTES),
+    }
+    for oid in reader.repo.present(lost):
+        with suppress(ObjectError):
+            readers[lost[oid]](oid)
+            return True
+    return False
+
+
 class Ingest:
     def __init__(
         self, db: sqlite3.Connection, reader: ObjectReader, reporter: Reporter, patience: int | None
@@ -116,7 +132,7 @@ class Ingest:
             self._spend(2)
             self._reporter.progress(label, len(parents))
             if isinstance(commit, ObjectError):
-                self._fault(log, commit.oid, commit.message, "commit")
+                self._unreadable(log, commit, "commit")
                 parents[oid] = ()
             else:
                 parents[oid] = commit.parents
@@ -156,7 +172,7 @@ class Ingest:
         try:
             contents = read_contents(self._reader, tree)
         except ObjectError as error:
-            self._fault(log, error.oid, error.message, "tree")
+            self._unreadable(log, error, "tree")
             return []
         self._spend(len(contents.records))
         if contents.strays:
@@ -181,7 +197,7 @@ class Ingest:
         try:
             body = self._reader.read(oid, "blob", MAX_RECORD_BYTES)
         except ObjectError as error:
-            self._fault(log, oid, error.message, "blob")
+            self._unreadable(log, error, "blob")
             return None
         try:
             fields, readable = parse_record(body), True
@@ -197,6 +213,10 @@ class Ingest:
         )
         insert = "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         return self._db.execute(insert, row).lastrowid
+
+    def _unreadable(self, log: str, error: ObjectError, kind: str) -> None:
+        may_return = error.fault in ("missing", "corrupt")
+        self._fault(log, error.oid, error.message, kind if may_return else None)
 
     def _fault(self, log: str, oid: str, problem: str, kind: str | None = None) -> None:
         row = (log, oid, sql_text(problem), kind)

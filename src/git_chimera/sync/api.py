@@ -94,8 +94,8 @@ class Sync:
             for stream in report.streams:
                 stream.to_file, stream.sent = True, report.ok and not dry_run
             if report.ok and not dry_run:
-                exchange.mark_published(ready)
-                _write_bundle(store, path, {remote.ref(name): tip for name, tip in ready.items()})
+                with exchange.publishing(ready):
+                    _write_bundle(store, path, {remote.ref(n): tip for n, tip in ready.items()})
         return report
 
     def _run(

@@ -1,6 +1,7 @@
 """One exchange with one remote: look, take in, send."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 
 from git_chimera.git.process import GitError
 from git_chimera.git.reader import ObjectError
@@ -104,8 +105,9 @@ class Exchange:
 
     def send(self, ready: dict[str, str]) -> None:
         """Push. What loses a race goes to the inbox, which any later sync empties."""
-        earlier = {name: self._published.of(name) for name in ready}
-        self.mark_published(ready)  # first, since a push that is cut off may still have arrived
+        earlier = self._mark_published(
+            ready
+        )  # first, since a push that is cut off may still have arrived
         forward = {
             n: t
             for n, t in ready.items()
@@ -123,11 +125,25 @@ class Exchange:
                 stream.refusal = self._explained(why)
         self._empty_inbox()
 
-    def mark_published(self, tips: dict[str, str]) -> None:
+    @contextmanager
+    def publishing(self, tips: dict[str, str]) -> Iterator[None]:
+        """Around a git call that lets `tips` out whole, or fails and lets out nothing."""
+        earlier = self._mark_published(tips)
+        try:
+            yield
+        except GitError:
+            for name, known in earlier.items():
+                self._published.replace(name, known)
+            raise
+
+    def _mark_published(self, tips: dict[str, str]) -> dict[str, list[str]]:
+        """Returns what was marked before."""
+        earlier = {name: self._published.of(name) for name in tips}
         for name, tip in tips.items():
             self._published.advance(
                 name, tip, [self._theirs.get(name)] if name not in self._broken else []
             )
+        return earlier
 
     def _ours(self) -> dict[str, str]:
         logs = {log: tip for log, tip in self._store.tips().items() if is_shared(log)}

@@ -34,6 +34,8 @@ def about_status(repository: "Repository", status: "Status") -> str | None:
     repo, asked = repository.store.repo, changed[:_FILES_ASKED]
     if not asked or not all(os.path.lexists(repo.top / path) for path in asked):
         return None
+    if any(path.startswith(".chimera/") for path in changed):  # the policy is to be committed
+        return None
     if repo.git.run("ls-files", "--", *(f":(top,literal){path}" for path in asked)):
         return None
-    return f"Git does not track {some(changed, 2)}. What a check makes belongs in .gitignore."
+    return f"Git does not track {some(changed, 2)}. If a check makes them, add them to .gitignore."

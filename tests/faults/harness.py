@@ -105,7 +105,7 @@ class Clone(Repo):
         self.launcher.settle()
         self.assert_lists(*others)
         report = self.works("verify", "--json").json()
-        assert (report["errors"], report["warnings"]) == ([], [])
+        assert (report["errors"], report["warnings"]) == ([], []), report
         for check in self.run("status", "--json").json()["checks"]:
             assert check["argv"][0] == "true" or check["state"] not in ("CURRENT", "FLAKY"), check
         for git_dir in self.git_dirs():

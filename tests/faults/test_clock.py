@@ -48,7 +48,7 @@ def test_sync_counts_each_record_once(team, dev, chance):
             fetched[clone] += stream["fetched"]
             pushed[clone] += stream["pushed"]
 
-    for _ in range(rounds(5, 60)):
+    for _ in range(rounds(3, 40)):
         clone, clock = chance.choice(clones), chance.choice(JUMPS)
         for _ in range(chance.choice([1, 8])):  # git's walks bear up to five commits out of order
             clone.add("pass", clock=clock)

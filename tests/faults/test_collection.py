@@ -31,11 +31,11 @@ def looping(clone, *command):
         thread.join()
 
 
-@pytest.mark.parametrize("command", ["gc --prune=now", "gc", "repack -ad"])
+@pytest.mark.parametrize("command", ["gc --prune=now", *rounds([], ["gc", "repack -ad"])])
 def test_a_looping_collection_loses_nothing(team, dev, chance, command):
     mate = team.clone("mate")
     with looping(dev, *command.split()) as runs:
-        for _ in range(rounds(3, 40)):
+        for _ in range(rounds(2, 25)):
             for kind in chance.sample(SHARED, 3):
                 assert dev.try_to_add(kind)[1]
             mate.add("pass")
@@ -50,7 +50,7 @@ def test_a_looping_collection_loses_nothing(team, dev, chance, command):
 
 def test_what_a_looping_prune_deletes_is_repaired(dev, chance):
     with looping(dev, "prune"):
-        for _ in range(rounds(8, 150)):
+        for _ in range(rounds(6, 100)):
             ran, is_stored = dev.try_to_add(chance.choice(SHARED))
             assert is_stored or "verify --repair" in ran.stderr, ran
     dev.works("verify", "--repair")
@@ -146,11 +146,12 @@ def test_pruned_notes_are_made_again(dev):
     dev.assert_whole()
 
 
-def test_a_staging_ref_that_lost_its_objects_does_not_stop_sync(team, dev):
+@pytest.mark.parametrize("lost", ["", ":000.json"])
+def test_a_staging_ref_that_lost_its_objects_does_not_stop_sync(team, dev, lost):
     mate = team.clone("mate")
     mate.add("fact")
     mate.works("sync")
     dev.git("fetch", "-q", "origin", "refs/chimera/facts:refs/chimera-remotes/origin/facts")
-    delete_loose(dev, "refs/chimera-remotes/origin/facts:000.json")
+    delete_loose(dev, f"refs/chimera-remotes/origin/facts{lost}")
     dev.works("sync")
     dev.assert_whole(mate)

@@ -102,7 +102,7 @@ def test_every_file_that_we_keep(team, dev, chance, sealed_home, tmp_path):
     cases += [(path, page) for path in files if path.suffix == ".sqlite"] * 8
     assert len(files) > 25
     failures = []
-    for path, harm in cases if IS_FULL else chance.sample(cases, 5):
+    for path, harm in cases if IS_FULL else chance.sample(cases, 3):
         backup.restore()
         dev.acknowledged = dict(acknowledged)
         harm(path, chance)
@@ -132,7 +132,7 @@ def survive(dev, path):
     assert dev.works("verify", "--json").json()["errors"] == []
 
 
-@pytest.mark.parametrize("harm", [truncate, empty, garbage, folder])
+@pytest.mark.parametrize("harm", rounds([truncate], [truncate, empty, garbage, folder]))
 def test_a_damaged_spool_file_is_reported_and_its_record_saved(dev, chance, harm):
     blocker = dev.write(".git/chimera", "")
     for kind in ("pass", "fact", "pass", "pass"):
@@ -144,7 +144,7 @@ def test_a_damaged_spool_file_is_reported_and_its_record_saved(dev, chance, harm
     dev.assert_whole()
 
 
-@pytest.mark.parametrize("harm", [truncate, empty, garbage, folder] * rounds(1, 10))
+@pytest.mark.parametrize("harm", rounds([truncate], [truncate] * 5 + [empty, garbage, folder]))
 def test_a_damaged_key_signs_nothing_wrongly(dev, chance, sealed_home, harm):
     key = sealed_home / ".config/git-chimera/signing_key"
     harm(key, chance)

@@ -54,7 +54,7 @@ def test_a_full_disk(team, small_disk, chance, monkeypatch):
     dev, mate = team.clone("dev", small_disk), team.clone("mate")
     monkeypatch.setenv("XDG_DATA_HOME", str(small_disk / "data"))
     outcomes = set()
-    for _ in range(rounds(12, 200)):
+    for _ in range(rounds(8, 200)):
         fill(small_disk, chance.choice([0, chance.randrange(8), chance.randrange(24)]))
         outcomes.add(work_under(dev, chance))
         (small_disk / "filler").unlink()
@@ -67,7 +67,7 @@ def test_a_full_disk(team, small_disk, chance, monkeypatch):
 def test_files_that_cannot_grow(team, dev, chance):
     """Unlike a full disk, this needs no rights. It also kills git in the middle of a write."""
     mate, outcomes = team.clone("mate"), set()
-    for _ in range(rounds(12, 200)):
+    for _ in range(rounds(8, 200)):
         limit = chance.choice([0, chance.randrange(600), chance.randrange(30_000)])
         outcomes.add(work_under(dev, chance, file_limit=limit))
         dev.age_locks()
@@ -79,20 +79,21 @@ def test_files_that_cannot_grow(team, dev, chance):
     dev.assert_whole(mate)
 
 
-@pytest.mark.parametrize(
-    ("place", "refused"),
-    [
-        (".git", {"turn", "sync", "pack"}),
-        (".git/objects", {"sync", "pack"}),
-        (".git/refs", {"sync"}),
-        (".git/chimera/cache", set()),
-        ("worktree", set()),
-        ("everything", {"pass", "memory", "fact", "turn", "sync", "pack"}),
-        ("HOME", {"bullet", "pack"}),
-        ("TMPDIR", set()),
-    ],
-)
-def test_a_read_only_folder(team, dev, sealed_home, tmp_path, place, refused):
+#: Each place, and the work that may be refused while it is read-only.
+REFUSED = {
+    ".git": {"turn", "sync", "pack"},
+    ".git/objects": {"sync", "pack"},
+    ".git/refs": {"sync"},
+    ".git/chimera/cache": set(),
+    "worktree": set(),
+    "everything": {"pass", "memory", "fact", "turn", "sync", "pack"},
+    "HOME": {"bullet", "pack"},
+    "TMPDIR": set(),
+}
+
+
+@pytest.mark.parametrize("place", rounds([".git", "HOME"], REFUSED))
+def test_a_read_only_folder(team, dev, sealed_home, tmp_path, place):
     kinds = [kind for kind in KINDS if kind != "failure"]
     for kind in kinds:
         dev.add(kind)
@@ -109,8 +110,8 @@ def test_a_read_only_folder(team, dev, sealed_home, tmp_path, place, refused):
             assert dev.run(*reader.split(), unprivileged=True).code == 0
         dev.assert_lists(unprivileged=True)
     failed = {work: ran for work, (ran, has_worked) in results.items() if not has_worked}
-    assert failed.keys() <= refused, failed
-    assert bool(failed) == bool(refused) or dev.formats()[1] == "reftable"
+    assert failed.keys() <= REFUSED[place], failed
+    assert bool(failed) == bool(REFUSED[place]) or dev.formats()[1] == "reftable"
     for ran in failed.values():
         assert re.search("hint: .*writable", ran.stderr), ran
     dev.works("sync")

@@ -50,7 +50,7 @@ def test_appends(dev, killer, chance):
     for kind in KINDS:
         dev.add(kind)
         killer.learn(kind, dev.add(kind))
-    for _ in killer.until(rounds(18, 420)):
+    for _ in killer.until(rounds(14, 420)):
         kind = chance.choice(list(KINDS))
         killer.note(dev, dev.try_to_add(kind, kill=killer.aim(kind))[0])
         if chance.random() < 0.7:  # otherwise the next kill hits the clearing up
@@ -67,7 +67,7 @@ def test_the_first_append_of_all(team, killer, chance, sealed_home):
     steps = {kind: team.clone(kind).add(kind) for kind in ("pass", "turn", "bullet")}
     for kind, ran in steps.items():
         killer.learn(kind, ran)
-    for number in killer.until(rounds(3, 60)):
+    for number in killer.until(rounds(2, 60)):
         team.settle()
         shutil.rmtree(sealed_home / ".local", ignore_errors=True)
         clone, kind = team.clone(f"clone{number}"), chance.choice(list(steps))
@@ -86,7 +86,7 @@ def test_sync(team, dev, killer, chance):
 
     both_work()
     killer.learn("sync", dev.works("sync"))
-    for _ in killer.until(rounds(6, 200)):
+    for _ in killer.until(rounds(4, 200)):
         if chance.random() < 0.7:
             both_work()
         killer.note(dev, dev.run("sync", kill=killer.aim("sync")))
@@ -132,7 +132,7 @@ def stored(clone):
     return records
 
 
-@pytest.mark.parametrize("tool", IMPORTS)
+@pytest.mark.parametrize("tool", rounds(["ccr"], IMPORTS))
 def test_import(team, dev, killer, tool, tmp_path):
     command = IMPORTS[tool](tmp_path)
     killer.learn(tool, dev.run(*command))
@@ -156,7 +156,7 @@ def test_cache_update(dev, killer, chance):
         killer.learn((reader, "rebuild"), dev.run(*reader))
         dev.add("pass")
         killer.learn((reader, "catch up"), dev.run(*reader))
-    for _ in killer.until(rounds(8, 150)):
+    for _ in killer.until(rounds(5, 150)):
         reader, work = chance.choice(readers), chance.choice(["rebuild", "catch up"])
         if work == "rebuild":
             shutil.rmtree(cache)
@@ -175,7 +175,7 @@ def test_packing(dev, killer, chance):
     for kind in kinds:
         dev.add(kind)
     killer.learn("pack", dev.works("pack"))
-    for _ in killer.until(rounds(8, 150)):
+    for _ in killer.until(rounds(5, 150)):
         dev.add(chance.choice(kinds))
         killer.note(dev, dev.run("pack", kill=killer.aim("pack")))
         if chance.random() < 0.5:

@@ -14,7 +14,7 @@ def line(request, team, dev):
         yield made
 
 
-@pytest.mark.parametrize("command", ["fetch", "push", "sync"])
+@pytest.mark.parametrize("command", rounds(["sync"], ["fetch", "push", "sync"]))
 def test_a_cut_at_any_byte(team, dev, line, chance, command):
     mate, tally = team.clone("mate"), Counter()
 

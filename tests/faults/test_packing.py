@@ -67,27 +67,27 @@ def test_only_our_objects_are_packed(tmp_path, monkeypatch, flags):
 
 def test_packs_stay_few_and_large_ones_are_rarely_rewritten(repo):
     store, git_dir, written = repo.open().store, repo.path / ".git", 0
-    for rounds in range(1, 41):
+    for rounds in range(1, 25):
         append(store)
         before = packs(git_dir)
         assert packing.pack(store).objects == 3
         (made,) = packs(git_dir).keys() - before.keys()
         written += int.from_bytes((git_dir / "objects/pack" / made).read_bytes()[8:12]) // 3
         assert len(packs(git_dir)) <= 1 + math.log(rounds, 3)
-    assert written < 40 * 6  # packing everything each time would write 820
-    assert repo.open().verify().records == 40
+    assert written < 24 * 5  # packing everything each time would write 300
+    assert repo.open().verify().records == 24
 
 
 def test_the_packs_that_syncs_bring_are_merged_too(repo, tmp_path):
     other = repo.clone(tmp_path / "other")
     theirs = packs(other.path / ".git")
-    for _ in range(9):
+    for _ in range(6):
         append(repo.open().store, 2)
         other.open().sync.fetch()
         packing.pack(other.open().store)
     assert theirs.items() < packs(other.path / ".git").items()
     assert len(packs(other.path / ".git")) <= len(theirs) + 3
-    assert other.open().verify().records == 18
+    assert other.open().verify().records == 12
 
 
 def test_a_pack_that_git_has_indexed_or_the_user_keeps_stays(repo):

@@ -69,7 +69,8 @@ def _drop_broken_staging(store: Store, remote: Remote) -> bool:
 
     def is_broken(tip: str) -> bool:
         walk = ("rev-list", "--quiet", "--objects", "--missing=allow-promisor", "--stdin")
-        request = "".join(f"{word}\n" for word in [tip, *(f"^{other}" for other in ours)])
+        # Peeled, since a recent git passes over a bare id that is missing.
+        request = "".join([f"{tip}^{{object}}\n", *(f"^{other}\n" for other in ours)])
         return store.repo.git.attempt(*walk, stdin=request.encode()).returncode != 0
 
     broken = [ref for ref, tip in refs.items() if tip not in ours and is_broken(tip)]

@@ -133,7 +133,9 @@ def repair(store: Store, team: Team) -> list[str]:
             if store.tip(log) != before:
                 restored.append(f"{LOG_PREFIX}{log} reaches {short(tip)} again")
     whole = ("rev-list", "--quiet", "--objects", "--missing=allow-promisor")
-    if (notes := Notes(store).tip()) and store.repo.git.attempt(*whole, notes).returncode:
+    notes = Notes(store).tip()
+    # Peeled, or a newer git would pass over a tip that is missing.
+    if notes and store.repo.git.attempt(*whole, f"{notes}^{{commit}}", "--").returncode:
         with store.writer() as writer:
             writer.move(NOTES_REF, None, notes)
         rebuild_notes(store)

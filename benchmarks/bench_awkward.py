@@ -24,6 +24,7 @@ SHAPES = [
     *((GO + "  a\n", run) for run in ("\n", " ", "  a.go")),
     *((PYTEST, run) for run in ("E  a\n", "E  {a,", "_ ", "\n", '  File "a", line 1\n')),
     ("", f"=== RUN TestA\n  a.go:1: no\n{GO}"),
+    ("", "BEGIN SSH2 ENCRYPTED PRIVATE KEY ----\na: "),
     ("", "undefined reference to `"),
     ("", "thread 'a' panicked at 'a, "),
     ("panic: a\ngoroutine 1\n", "("),

@@ -165,7 +165,8 @@ _RULES = (
     _Rule(
         "private-key",
         ("ssh2 encrypted private key", "private-lines: "),
-        r"(?:BEGIN SSH2 ENCRYPTED PRIVATE KEY ----(?:\s++[\w-]++: .*+)*+|Private-Lines: \d++)"
+        r"(?:BEGIN SSH2 ENCRYPTED PRIVATE KEY ----(?:\s++[\w-]++: .{0,999}+){0,8}+"
+        r"|Private-Lines: \d++)"
         r"\s++((?:[A-Za-z0-9+/=]{16,}+\r?\n)*[A-Za-z0-9+/=]++)",
     ),
     _Rule(  # in base64 as a whole, as Kubernetes keeps it

@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from git_chimera.errors import BadInputError
 
+MAX_LINE_BYTES = 1 << 20
 _CHUNK = 1 << 20
 # Around JSON values: blank lines, commas, comments, and the fence of what was copied from a page.
 _BETWEEN_VALUES = r"(?:[\s,]+|(?:#|//|```)[^\n]*)*+"
@@ -61,7 +62,7 @@ def read_stream(stream: IO[bytes], limit: int) -> bytes:
     return taken.getvalue()
 
 
-def read_lines(stream: IO[bytes], limit: int) -> Iterator[str]:
+def read_lines(stream: IO[bytes], limit: int = MAX_LINE_BYTES) -> Iterator[str]:
     """Each line as it arrives, without its ending. One of more than `limit` bytes ends it all."""
     while line := stream.readline(limit + 1):
         if len(line) > limit and not line.endswith(b"\n"):

@@ -144,7 +144,8 @@ class Reading:
 
     def trace(self, scope: str, key: str) -> Trace:
         entries = {entry.id: entry for entry in self._entries("facts", _NAMED, (key, scope))}
-        facts = [entries[oid] for oid in index.graph_of(self._db, scope, key).newest_first()]
+        order = index.graph_of(self._db, scope, key).newest_first()
+        facts = [entries[oid] for oid in order if oid in entries]
         edges = self.edges({entry.id: entry.fact for entry in facts})
         return Trace(scope, key, facts, edges)
 

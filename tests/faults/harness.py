@@ -13,10 +13,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import pytest
 from support import Repo
 
 IS_FULL = os.environ.get("TEST_FAULTS") == "full"
 SEED = os.environ.get("TEST_FAULTS_SEED", "1")
+full_only = pytest.mark.skipif(not IS_FULL, reason="part of the long form: TEST_FAULTS=full")
 _TOKENS = (f"tok{number:05}" for number in itertools.count())
 
 

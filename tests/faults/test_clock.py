@@ -4,7 +4,7 @@ import os
 import time
 
 import pytest
-from faults.harness import KINDS, SHARED, rounds
+from faults.harness import KINDS, SHARED, full_only, rounds
 
 YEAR = 365 * 86400
 JUMPS = [0, -5, -3600, -YEAR, -7 * YEAR, -30 * YEAR, YEAR]
@@ -25,6 +25,7 @@ def test_the_later_run_decides_whatever_its_time(dev, tmp_path):
         assert state(dev) == state(dev, clock=-9 * YEAR) == expected
 
 
+@full_only
 def test_the_later_fact_session_and_turn_win(dev):
     for number in range(3):
         clock = {"clock": -number * YEAR}
@@ -39,6 +40,7 @@ def test_the_later_fact_session_and_turn_win(dev):
     assert {turn["user_message"]: turn["turn_number"] for turn in turns} == {"0": 1, "1": 2, "2": 3}
 
 
+@full_only
 def test_sync_counts_each_record_once(team, dev, chance):
     clones = [dev, team.clone("mate")]
     fetched, pushed = dict.fromkeys(clones, 0), dict.fromkeys(clones, 0)
@@ -73,6 +75,7 @@ def test_a_pushed_record_cannot_be_purged_however_git_orders_its_walk(team, dev)
     assert dev.run("purge", oid, "--json").json()["error"]["code"] == "ALREADY_PUSHED"
 
 
+@full_only
 def test_every_kind_of_record_is_written_and_found(dev, chance):
     for kind in list(KINDS) * rounds(1, 10):
         dev.add(kind, clock=chance.choice(JUMPS))

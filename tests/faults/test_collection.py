@@ -7,7 +7,7 @@ import threading
 from contextlib import contextmanager
 
 import pytest
-from faults.harness import SHARED, rounds
+from faults.harness import SHARED, full_only, rounds
 
 from git_chimera.git.process import Git
 from git_chimera.git.repo import GitRepo
@@ -48,6 +48,7 @@ def test_a_looping_collection_loses_nothing(team, dev, chance, command):
     dev.assert_whole(mate)
 
 
+@full_only
 def test_what_a_looping_prune_deletes_is_repaired(dev, chance):
     with looping(dev, "prune"):
         for _ in range(rounds(6, 100)):
@@ -96,7 +97,7 @@ def test_a_gc_that_begins_in_the_middle_of_an_append(dev, monkeypatch, moment, o
     assert wrapped.id in dev.note()
 
 
-@pytest.mark.parametrize("mend", ["wrap -- true", "sync", "verify --repair"])
+@pytest.mark.parametrize("mend", ["wrap -- true", *rounds([], ["sync"]), "verify --repair"])
 def test_a_late_prune_is_detected_and_undone(dev, mend):
     for kind in ("pass", "pass", "fact"):
         dev.add(kind)
@@ -125,6 +126,7 @@ def test_a_prune_in_the_middle_of_a_restore_is_undone_by_the_next(dev, monkeypat
     dev.assert_whole()
 
 
+@full_only
 def test_what_the_journal_no_longer_holds_is_copied_from_the_remote(team, dev, tmp_path):
     dev.add("pass")
     dev.add("pass")

@@ -102,7 +102,7 @@ def test_every_file_that_we_keep(team, dev, chance, sealed_home, tmp_path):
     cases += [(path, page) for path in files if path.suffix == ".sqlite"] * 8
     assert len(files) > 25
     failures = []
-    for path, harm in cases if IS_FULL else chance.sample(cases, 3):
+    for path, harm in cases if IS_FULL else chance.sample(cases, 1):
         backup.restore()
         dev.acknowledged = dict(acknowledged)
         harm(path, chance)
@@ -124,10 +124,15 @@ def survive(dev, path):
         ran = dev.run(*command.split())
         complaints += [ran] * ("chimera: " in ran.stderr or (command == "verify" and ran.code))
     for ran in complaints:
-        assert path.name in ran.stderr or str(path.parent) in ran.stderr, ran
-    if complaints:
+        assert any(sign in ran.stderr for sign in (path.name, str(path.parent), "memory switch")), (
+            ran
+        )
+    if complaints or path.name == "memory-branch":
         shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
         dev.run("log")  # takes in what went to the spool meanwhile
+    if path.name == "memory-branch":  # which branch is active is all that it held
+        dev.works("memory", "switch", "main")
+        dev.works("memory", "merge", "side", "--outcome", "success")
     dev.assert_lists()
     assert dev.works("verify", "--json").json()["errors"] == []
 

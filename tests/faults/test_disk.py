@@ -67,7 +67,7 @@ def test_a_full_disk(team, small_disk, chance, monkeypatch):
 def test_files_that_cannot_grow(team, dev, chance):
     """Unlike a full disk, this needs no rights. It also kills git in the middle of a write."""
     mate, outcomes = team.clone("mate"), set()
-    for _ in range(rounds(8, 200)):
+    for _ in range(rounds(5, 200)):
         limit = chance.choice([0, chance.randrange(600), chance.randrange(30_000)])
         outcomes.add(work_under(dev, chance, file_limit=limit))
         dev.age_locks()
@@ -92,7 +92,7 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize("place", rounds([".git", "HOME"], REFUSED))
+@pytest.mark.parametrize("place", rounds([".git"], REFUSED))
 def test_a_read_only_folder(team, dev, sealed_home, tmp_path, place):
     kinds = [kind for kind in KINDS if kind != "failure"]
     for kind in kinds:

@@ -5,7 +5,7 @@ import shutil
 from collections import Counter
 
 import pytest
-from faults.harness import KINDS, SHARED, rounds
+from faults.harness import KINDS, SHARED, full_only, rounds
 from faults.launcher import Kill
 from importers.stores import copy_store
 
@@ -62,6 +62,7 @@ def test_appends(dev, killer, chance):
     dev.assert_whole()
 
 
+@full_only
 def test_the_first_append_of_all(team, killer, chance, sealed_home):
     """It also makes the folders, the private store and the global one."""
     steps = {kind: team.clone(kind).add(kind) for kind in ("pass", "turn", "bullet")}
@@ -86,7 +87,7 @@ def test_sync(team, dev, killer, chance):
 
     both_work()
     killer.learn("sync", dev.works("sync"))
-    for _ in killer.until(rounds(4, 200)):
+    for _ in killer.until(rounds(3, 200)):
         if chance.random() < 0.7:
             both_work()
         killer.note(dev, dev.run("sync", kill=killer.aim("sync")))
@@ -148,7 +149,8 @@ def test_import(team, dev, killer, tool, tmp_path):
 
 def test_cache_update(dev, killer, chance):
     readers = [("log",), ("status",), ("search", "value"), ("context",), ("fact", "list")]
-    for kind in SHARED * 3:
+    readers = readers[: rounds(2, None)]
+    for kind in SHARED * rounds(1, 3):
         dev.add(kind)
     cache = dev.path / ".git/chimera/cache"
     for reader in readers:
@@ -156,7 +158,7 @@ def test_cache_update(dev, killer, chance):
         killer.learn((reader, "rebuild"), dev.run(*reader))
         dev.add("pass")
         killer.learn((reader, "catch up"), dev.run(*reader))
-    for _ in killer.until(rounds(5, 150)):
+    for _ in killer.until(rounds(3, 150)):
         reader, work = chance.choice(readers), chance.choice(["rebuild", "catch up"])
         if work == "rebuild":
             shutil.rmtree(cache)

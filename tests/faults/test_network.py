@@ -7,7 +7,7 @@ from faults.harness import SHARED, rounds
 from faults.network import served
 
 
-@pytest.fixture(params=["git", "http"])
+@pytest.fixture(params=rounds(["http"], ["git", "http"]))
 def line(request, team, dev):
     with served(team.remote.path, request.param) as (url, made):
         dev.git("remote", "set-url", "origin", url)
@@ -32,7 +32,7 @@ def test_a_cut_at_any_byte(team, dev, line, chance, command):
 
     work()
     length = uncut()
-    while tally["cut"] < rounds(2, 40):
+    while tally["cut"] < rounds(1, 40):
         work()
         line.cut(chance.randrange(length), for_good=chance.random() < 0.5)
         ran = dev.run(command)

@@ -126,10 +126,17 @@ class Clone(Repo):
             for pattern in ("refs/**/*.lock", "reftable/*.lock", "packed-refs.*")
             for path in git_dir.glob(pattern)
         ]
-        for path in locks:
+        marks, then = (
+            [git_dir / "chimera/write.lock" for git_dir in self.git_dirs()],
+            time.time() - 60,
+        )
+        for path in (*locks, *marks):
             with suppress(FileNotFoundError):
-                os.utime(path, (time.time() - 60,) * 2)
+                os.utime(path, (then, then))
         return len(locks)
+
+    def shared_locks(self):
+        return [*self.path.glob(".git/packed-refs.*"), *self.path.glob(".git/reftable/*.lock")]
 
 
 class Team:

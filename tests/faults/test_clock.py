@@ -89,8 +89,9 @@ def test_what_a_dead_git_left_in_the_future_is_still_dead(dev, name):
     dev.add("pass")
     if dev.formats()[1] == "reftable" and name != "gc.pid":
         name = "reftable/tables.list.lock"
-        dev.write(".git/chimera/write.lock", "1")
-    os.utime(dev.write(f".git/{name}", "1 elsewhere"), (time.time() + YEAR,) * 2)
+    future = (time.time() + YEAR,) * 2
+    os.utime(dev.write(".git/chimera/write.lock", "1"), future)
+    os.utime(dev.write(f".git/{name}", "1 elsewhere"), future)
     dev.add("pass")
     dev.works("pack")
     dev.assert_whole()

@@ -1,6 +1,7 @@
 """SIGKILL at a random step of a command: of the process alone, or of its git processes too."""
 
 import json
+import os
 import shutil
 from collections import Counter
 
@@ -91,14 +92,14 @@ def test_sync(team, dev, killer, chance):
         if chance.random() < 0.7:
             both_work()
         killer.note(dev, dev.run("sync", kill=killer.aim("sync")))
-        if chance.random() < 0.5:
+        if chance.random() < 0.5 and not dev.shared_locks():
             dev.works("sync")
         team.settle()
+        for lock in dev.shared_locks():  # as the next command would say to
+            lock.unlink()
         # The remote's git was our child too. Clearing up after it is its host's job.
         for lock in (*team.remote.path.rglob("*.lock"), *team.remote.path.glob("packed-refs.new")):
             lock.unlink()
-        if dev.formats()[1] == "reftable":  # one lock for all refs, which the next sync clears
-            dev.works("sync")
     for clone in (dev, mate, dev):
         clone.works("sync")
     dev.assert_whole(mate)
@@ -210,3 +211,11 @@ def test_purge(dev, killer):
         assert oid not in dev.note()
         assert dev.works("verify", "--json").json()["errors"] == []
     dev.assert_whole()
+
+
+@pytest.mark.parametrize(("later", "is_ours"), [(-30, False), (0.1, True), (30, False)])
+def test_a_shared_lock_is_cleared_only_if_the_dead_command_made_it(repo, later, is_ours):
+    os.utime(repo.write(".git/chimera/write.lock", "1"), (1e9, 1e9))
+    os.utime(lock := repo.write(".git/packed-refs.lock", ""), (1e9 + later,) * 2)
+    repo.wrap("true")
+    assert lock.exists() != is_ours

@@ -8,6 +8,7 @@ import sys
 import pytest
 from support import Repo, claim_fields, use_newest_git, wait_for
 
+from git_chimera.errors import RefusedError
 from git_chimera.files import FileLock
 from git_chimera.store import packing
 from git_chimera.store.record import encode_record
@@ -212,3 +213,17 @@ def test_erased_turns_leave_no_packed_copy(repo):
     assert "a secret question" not in private.git("cat-file", "--batch-all-objects", "--batch")
     repo.chimera("pack")
     private.git("fsck", "--strict")
+
+
+def test_purge_deletes_nothing_that_git_still_needs(repo, tmp_path):
+    oid = repo.wrap("true").id
+    repo.wrap("false")
+    repo.git("tag", "kept", "refs/chimera/ledger")
+    repo.git("worktree", "add", "-q", "--detach", tmp_path / "look", "refs/chimera/ledger")
+    with pytest.raises(RefusedError, match=r"refs/tags/kept, the HEAD of .*look"):
+        repo.open().purge(oid)
+    repo.git("tag", "-d", "kept")
+    repo.git("worktree", "remove", tmp_path / "look")
+    repo.git("commit-graph", "write", "--reachable")
+    repo.open().purge(oid)
+    repo.git("fsck", "--strict")

@@ -22,6 +22,7 @@ _NOTE_WEIGHT = 3
 _ATTEMPTS = 8
 # Git holds a ref's lock for milliseconds. One this old, on a ref that only we write, is dead.
 _DEAD_LOCK_SECONDS = 3.0
+_START_SECONDS = 1.0  # from our mark to the lock of the git that we start
 _WRITING = b"1"
 _SHARED_LOCKS = ("reftable/tables.list.lock", "packed-refs.new", "packed-refs.lock")
 
@@ -154,12 +155,15 @@ class Writer:
 def moving_refs(repo: GitRepo, lock: int) -> Iterator[None]:
     """Mark our lock file while git moves refs, and clear up after a holder that died at it.
 
-    The mark outlives a process that is killed, and only such a process. Without it, a lock that
-    git shares among all refs is the user's, and is left alone.
+    The mark outlives a process that is killed, and only such a process. A lock that git shares
+    among all refs is ours only if it was made as the mark was. Any other is left alone.
     """
     if os.pread(lock, 1, 0) == _WRITING:
-        for name in _SHARED_LOCKS:
-            _clear_when_dead(repo.common_dir / name)
+        marked = os.fstat(lock).st_mtime
+        for path in (repo.common_dir / name for name in _SHARED_LOCKS):
+            with suppress(FileNotFoundError, NotADirectoryError):
+                if -0.01 <= path.stat().st_mtime - marked <= _START_SECONDS:
+                    _clear_when_dead(path)
     os.pwrite(lock, _WRITING, 0)
     try:
         yield

@@ -31,7 +31,7 @@ from git_chimera.store.walk import parents_first, walk
 from git_chimera.sync.api import sync_lock
 from git_chimera.sync.exchange import published_tips
 from git_chimera.sync.remote import NOTES, STAGING_PREFIX
-from git_chimera.text import short
+from git_chimera.text import short, some
 from git_chimera.verify.rules import check_record
 
 
@@ -71,6 +71,7 @@ def purge(store: Store, prefixes: Sequence[str]) -> Purged:
                     "If it holds a secret, revoke that secret now. `forget` hides a memory, and"
                     " `errata add` relabels a claim.",
                 )
+        _refuse_if_held(store, holders, tips)
         rewrite = _Rewrite(store, reader, set(holders))
         new_tips = rewrite.logs(tips, unpublished)
         note_purged(store, (reader.read(oid, "blob", MAX_RECORD_BYTES) for oid in holders))
@@ -84,6 +85,7 @@ def purge(store: Store, prefixes: Sequence[str]) -> Purged:
         for log, tip in new_tips.items():
             _move(store, writer, log, tip, tips[log])
         # Records and log commits are ours alone; an attachment may equal one of the user's files.
+        _drop_commit_graph(store, rewrite.replaced)
         delete_objects(store, {*holders, *rewrite.replaced})
     shutil.rmtree(store.folder / "cache", ignore_errors=True)
     left = store.repo.resolve(
@@ -108,6 +110,40 @@ def _holders(
         },
         logs={log_kind(log) for log in tips},
     )
+
+
+def _refuse_if_held(
+    store: Store, holders: Mapping[str, Sequence[str]], tips: Mapping[str, str]
+) -> None:
+    """Deleting what one of the user's own refs reaches would break the repository."""
+    git, commits = store.repo.git, {commit for held in holders.values() for commit in held}
+    listing = ("for-each-ref", "--format=%(refname)")
+    refs = {
+        *git.line(*listing, *(f"--contains={commit}" for commit in commits)).split(),
+        *git.line(*listing, *(f"--points-at={oid}" for oid in holders)).split(),
+    }
+    names = sorted(refs - {LOG_PREFIX + log for log in tips})
+    for worktree in git.line("worktree", "list", "--porcelain").split("\n\n"):
+        fields = dict(line.partition(" ")[::2] for line in worktree.splitlines())
+        if "detached" in fields and any(store.repo.is_ancestor(c, fields["HEAD"]) for c in commits):
+            names.append(f"the HEAD of {fields['worktree']}")
+    if names:
+        raise RefusedError(
+            "STILL_REACHED",
+            f"the record is also reached by {some(names)}",
+            "Delete or move that, and purge again.",
+        )
+
+
+def _drop_commit_graph(store: Store, commits: Collection[str]) -> None:
+    """Git's cache of commits must name none that is gone. `git gc` writes it again."""
+    info = store.repo.common_dir / "objects" / "info"
+    for path in (info / "commit-graph", *info.glob("commit-graphs/*.graph")):
+        graph = path.read_bytes() if path.is_file() else b""
+        if any(bytes.fromhex(commit) in graph for commit in commits):
+            (info / "commit-graph").unlink(missing_ok=True)
+            shutil.rmtree(info / "commit-graphs", ignore_errors=True)
+            return
 
 
 def _tips_outside(store: Store) -> list[str]:

@@ -59,7 +59,8 @@ def _fetch_once(store: Store, remote: Remote, had: Set[str], watch: GcWatch) -> 
     store.count_unpacked(PACK_WEIGHT)  # if not a collection, it was the fetch that made a pack
     # A bundle's pack is not kept, and objects that were here already are not fetched again.
     if watch.is_running() and (new := set(remote.staged(store).values()) - had):
-        Packs(store.repo, "fetch").add([*new, *(f"^{tip}" for tip in had)], "--revs")
+        with store.writer():
+            Packs(store.repo, "write").add([*new, *(f"^{tip}" for tip in had)], "--revs")
 
 
 def _drop_broken_staging(store: Store, remote: Remote) -> bool:

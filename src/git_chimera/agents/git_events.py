@@ -1,7 +1,6 @@
 """What git's hooks do. Work that would delay a commit goes on in the background."""
 
 import signal
-import subprocess
 import sys
 from collections.abc import Sequence
 
@@ -97,13 +96,6 @@ def _pairs(listing: str) -> list[tuple[str, str]]:
 
 
 def _later(listing: str) -> None:
-    worker = subprocess.Popen(
-        [sys.executable, "-P", "-m", "git_chimera", "hook", "catch-up"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    if worker.stdin:
-        with worker.stdin as work:
-            work.write(listing.encode())
+    from git_chimera import background
+
+    background.start("git_chimera", "hook", "catch-up", stdin=listing.encode())

@@ -1,10 +1,10 @@
 """Bringing the cache up to date in a process of its own, for those who cannot wait for it."""
 
-import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
 
+from git_chimera import background
 from git_chimera.files import FileLock, LockTimeoutError
 from git_chimera.git.repo import GitRepo
 from git_chimera.store.log import Store
@@ -15,14 +15,7 @@ _GLANCE_SECONDS = 0.02  # a hook may be holding the lock only to see if it is fr
 def start(lock: Path, module: str, *arguments: str) -> None:
     """Run a module unless `lock` is held. It inherits the lock, whose number is its last word."""
     with suppress(LockTimeoutError, OSError), FileLock(lock).held(_GLANCE_SECONDS) as descriptor:
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", module, *arguments, str(descriptor)],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            pass_fds=[descriptor],
-            start_new_session=True,
-        )
+        background.start(module, *arguments, str(descriptor), keep=[descriptor])
 
 
 def warm_later(store: Store) -> None:

@@ -89,7 +89,7 @@ def _lines(lens: Lens, tier: Tier, commits: Sequence[Entry[Commit]], is_cut: boo
     decisions = islice((d for d in lens.newest(Decision, period=period) if not d.failed), 8)
     runs = [entry for entry in kept if metrics_of(entry)]
     parts = {
-        "Topics": [f"{c.name} ({len(c.commit_ids)})" for c in clusters(kept)[:6]],
+        "Topics": [f"{c.name} ({len(c.commit_ids)})" for c in clusters(kept, 6)],
         "Done": [_cited(entry.record.title, entry.id) for entry in kept[:8]],
         "Tried and failed": [_cited(e.record.title, e.id) for e in commits if e.failed][:5],
         "Decided": [_cited(entry.record.headline, entry.id) for entry in decisions],

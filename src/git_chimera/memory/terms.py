@@ -4,7 +4,7 @@ import re
 import sqlite3
 import threading
 import unicodedata
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from functools import cache, lru_cache
 from itertools import chain
 
@@ -58,19 +58,29 @@ _stemming = threading.Lock()
 
 def terms(text: str) -> list[str]:
     """In order, with repeats, without stop words. `loadUser` is `load`, `user` and `loaduser`."""
+    return terms_of_each([text])[0]
+
+
+def terms_of_each(texts: Iterable[str]) -> list[list[str]]:
+    """`terms` of many texts, whose new words are stemmed in one go."""
+    split = [_split(text) for text in texts]
+    with _stemming:
+        if len(_stems) > _KEPT_STEMS:
+            _stems.clear()
+        if unknown := {word for _, words in split for word in words}.difference(_stems):
+            _stems.update(_stemmed(unknown))
+        return [ready + [_stems[word] for word in words] for ready, words in split]
+
+
+def _split(text: str) -> tuple[list[str], list[str]]:
+    """The terms of scripts without spaces, and the words that are yet to be stemmed."""
     found: list[str] = []
     if not text.isascii():
         text = _without_accents(text)
         for run in re.findall(f"[{_UNSPACED}]+", text):
             found += [*run, *(run[start : start + 2] for start in range(len(run) - 1))]
         text = re.sub(f"[{_UNSPACED}]+", " ", text)
-    words = list(chain.from_iterable(map(_words_of, re.findall(_CHUNK, text))))
-    with _stemming:
-        if len(_stems) > _KEPT_STEMS:
-            _stems.clear()
-        if unknown := set(words).difference(_stems):
-            _stems.update(_stemmed(unknown))
-        return found + [_stems[word] for word in words]
+    return found, list(chain.from_iterable(map(_words_of, re.findall(_CHUNK, text))))
 
 
 def keywords(text: str) -> frozenset[str]:

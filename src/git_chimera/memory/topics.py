@@ -10,7 +10,7 @@ from functools import lru_cache
 from git_chimera.memory.entries import Entry
 from git_chimera.memory.likeness import Subject, subject_of
 from git_chimera.memory.records import Commit
-from git_chimera.memory.terms import overlap, terms
+from git_chimera.memory.terms import overlap, terms_of_each
 from git_chimera.store.record import Json
 
 _RELATED = 0.25
@@ -60,7 +60,7 @@ class Triple:
         return dict(vars(self))
 
 
-def clusters(commits: Sequence[Entry[Commit]]) -> list[Cluster]:
+def clusters(commits: Sequence[Entry[Commit]], limit: int | None = None) -> list[Cluster]:
     """Groups of two or more, largest first. A commit joins the group that it is most like."""
     subjects = {entry.id: subject_of(entry) for entry in commits}
     groups: list[list[Entry[Commit]]] = []
@@ -80,7 +80,7 @@ def clusters(commits: Sequence[Entry[Commit]]) -> list[Cluster]:
     rarity = {word: math.log(1 + len(commits) / number) for word, number in spread.items()}
     return [
         Cluster(_name(group, rarity), [entry.id for entry in group], busiest_files(group))
-        for group in sorted(groups, key=len, reverse=True)
+        for group in sorted(groups, key=len, reverse=True)[:limit]
         if len(group) > 1
     ]
 
@@ -102,7 +102,8 @@ def busiest_files(commits: Sequence[Entry[Commit]], limit: int = 5) -> list[str]
 @lru_cache(maxsize=512)
 def _spellings(text: str) -> tuple[tuple[str, str], ...]:
     words = re.findall(r"\w+", text.lower())
-    return tuple({stems[-1]: word for word in words if (stems := terms(word))}.items())
+    spelled = zip(words, terms_of_each(words), strict=True)
+    return tuple({stems[-1]: word for word, stems in spelled if stems}.items())
 
 
 def _name(group: Sequence[Entry[Commit]], rarity: dict[str, float]) -> str:

@@ -1,7 +1,7 @@
 """How often `search` finds the evidence, beside ccr-memory and plain BM25.
 
-BENCH_LOCOMO names a file of LoCoMo conversations (docs/performance.md has its shape), and BENCH_MODEL
-the model's folder. What is not given is left out.
+BENCH_LOCOMO names a file of LoCoMo conversations (docs/performance.md has its shape), and
+BENCH_MODEL the model's folder. What is not given is left out.
 """
 
 import json

@@ -89,7 +89,7 @@ def test_reftables_shared_lock_is_cleared_only_if_a_writer_of_ours_died(tmp_path
     os.utime(lock, (1e9, 1e9))
     assert repo.wrap("true").spooled
     assert lock.exists()
-    repo.write(".git/chimera/write.lock", "1")
+    os.utime(repo.write(".git/chimera/write.lock", "1"), (1e9, 1e9))
     assert not repo.wrap("true").spooled
     assert repo.open().verify().records == 2
 

@@ -87,14 +87,15 @@ class Cache:
         with self._threads:
             if self._open is not None:
                 with _all_or_nothing(self._open):  # the outer `ask` may bear with a failure
-                    self._catch_up(self._open, kinds, views, patience, lambda: None)
+                    self._catch_up(self._open, kinds, views, patience, lambda db: None)
                 return ask(self._open)
             with ExitStack() as stack:
                 for connect in self._ways(stack, patience):
                     try:
                         with connect() as db, db:
                             self._open = db
-                            self._catch_up(db, kinds, views, patience, db.commit)
+                            _next_transaction(db)
+                            self._catch_up(db, kinds, views, patience, _next_transaction)
                             return ask(db)
                     except _DAMAGE as error:
                         failure = error
@@ -182,7 +183,7 @@ class Cache:
         kinds: set[str],
         views: Sequence[View],
         patience: int | None,
-        save: Callable[[], None],
+        save: Callable[[sqlite3.Connection], None],
     ) -> None:
         """`save` follows each finished step, so that an interrupted rebuild keeps those."""
         known = self._store.known_tips  # read before the refs, which may move on meanwhile
@@ -200,7 +201,7 @@ class Cache:
                 for log in tips:
                     if tips[log] != read.get(log):
                         ingest.catch_up(log, read.get(log, []), tips[log])
-            save()
+            save(db)
         for log, tip in noted:
             query = "SELECT 1 FROM commits WHERE log = ? AND id = ?"
             if not db.execute(query, (log, tip)).fetchone():
@@ -209,7 +210,7 @@ class Cache:
                 )
         for view in views:
             self._feed(db, view, patience)
-            save()
+            save(db)
         faults = db.execute("SELECT log, object, problem, kind FROM faults").fetchall()
         if faults := [fault for fault in faults if log_kind(fault[0]) in kinds]:
             self._report(faults)
@@ -239,7 +240,6 @@ class Cache:
             beyond = f"SELECT 1 {unfed} LIMIT 1 OFFSET {patience}"
             if db.execute(beyond, (first, *view.logs)).fetchone():
                 raise BacklogError
-        # This opens the transaction, which creating tables would not.
         db.execute("REPLACE INTO views VALUES (?, ?, ?)", (view.name, view.version, last))
         if not is_current:
             _create(db, view)
@@ -253,6 +253,12 @@ class Cache:
                 fault = (kind, oid, ascii(str(error))[1:-1])
                 db.execute("INSERT OR IGNORE INTO faults VALUES (?, ?, ?, NULL)", fault)
         reporter.progress(label, last - first, last - first)
+
+
+def _next_transaction(db: sqlite3.Connection) -> None:
+    """Outside a transaction, every statement would lock and check the file again."""
+    db.commit()
+    db.execute("BEGIN")
 
 
 @contextmanager

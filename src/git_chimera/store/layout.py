@@ -25,7 +25,6 @@ from git_chimera.git.repo import GitRepo
 from git_chimera.text import one_line
 
 LOG_PREFIX = "refs/chimera/"
-INBOX_PREFIX = "refs/chimera/inbox/"
 LEDGER = "ledger"
 
 MAX_BATCH = 200_000

@@ -169,7 +169,7 @@ def test_it_can_be_turned_off(repo, monkeypatch, settings):
     store, started = repo.open().store, []
     append(store)
     nearly_due(store)
-    monkeypatch.setattr(packing, "_start_detached", started.append)
+    monkeypatch.setattr(packing.background, "start", lambda *words, cwd: started.append(words))
     append(store)
     assert (store.folder / "unpacked").stat().st_size == 0
     assert started == []

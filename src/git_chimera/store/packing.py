@@ -5,13 +5,13 @@ deleted before a flushed pack holds it, so a kill at any point loses nothing.
 """
 
 import os
-import subprocess
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from git_chimera import background
 from git_chimera.config import Config, data_home
 from git_chimera.errors import BadInputError, RefusedError
 from git_chimera.files import FileLock, LockTimeoutError
@@ -27,10 +27,6 @@ SETTING = "chimera.autoPack"
 _REFS = ("refs/chimera/", "refs/chimera-remotes/", "refs/notes/chimera")
 _GROWTH = 3  # each pack holds at least this many times the objects of all smaller ones
 _LOCK_SECONDS = 600.0
-_WORKER = (
-    "import os, sys; os.nice(15); sys.path.append(sys.argv[1]);"
-    " from git_chimera.store.packing import work; work(*sys.argv[2:])"
-)
 
 
 class Packed(NamedTuple):
@@ -77,28 +73,8 @@ def pack_in_background(store: Store, config: Config) -> None:
     except BadInputError as error:
         store.reporter.warn(f"nothing was packed: {error.message}. {error.hint}")
         return
-    if is_wanted and sys.executable:
-        where = [Path(__file__).parents[2], store.repo.common_dir, store.repo.algorithm]
-        _start_detached([sys.executable, "-P", "-c", _WORKER, *map(str, where)])
-
-
-def _start_detached(argv: Sequence[str]) -> None:
-    # The shell ends at once, so a caller that lives on is left with no child to wait for.
-    subprocess.run(
-        ["/bin/sh", "-c", '"$@" &', "sh", *argv],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        cwd="/",
-        start_new_session=True,
-        check=False,
-    )
-
-
-def work(common_dir: str, algorithm: str) -> None:
-    """The background process. If it fails, the next one takes up the same work."""
-    if os.path.isdir(common_dir):
-        pack(Store(GitRepo(Path(common_dir), algorithm)), wait=0)
+    if is_wanted:
+        background.start(__name__, str(store.repo.common_dir), store.repo.algorithm, cwd="/")
 
 
 @contextmanager
@@ -198,3 +174,9 @@ def _replace(repo: GitRepo, packs: Packs, loose: Sequence[str], merged: Sequence
 
 def _loose_path(repo: GitRepo, oid: str) -> str:
     return f"{repo.common_dir}/objects/{oid[:2]}/{oid[2:]}"
+
+
+if __name__ == "__main__":  # if this fails, the next one takes up the same work
+    os.nice(15)
+    if os.path.isdir(sys.argv[1]):
+        pack(Store(GitRepo(Path(sys.argv[1]), sys.argv[2])), wait=0)

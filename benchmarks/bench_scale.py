@@ -1,6 +1,6 @@
 """100,000 claims, 20,000 memories and 30,000 files, against no record and against a tenth.
 
-Arguments name the parts to run: everyday, bulk, exchange.
+Arguments name the parts to run: bulk, everyday, exchange, piled.
 """
 
 import shutil
@@ -8,9 +8,11 @@ import sys
 from functools import partial
 from itertools import count
 
-from harness import PROGRAM, compare, on_terminal, report, run, sealed
-from large import repositories
+from harness import PROGRAM, compare, on_terminal, project, report, run, sealed
+from large import WORDS, file_name, repositories
+from ledgers import grow
 
+PILED = 20_000
 _NUMBERS = count()
 
 
@@ -48,6 +50,9 @@ def everyday(paths):
     measure("post-commit", lambda path: hook(cwd=path), 1.2, check_and_commit)
     assert b"VALIDATED" in run("git", "notes", "--ref=chimera", "show", cwd=paths["full"])
     measure("post-rewrite", rewrite, 1.2, lambda path: check_and_commit(path, "--amend"))
+    remembered = ["memory", "commit", "--title", WORDS[9], "--file", file_name(1)]
+    for args in (["context"], ["search", f"{WORDS[5]} {WORDS[900]}"], ["fixes"], remembered):
+        measure(" ".join(args[:2]), lambda path, args=args: chimera(path, *args), "none")
 
 
 _FAILING = (PROGRAM, "wrap", "--", "sh", "-c", "echo 'fatal: it broke'; exit 1")
@@ -109,8 +114,17 @@ def exchange(paths):
     report("sync of ten records each way, against a tenth", times[sizes[1]], times[sizes[0]], 1)
 
 
+def piled(paths):
+    """As from a long hunt for a flaky test: a fifth of the runs fail."""
+    pile, empty = (project(paths["full"].with_name(name)) for name in ("pile", "no-pile"))
+    grow(pile, PILED, run("git", "rev-parse", "HEAD^{tree}", cwd=pile).decode().strip())
+    assert b"FLAKY" in chimera(pile, "status")
+    times = compare({path: partial(chimera, path, "status") for path in (pile, empty)}, rounds=11)
+    report(f"status with {PILED:,} runs on the present bytes", times[pile], times[empty], 2)
+
+
 def main():
-    parts = {"bulk": bulk, "everyday": everyday, "exchange": exchange}
+    parts = {"bulk": bulk, "everyday": everyday, "exchange": exchange, "piled": piled}
     with sealed() as home:
         paths = repositories(home)
         for name in sys.argv[1:] or parts:

@@ -36,8 +36,11 @@ class Appender:
 _NOTHING = SimpleNamespace(text=lambda text: text, field=lambda key, text: text)  # is redacted
 
 
-def grow(path, claims):
-    """Append `claims` claims to the ledger, signed if there is a key, and leave them packed."""
+def grow(path, claims, tree=None):
+    """Append `claims` claims to the ledger, signed if there is a key, and leave them packed.
+
+    With `tree`, they are all on that one.
+    """
     ledger = Appender(git_chimera.open(path).store, "ledger")
     began = datetime.now(UTC) - timedelta(minutes=claims)
     for number in range(claims):
@@ -66,7 +69,7 @@ def grow(path, claims):
             "git": {
                 "head": made_up,
                 "branch": "main",
-                "tree": made_up,
+                "tree": tree or made_up,
                 "dirty": False,
                 "moved": False,
             },

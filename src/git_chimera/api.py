@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from git_chimera.errors import NotFoundError
+from git_chimera.errors import BadInputError, NotFoundError
 from git_chimera.git.repo import GitRepo
 from git_chimera.reporter import Reporter
 from git_chimera.store.log import Store
@@ -64,6 +64,7 @@ class Repository:
 
     def _open(self, repo: GitRepo, reporter: Reporter | None) -> None:
         self.store = Store(repo, reporter)
+        self.store.quarantined = partial(_quarantined, repo)
         if self.store.spool and self.store.spool.is_waiting():
             from git_chimera.sync.intake import take_in_spool
 
@@ -265,13 +266,13 @@ class Repository:
         from dataclasses import replace
 
         from git_chimera.ledger.team import Team, read_signers
-        from git_chimera.sync import intake
+        from git_chimera.sync import repair as repairing
         from git_chimera.verify.report import verify
 
         team = Team.here(self.store.repo)
         if signers is not None:
             team = replace(team, signers=read_signers(signers), has_signers_file=True)
-        repaired = intake.repair(self.store, team) if repair else []
+        repaired = repairing.repair(self.store, team) if repair else []
         return replace(
             verify(self.store, team, require_signed=require_signed, receipt=receipt),
             repaired=repaired,
@@ -282,3 +283,12 @@ class Repository:
         from git_chimera.ledger.annotate import rebuild_notes
 
         return rebuild_notes(self.store)
+
+
+def _quarantined(repo: GitRepo) -> frozenset[str]:
+    from git_chimera.ledger.team import Team
+
+    try:
+        return Team.here(repo).policy.quarantine
+    except BadInputError:
+        return frozenset()

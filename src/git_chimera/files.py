@@ -19,7 +19,7 @@ def is_read_only(error: OSError) -> bool:
 def explained(error: OSError) -> SystemFailureError:
     """What the file system refused, with the way out."""
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        hint = "Free some disk space there."
+        hint = "Free some disk space."
     elif is_read_only(error):
         hint = "Make it readable and writable for this user."
     elif error.errno in (errno.EISDIR, errno.ENOTEMPTY):

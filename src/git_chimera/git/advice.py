@@ -11,6 +11,9 @@ _ADVICE = {
         "If no other git is running here, a killed one left its lock: delete the file that git"
         " names (with reftable, .git/reftable/tables.list.lock)."
     ),
+    r"reference broken|bad object refs/(chimera|notes/chimera)|object file .* is empty": (
+        "Run `git chimera verify --repair`."
+    ),
     r"unable to create directory|failed to write": (
         "Check that the disk has space, and that the repository is writable."
     ),

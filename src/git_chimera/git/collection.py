@@ -6,8 +6,10 @@ one that a ref has come to reach meanwhile. A pack made since they began is safe
 
 import os
 import time
+import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from git_chimera.files import write_atomically
 from git_chimera.git.objects import GitObject, object_id
@@ -90,6 +92,19 @@ class Journal:
         # What is in a pack is safe. Of the others, the newest stay.
         self._replace([_entry(oid, entries[oid]) for oid in loose[-_JOURNAL_OBJECTS:]])
         return len(lost)
+
+    def remove_damaged_files(self) -> None:
+        """Delete each loose file that is not the object that we hold a good copy of."""
+        for oid, found in self._read()[0].items():
+            path = Path(self._objects, oid[:2], oid[2:])
+            if not path.is_file() or object_id(self._repo.algorithm, *found) != oid:
+                continue
+            with suppress(zlib.error):
+                whole = b"%s %d\0%s" % (found.kind.encode(), len(found.data), found.data)
+                stream = zlib.decompressobj()
+                if stream.decompress(path.read_bytes(), len(whole) + 1) == whole and stream.eof:
+                    continue
+            path.unlink()
 
     def clear(self) -> None:
         for path in self._path.parent.glob(f"*{self._path.name}*"):  # and drafts that a kill left

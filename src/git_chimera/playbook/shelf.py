@@ -8,7 +8,6 @@ from datetime import UTC, date, datetime, time
 from functools import cached_property
 from sqlite3 import Connection
 
-from git_chimera.config import data_home
 from git_chimera.errors import BadInputError, NotFoundError
 from git_chimera.isotime import time_or_none
 from git_chimera.ledger.trust import Trust, team_for_reading
@@ -45,7 +44,7 @@ def existing_store(project: Store, scope: Scope) -> Store | None:
         )
     if scope == "project":
         return project
-    return project.personal if (data_home() / "global.git").is_dir() else None
+    return project.personal if project.has_personal else None
 
 
 class Shelf:

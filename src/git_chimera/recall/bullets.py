@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from git_chimera.config import data_home
 from git_chimera.store.log import Store
 
 if TYPE_CHECKING:
@@ -10,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def shelves_of(store: Store) -> "list[Shelf]":
-    if not (data_home() / "global.git").exists() and "playbook" not in store.visible_tips():
+    if not store.has_personal and "playbook" not in store.visible_tips():
         return []
     from git_chimera.playbook.records import SCOPES
     from git_chimera.playbook.shelf import Shelf

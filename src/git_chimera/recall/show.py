@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from sqlite3 import Connection
 
-from git_chimera.config import data_home
 from git_chimera.errors import BadInputError, NotFoundError
 from git_chimera.ledger.claims import ClaimEntry, Claims, display_signers, signer_json
 from git_chimera.ledger.index import CLAIMS
@@ -51,7 +50,7 @@ def _stores(store: Store) -> Iterator[Store]:
     yield store
     if store.has_private:
         yield store.private
-    if (data_home() / "global.git").is_dir():
+    if store.has_personal:
         yield store.personal
 
 

@@ -220,6 +220,9 @@ class Cache:
         with self._store.reader() as reader:
             if is_any_back(reader, lost):
                 raise RewoundError
+        known = self._store.quarantined()
+        if not (faults := [fault for fault in faults if fault[1] not in known]):
+            return
         log, oid, problem, _ = faults[0]
         more = f" (and {len(faults) - 1:,} more)" if len(faults) > 1 else ""
         way_out = "Run `git chimera verify --repair`" if lost else "See `git chimera verify`"

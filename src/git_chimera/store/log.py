@@ -1,6 +1,6 @@
 """A set of logs in one repository, and the one path by which they are written."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -49,6 +49,8 @@ class Store:
         self.known_tips = KnownTips(repo, self.folder / "tips")
         self.spool = Spool(repo.worktree, repo.algorithm) if repo.worktree else None
         self.state = WorktreeState(repo.git_dir / "chimera" / "state", self.spool)
+        #: The broken objects that the team has looked at, of which a read says no more.
+        self.quarantined: Callable[[], Collection[str]] = frozenset
         self._lock = FileLock(self.folder / "write.lock")
         self._project: Store | None = None  # for a repository of our own, whose settings apply
 
@@ -71,6 +73,10 @@ class Store:
     def personal(self) -> "Store":
         """The user's logs that span projects. Made on first use."""
         return self._own_store(self.repo.bare(data_home() / "global.git"))
+
+    @property
+    def has_personal(self) -> bool:
+        return (data_home() / "global.git").is_dir()
 
     @cached_property
     def redactor(self) -> "Redactor":

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from git_chimera import background
-from git_chimera.config import Config, data_home
+from git_chimera.config import Config
 from git_chimera.errors import BadInputError, RefusedError
 from git_chimera.files import FileLock, LockTimeoutError
 from git_chimera.git.collection import Journal, is_gc_running
@@ -44,7 +44,7 @@ def pack_all(store: Store) -> list[Packed]:
     packed = [pack(store)]
     if store.has_private:
         packed.append(pack(store.private, "private"))
-    if (data_home() / "global.git").is_dir():
+    if store.has_personal:
         packed.append(pack(store.personal, "global"))
     return packed
 

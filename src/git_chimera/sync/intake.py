@@ -10,16 +10,15 @@ from git_chimera.errors import BadInputError, ChimeraError
 from git_chimera.files import is_read_only
 from git_chimera.git.objects import GitObject
 from git_chimera.git.reader import ObjectError, ObjectReader
-from git_chimera.ledger.annotate import annotate, describe, rebuild_notes
+from git_chimera.ledger.annotate import annotate, describe
 from git_chimera.ledger.team import Team
 from git_chimera.store.layout import LOG_PREFIX, log_kind, read_contents
 from git_chimera.store.log import Store
-from git_chimera.store.notes import NOTES_REF, Notes
 from git_chimera.store.record import MAX_RECORD_BYTES
 from git_chimera.store.schema import Reference
 from git_chimera.store.spool import Spool
 from git_chimera.store.walk import walk
-from git_chimera.text import count, short
+from git_chimera.text import count
 from git_chimera.verify.audit import Audit
 from git_chimera.verify.findings import Finding, Kind
 from git_chimera.verify.rules import check_record
@@ -120,27 +119,6 @@ def _among_newest(
                 missing.remove(blob)
             if not missing:
                 return
-
-
-def repair(store: Store, team: Team) -> list[str]:
-    """Bring back pruned objects, each tip that a log once had, and notes that are damaged."""
-    objects = store.restore()
-    restored = [f"{count(objects, 'object')} came back from the journal"] if objects else []
-    for log in store.known_tips.logs():
-        for tip in store.known_tips.of(log):
-            before = store.tip(log)
-            take_in(store, team, log, tip, "lost history")
-            if store.tip(log) != before:
-                restored.append(f"{LOG_PREFIX}{log} reaches {short(tip)} again")
-    whole = ("rev-list", "--quiet", "--objects", "--missing=allow-promisor")
-    notes = Notes(store).tip()
-    # Peeled, or a newer git would pass over a tip that is missing.
-    if notes and store.repo.git.attempt(*whole, f"{notes}^{{commit}}", "--").returncode:
-        with store.writer() as writer:
-            writer.move(NOTES_REF, None, notes)
-        rebuild_notes(store)
-        restored.append("the notes were rebuilt")
-    return restored
 
 
 def take_in_spool(store: Store, spool: Spool) -> None:

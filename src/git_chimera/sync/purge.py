@@ -224,7 +224,7 @@ class _Rewrite:
             everything = " ".join(map(short, [*sorted(self._ids), *sorted(self._dependents)]))
             raise RefusedError(
                 "STILL_NAMED",
-                f"other records name it: {', '.join(map(short, sorted(self._dependents)))}",
+                f"other records name it: {some([short(oid) for oid in sorted(self._dependents)])}",
                 "Look at them with `git chimera show`; to purge them too: git chimera purge"
                 f" {everything}",
             )

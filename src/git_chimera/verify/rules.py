@@ -30,8 +30,10 @@ class Problem(NamedTuple):
 
 def unreadable_object(fault: Fault, message: str) -> Problem:
     kinds = {"missing": Kind.OBJECT_MISSING, "corrupt": Kind.OBJECT_CORRUPT}
-    way_out = "; try `git chimera verify --repair`, then `git chimera sync`" * (fault == "missing")
-    return Problem(kinds.get(fault, Kind.RECORD_INVALID), message + way_out)
+    if fault not in kinds:
+        return Problem(Kind.RECORD_INVALID, message)
+    way_out = "`git chimera verify --repair` restores a recent one; for others see docs/recovery.md"
+    return Problem(kinds[fault], f"{message}; {way_out}")
 
 
 def cut_history(ref: str) -> Problem:

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from git_chimera.agents.hooks.place import Place
-from git_chimera.config import data_home
 from git_chimera.files import LockTimeoutError
 from git_chimera.store.ingest import BacklogError
 from git_chimera.store.log import Store
@@ -20,7 +19,7 @@ class Hurry:
     def __init__(self, store: Store, place: Place) -> None:
         self._place = place
         self._stores = [store, *([store.private] if store.has_private else [])]
-        self._stores += [store.personal] if (data_home() / "global.git").is_dir() else []
+        self._stores += [store.personal] if store.has_personal else []
         #: Where `.git` is read-only, no cache lasts, so there is none to warm.
         self.can_warm = not place.is_spooled
         self.is_behind = False

@@ -1,0 +1,64 @@
+"""`verify --repair`: bringing back what this clone still has some copy of. It uses no network."""
+
+from collections.abc import Iterator
+
+from git_chimera.git.collection import Journal
+from git_chimera.ledger.annotate import rebuild_notes
+from git_chimera.ledger.team import Team
+from git_chimera.store.layout import LOG_PREFIX
+from git_chimera.store.log import Store
+from git_chimera.store.notes import NOTES_REF, Notes
+from git_chimera.sync.intake import take_in
+from git_chimera.text import count, short
+
+
+def repair(store: Store, team: Team) -> list[str]:
+    """Returns what was mended, in the private and the global store too."""
+    lost_notes = _remove_if_garbled(store, NOTES_REF)
+    mended = [*_logs(store, team), *_notes(store, lost_notes)]
+    if store.has_private:
+        mended += (f"private: {text}" for text in _logs(store.private, Team()))
+    if store.has_personal:
+        mended += (f"global: {text}" for text in _logs(store.personal, Team()))
+    return mended
+
+
+def _logs(store: Store, team: Team) -> Iterator[str]:
+    logs = store.known_tips.logs()
+    with store.writer():
+        for ref in (LOG_PREFIX + log for log in logs):
+            if _remove_if_garbled(store, ref):
+                yield f"{ref} held no id, and was removed"
+        Journal(store.repo).remove_damaged_files()
+    if objects := store.restore():
+        yield f"{count(objects, 'object')} came back from the journal"
+    for log in logs:
+        for tip in store.known_tips.of(log):
+            before = store.tip(log)
+            take_in(store, team, log, tip, "lost history")
+            if store.tip(log) != before:
+                yield f"{LOG_PREFIX}{log} reaches {short(tip)} again"
+
+
+def _remove_if_garbled(store: Store, ref: str) -> bool:
+    """A power cut can leave a ref's file empty. Git can then neither move nor delete that ref."""
+    path = store.repo.common_dir / ref
+    if not path.is_file():
+        return False
+    text = path.read_text(errors="replace").strip()
+    if is_garbled := not (store.repo.is_object_id(text) or text.startswith("ref: ")):
+        path.unlink()
+    return is_garbled
+
+
+def _notes(store: Store, are_lost: bool) -> Iterator[str]:
+    tip = Notes(store).tip()
+    whole = ("rev-list", "--quiet", "--objects", "--missing=allow-promisor")
+    # Peeled, or a newer git would pass over a tip that is missing.
+    if tip and store.repo.git.attempt(*whole, f"{tip}^{{commit}}", "--").returncode:
+        with store.writer() as writer:
+            writer.move(NOTES_REF, None, tip)
+        are_lost = True
+    if are_lost:
+        rebuild_notes(store)
+        yield "the notes were rebuilt"

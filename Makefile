@@ -27,5 +27,5 @@ wheel: $(READY)
 
 $(READY): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable '.[dev,semantic]'
+	$(BIN)/python -m pip install --quiet $(INSTALL_FLAGS) --editable '.[dev,semantic]'
 	touch $@

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 PEERS = Path(os.environ.get("BENCH_PEERS", Path(__file__).parents[1] / ".peers"))
 PROGRAM = str(Path(sysconfig.get_path("scripts")) / "git-chimera")
+_UNSET = ("GIT_", "XDG_", "CHIMERA_", "ANTHROPIC_", "CCR_", "SSH_", "PYTHONDONTWRITEBYTECODE")
 _REQUIREMENTS = {
     "chimera-memory": (("python3.12", "python3.13"), ["chimera-memory==0.26.4"]),
     "ccr-memory": ((sys.executable,), ["ccr-memory==0.4.0", "mcp<2"]),
@@ -43,7 +44,7 @@ def peer(name):
 def seal(home):
     """Make `home` this process's HOME, with nothing of the user's own set-up."""
     for name in list(os.environ):
-        if name.startswith(("GIT_", "XDG_", "CHIMERA_", "ANTHROPIC_", "CCR_", "SSH_")):
+        if name.startswith(_UNSET):
             del os.environ[name]
     os.environ.update(HOME=str(home), GIT_CONFIG_NOSYSTEM="1")
     os.environ["PATH"] = os.pathsep.join([str(Path(PROGRAM).parent), os.environ["PATH"]])

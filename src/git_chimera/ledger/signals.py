@@ -19,9 +19,9 @@ from typing import Any, Self
 _INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _OTHERS = (signal.SIGUSR1, signal.SIGUSR2, signal.SIGWINCH)
 _WITNESS = ["/bin/sh", "-c", "trap exit INT TERM HUP QUIT USR1 USR2; read _"]
-_WITNESS_SECONDS = 0.1
+_WITNESS_SECONDS = 0.3  # enough for it to be scheduled on a busy machine
 # `git chimera` runs us as a child, and repeats to us any signal that the whole group gets.
-_ECHO_SECONDS = 0.15
+_ECHO_SECONDS = 0.4
 
 
 class SignalRelay:

@@ -4,12 +4,11 @@ Arguments name the parts to run: bulk, everyday, exchange, piled.
 """
 
 import shutil
-import sys
 from functools import partial
 from itertools import count
 
-from harness import PROGRAM, compare, on_terminal, project, report, run, sealed
-from large import WORDS, file_name, repositories
+from harness import PROGRAM, compare, on_terminal, project, report, run
+from large import WORDS, file_name, run_parts
 from ledgers import grow
 
 PILED = 20_000
@@ -125,10 +124,7 @@ def piled(paths):
 
 def main():
     parts = {"bulk": bulk, "everyday": everyday, "exchange": exchange, "piled": piled}
-    with sealed() as home:
-        paths = repositories(home)
-        for name in sys.argv[1:] or parts:
-            parts[name](paths)
+    run_parts(parts)
 
 
 if __name__ == "__main__":

@@ -7,13 +7,12 @@ run: warm, cold.
 import compileall
 import json
 import shutil
-import sys
 from functools import partial
 from itertools import count
 from pathlib import Path
 
-from harness import PROGRAM, compare, report, run, sealed, timed
-from large import file_name, repositories
+from harness import PROGRAM, compare, report, run, timed
+from large import file_name, run_parts
 
 import git_chimera
 from git_chimera.files import FileLock
@@ -149,10 +148,7 @@ def cold(paths):
 def main():
     compileall.compile_dir(Path(git_chimera.__file__).parent, quiet=1)
     parts = {"warm": warm, "cold": cold}
-    with sealed() as home:
-        paths = repositories(home)
-        for name in sys.argv[1:] or parts:
-            parts[name](paths)
+    run_parts(parts)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from itertools import accumulate, product
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import PROGRAM, run, seal
+from harness import PROGRAM, run, seal, sealed
 from ledgers import Appender
 
 import git_chimera
@@ -56,6 +56,14 @@ def prose(chance, words):
 
 def file_name(number):
     return f"area{number // 1000}/package{number // 50}/module{number}.py"
+
+
+def run_parts(parts):
+    """Call those that the command line names, or all, with the paths of the three sizes."""
+    with sealed() as home:
+        paths = repositories(home)
+        for name in sys.argv[1:] or parts:
+            parts[name](paths)
 
 
 def repositories(home):

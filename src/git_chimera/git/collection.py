@@ -67,7 +67,6 @@ class Journal:
     def __init__(self, repo: GitRepo) -> None:
         self._repo = repo
         self._path = repo.common_dir / "chimera" / "journal"
-        self._objects = str(repo.common_dir / "objects")
 
     def add(self, objects: Iterable[GitObject]) -> None:
         with suppress(OSError), open(self._path, "ab") as file:
@@ -96,7 +95,7 @@ class Journal:
     def remove_damaged_files(self) -> None:
         """Delete each loose file that is not the object that we hold a good copy of."""
         for oid, found in self._read()[0].items():
-            path = Path(self._objects, oid[:2], oid[2:])
+            path = Path(self._repo.loose_path(oid))
             if not path.is_file() or object_id(self._repo.algorithm, *found) != oid:
                 continue
             with suppress(zlib.error):
@@ -119,7 +118,7 @@ class Journal:
             write_atomically(self._path, b"".join(entries))
 
     def _is_loose(self, oid: str) -> bool:
-        return os.access(f"{self._objects}/{oid[:2]}/{oid[2:]}", os.F_OK)
+        return os.access(self._repo.loose_path(oid), os.F_OK)
 
     def _read(self) -> tuple[dict[str, GitObject], float]:
         """The entries up to the first damaged one, and the file's size: endless if there is one."""

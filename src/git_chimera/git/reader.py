@@ -102,8 +102,8 @@ class CatFile:
         return data
 
     def _absent(self, oid: str) -> ObjectError:
-        loose = self._repo.common_dir / "objects" / oid[:2] / oid[2:]
-        is_there = loose.exists() or self._repo.git.attempt("cat-file", "-e", oid).returncode == 0
+        is_loose = os.path.exists(self._repo.loose_path(oid))
+        is_there = is_loose or self._repo.git.attempt("cat-file", "-e", oid).returncode == 0
         return ObjectError(oid, "corrupt" if is_there else "missing")
 
 
@@ -182,7 +182,7 @@ class ObjectReader:
         if not self._folders[oid[:2]]:
             return None
         try:
-            descriptor = os.open(f"{self._objects}/{oid[:2]}/{oid[2:]}", os.O_RDONLY)
+            descriptor = os.open(self.repo.loose_path(oid), os.O_RDONLY)
             try:
                 packed = os.read(descriptor, _SMALL_BYTES)
             finally:

@@ -192,6 +192,17 @@ class GitRepo:
         request = "".join(f"{word}\n" for word in [*tips, *(f"^{other}" for other in others)])
         return set(self.git.line("rev-list", *options, "--stdin", stdin=request.encode()).split())
 
+    def is_whole(self, tip: str, others: Iterable[str] = ()) -> bool:
+        """Whether every object is here that `tip` reaches and `others` do not."""
+        walk = ("rev-list", "--quiet", "--objects", "--missing=allow-promisor", "--stdin")
+        # Peeled, since a recent git passes over a bare id that is missing.
+        request = "".join([f"{tip}^{{object}}\n", *(f"^{other}\n" for other in others)])
+        return self.git.attempt(*walk, stdin=request.encode()).returncode == 0
+
+    def loose_path(self, oid: str) -> str:
+        """Where the object's file is, if it has one."""
+        return f"{self.common_dir}/objects/{oid[:2]}/{oid[2:]}"
+
     def shallow_commits(self) -> set[str]:
         try:
             return set((self.common_dir / "shallow").read_text(errors="replace").split())

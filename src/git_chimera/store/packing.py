@@ -59,7 +59,7 @@ def pack(store: Store, label: str = "project", wait: float = _LOCK_SECONDS) -> P
         old, tips = done.of("all"), sorted(set(repo.refs(*_REFS).values()))
         new, edges = _reached(repo, tips, old)
         _adopt_fetched(repo, packs, new, [*edges, *old])
-        loose = [oid for oid in new if os.path.exists(_loose_path(repo, oid))]
+        loose = [oid for oid in new if os.path.exists(repo.loose_path(oid))]
         merged = _worth_merging(packs, len(loose))
         freed = _replace(repo, packs, loose, merged) if loose or len(merged) > 1 else 0
         done.replace("all", tips)
@@ -98,7 +98,7 @@ def delete_objects(store: Store, doomed: Set[str]) -> None:
                 packs.add(kept)
             packs.remove(name)
     for oid in doomed:
-        Path(_loose_path(repo, oid)).unlink(missing_ok=True)
+        Path(repo.loose_path(oid)).unlink(missing_ok=True)
 
 
 def _lock(store: Store) -> FileLock:
@@ -165,15 +165,11 @@ def _replace(repo: GitRepo, packs: Packs, loose: Sequence[str], merged: Sequence
         freed += packs.size(name)
         if name != made:
             packs.remove(name)
-    for path in (_loose_path(repo, oid) for oid in ids):
+    for path in (repo.loose_path(oid) for oid in ids):
         with suppress(FileNotFoundError):
             freed += os.stat(path).st_blocks * 512
             os.unlink(path)
     return max(freed, 0)
-
-
-def _loose_path(repo: GitRepo, oid: str) -> str:
-    return f"{repo.common_dir}/objects/{oid[:2]}/{oid[2:]}"
 
 
 if __name__ == "__main__":  # if this fails, the next one takes up the same work

@@ -53,9 +53,7 @@ def _remove_if_garbled(store: Store, ref: str) -> bool:
 
 def _notes(store: Store, are_lost: bool) -> Iterator[str]:
     tip = Notes(store).tip()
-    whole = ("rev-list", "--quiet", "--objects", "--missing=allow-promisor")
-    # Peeled, or a newer git would pass over a tip that is missing.
-    if tip and store.repo.git.attempt(*whole, f"{tip}^{{commit}}", "--").returncode:
+    if tip and not store.repo.is_whole(tip):
         with store.writer() as writer:
             writer.move(NOTES_REF, None, tip)
         are_lost = True

@@ -67,14 +67,9 @@ def _drop_broken_staging(store: Store, remote: Remote) -> bool:
     """Forget the staging refs that reach a missing object. False if there is none."""
     refs = store.repo.refs(remote.staging, LOG_PREFIX, NOTES_REF)
     ours = {tip for ref, tip in refs.items() if not ref.startswith(remote.staging)}
-
-    def is_broken(tip: str) -> bool:
-        walk = ("rev-list", "--quiet", "--objects", "--missing=allow-promisor", "--stdin")
-        # Peeled, since a recent git passes over a bare id that is missing.
-        request = "".join([f"{tip}^{{object}}\n", *(f"^{other}\n" for other in ours)])
-        return store.repo.git.attempt(*walk, stdin=request.encode()).returncode != 0
-
-    broken = [ref for ref, tip in refs.items() if tip not in ours and is_broken(tip)]
+    broken = [
+        ref for ref, tip in refs.items() if tip not in ours and not store.repo.is_whole(tip, ours)
+    ]
     for ref in broken:
         store.repo.git.run("update-ref", "-d", ref)
     return bool(broken)

@@ -3,9 +3,9 @@
 import sys
 import time
 
-from git_chimera.ledger.excerpt import Excerpt, Transcript
 from git_chimera.ledger.fingerprint import fingerprint_text
-from git_chimera.redact import Redactor
+from git_chimera.ledger.process.excerpt import Excerpt, Transcript
+from git_chimera.redact.engine import Redactor
 
 SMALL = 40_000
 TARGET = 15  # linear is 10; the rest is noise and the processor's caches

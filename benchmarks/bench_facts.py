@@ -5,9 +5,9 @@ import shutil
 from harness import compare, project, report, sealed
 
 import git_chimera
-from git_chimera.cli.facts import trace_lines
 from git_chimera.facts.records import FACTS, Fact
 from git_chimera.facts.sources import bind
+from git_chimera.render.facts import trace_lines
 from git_chimera.store.layout import build_append
 from git_chimera.store.record import encode_record
 from git_chimera.store.schema import to_fields

@@ -11,7 +11,7 @@ from harness import PROGRAM, compare, project, report, run, sealed
 
 import git_chimera
 from git_chimera.ledger.fingerprint import fingerprint_text
-from git_chimera.redact import Redactor
+from git_chimera.redact.engine import Redactor
 
 FAILURES = Path(__file__).parents[1] / "fixtures" / "failures"
 #: Prints `wrap`'s peak memory in MB, when put before it.

@@ -4,7 +4,7 @@ from harness import PROGRAM, Timing, project, report, run, sealed, timed
 from ledgers import grow
 
 import git_chimera
-from git_chimera.ledger.runner import DETACHED
+from git_chimera.ledger.process.runner import DETACHED
 from git_chimera.ledger.wrap import WrapOptions
 from git_chimera.store.packing import pack
 

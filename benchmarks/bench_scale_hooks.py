@@ -15,7 +15,7 @@ from harness import PROGRAM, compare, report, run, timed
 from large import file_name, run_parts
 
 import git_chimera
-from git_chimera.files import FileLock
+from git_chimera.system.locks import FileLock
 
 _NUMBERS = count()
 _FAILURE = "Exit code 1\nFAILED tests/test_it.py::test_it - KeyError: 'cents'\n1 failed in 0.8s"

@@ -22,7 +22,7 @@ from git_chimera.ledger.fingerprint import fingerprint_text
 from git_chimera.ledger.records import Claim, GitState, Session, SessionEnd
 from git_chimera.memory.citations import Place, cite
 from git_chimera.memory.records import Commit, Decision
-from git_chimera.redact import Redactor
+from git_chimera.redact.engine import Redactor
 from git_chimera.store.notes import Notes, line_for_body
 from git_chimera.store.schema import timestamp
 

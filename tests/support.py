@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import git_chimera
-from git_chimera.ledger.runner import DETACHED
+from git_chimera.ledger.process.runner import DETACHED
 from git_chimera.ledger.wrap import WrapOptions
 from git_chimera.reporter import Reporter
 

@@ -22,17 +22,17 @@ if TYPE_CHECKING:
     from git_chimera.importers.api import Imports
     from git_chimera.ledger.checks import Checked
     from git_chimera.ledger.claims import Claims
-    from git_chimera.ledger.policy import Check
-    from git_chimera.ledger.proposal import Proposal
+    from git_chimera.ledger.policy.parser import Check
+    from git_chimera.ledger.policy.proposal import Proposal
     from git_chimera.ledger.receipt import Receipt
     from git_chimera.ledger.sessions import Sessions
     from git_chimera.ledger.status import Status
     from git_chimera.ledger.wrap import WrapOptions, Wrapped
     from git_chimera.memory.api import Memory
-    from git_chimera.memory.turns import Turns
+    from git_chimera.memory.turns.log import Turns
     from git_chimera.playbook.api import Playbook
     from git_chimera.recall.api import Recall
-    from git_chimera.recall.fixes import Fixes
+    from git_chimera.recall.fixes.api import Fixes
     from git_chimera.recall.show import Shown
     from git_chimera.reliability.api import Reliability
     from git_chimera.repl.api import Repl
@@ -66,9 +66,9 @@ class Repository:
         self.store = Store(repo, reporter)
         self.store.quarantined = partial(_quarantined, repo)
         if self.store.spool and self.store.spool.is_waiting():
-            from git_chimera.sync.intake import take_in_spool
+            from git_chimera.sync.incoming import merge_spool
 
-            take_in_spool(self.store, self.store.spool)
+            merge_spool(self.store, self.store.spool)
 
     @cached_property
     def sessions(self) -> Sessions:
@@ -96,7 +96,7 @@ class Repository:
 
     @cached_property
     def turns(self) -> Turns:
-        from git_chimera.memory.turns import Turns
+        from git_chimera.memory.turns.log import Turns
 
         return Turns(self.store)
 
@@ -114,7 +114,7 @@ class Repository:
 
     @cached_property
     def fixes(self) -> Fixes:
-        from git_chimera.recall.fixes import Fixes
+        from git_chimera.recall.fixes.api import Fixes
 
         return Fixes(self.store)
 
@@ -201,12 +201,12 @@ class Repository:
         rerun: WrapOptions | None = None,
     ) -> GateReport:
         """Judge a commit by the policy of `base`. With `rerun`, also run its checks, that way."""
-        from git_chimera.sync.gating import gate
+        from git_chimera.sync.gate_runner import gate
 
         return gate(self.store, revision, base, fetch, rerun)
 
     def propose_policy(self, *, write: bool = False) -> Proposal:
-        from git_chimera.ledger.proposal import propose_policy
+        from git_chimera.ledger.policy.proposal import propose_policy
 
         return propose_policy(self.store.repo.top, write=write)
 
@@ -249,7 +249,7 @@ class Repository:
 
     def integrity(self, depth: int | None = 2000) -> Json:
         """Counts from verifying the ledger's newest `depth` appends; `complete` if that was all."""
-        from git_chimera.sync.intake import lenient_team
+        from git_chimera.sync.incoming import lenient_team
         from git_chimera.verify.report import ledger_integrity
 
         return ledger_integrity(self.store, lenient_team(self.store), depth)
@@ -265,7 +265,7 @@ class Repository:
         """Check every log from git's objects. `signers` replaces the working tree's file."""
         from dataclasses import replace
 
-        from git_chimera.ledger.team import Team, read_signers
+        from git_chimera.ledger.policy.team import Team, read_signers
         from git_chimera.sync import repair as repairing
         from git_chimera.verify.report import verify
 
@@ -286,7 +286,7 @@ class Repository:
 
 
 def _quarantined(repo: GitRepo) -> frozenset[str]:
-    from git_chimera.ledger.team import Team
+    from git_chimera.ledger.policy.team import Team
 
     try:
         return Team.here(repo).policy.quarantine

@@ -14,9 +14,9 @@ def main() -> None:
 
         _leave_quickly(run_hook(args[1], args[2:]))
     if args[:1] == ["wrap"] and "--" in args:
-        from git_chimera.cli.running import quick_wrap
+        from git_chimera.cli.fast_wrap import fast_wrap
 
-        if (status := quick_wrap(args[1:])) is not None:
+        if (status := fast_wrap(args[1:])) is not None:
             _leave_quickly(status)
     from git_chimera.cli.root import run
 

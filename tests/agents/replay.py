@@ -4,7 +4,7 @@ import json
 
 from support import ROOT
 
-from git_chimera.agents.faults import faults_in
+from git_chimera.agents.error_log import faults_in
 from git_chimera.agents.hooks.entry import prepare, respond
 
 

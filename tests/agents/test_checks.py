@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from git_chimera.agents.adapters import adapter_for
 from git_chimera.agents.events import Payload
-from git_chimera.agents.hooks.lines import steps
+from git_chimera.agents.hooks.exit_codes import steps
 from git_chimera.agents.hooks.runners import task_type
 from git_chimera.agents.hooks.shell import split
 

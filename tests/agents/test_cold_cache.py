@@ -4,10 +4,10 @@ import pytest
 from agents.replay import Agent, claims, faults, said
 from support import claim_fields, made_up_id, wait_for
 
+from git_chimera.agents.hooks.cache_budget import MAX_BACKLOG, CacheBudget
 from git_chimera.agents.hooks.entry import prepare
-from git_chimera.agents.hooks.hurry import PATIENCE, Hurry
-from git_chimera.files import FileLock
 from git_chimera.store.record import encode_record
+from git_chimera.system.locks import FileLock
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def agent(repo):
     """In a clone that has just fetched more than a hook will read."""
     opened = repo.open()
     opened.memory.commit("Count in cents", files=["app.py"])
-    fetched = [claim_fields(made_up_id("1"), nonce=f"{n:016x}") for n in range(PATIENCE + 1)]
+    fetched = [claim_fields(made_up_id("1"), nonce=f"{n:016x}") for n in range(MAX_BACKLOG + 1)]
     opened.store.append_blobs("ledger", list(map(encode_record, fetched)), "fetched")
     return Agent(repo)
 
@@ -44,7 +44,7 @@ def test_idle_events_stay_idle_meanwhile(repo, agent):
 
 def test_what_was_put_off_is_written_in_the_background(repo, agent, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(Hurry, "hand_over", lambda self: None)  # as if each had been killed
+        patch.setattr(CacheBudget, "hand_over", lambda self: None)  # as if each had been killed
         agent.play("start", "prompt")
         repo.write("app.py", "changed")
         agent.play("before-pass", "pass", "stop")

@@ -250,13 +250,13 @@ def test_the_stop_is_blocked_once_and_only_if_asked(repo, name, keys):
 
 def test_a_linked_worktree_and_a_repository_without_commits(repo, tmp_path):
     repo.git("worktree", "add", "-q", tmp_path / "linked")
-    for place in (Repo(tmp_path / "linked"), Repo.init(tmp_path / "new")):
-        agent = Agent(place)
+    for paths in (Repo(tmp_path / "linked"), Repo.init(tmp_path / "new")):
+        agent = Agent(paths)
         agent.fire("start")
-        (claim,) = agent.run("pytest", during=lambda at=place: at.write("report.xml", "new"))
+        (claim,) = agent.run("pytest", during=lambda at=paths: at.write("report.xml", "new"))
         assert (claim.outcome, claim.git.moved) == ("VALIDATED", False)
         agent.play("stop", "end")
-        assert place.open().memory.log()[0].record.files == ("report.xml",)
+        assert paths.open().memory.log()[0].record.files == ("report.xml",)
 
 
 def test_two_entries_that_fire_at_once_give_one_context(repo):

@@ -8,10 +8,10 @@ from support import Repo, chimera
 
 from git_chimera.agents.doctor.api import diagnose
 from git_chimera.agents.doctor.installed import Installed
-from git_chimera.agents.doctor.trials import TrialError, count_tools, fire_hooks
-from git_chimera.agents.faults import note_fault
-from git_chimera.agents.setup.api import Setup
-from git_chimera.store.keyring import generate_key
+from git_chimera.agents.doctor.probes import TrialError, count_tools, fire_hooks
+from git_chimera.agents.error_log import log_error
+from git_chimera.agents.install.agent_settings import Setup
+from git_chimera.store.signing.keyring import generate_key
 
 
 def by_name(findings):
@@ -136,8 +136,8 @@ def test_bad_settings_are_named_and_the_other_checks_go_on(repo):
 
 def test_faults_belong_to_their_project(repo, tmp_path):
     other = Repo.init(tmp_path / "other")
-    note_fault("codex", "here", str(repo.path / "sub"))
-    note_fault("codex", "there", str(other.path))
+    log_error("codex", "here", str(repo.path / "sub"))
+    log_error("codex", "there", str(other.path))
     assert check(repo, "hook faults").message == "1 fault; the last: here"
     assert check(repo, "hook faults", forget_faults=True).status == "ok"
     assert check(other, "hook faults").status == "warning"

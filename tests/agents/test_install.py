@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import chimera
 
-from git_chimera.agents.git_install import program_path
-from git_chimera.agents.setup.api import Setup
-from git_chimera.agents.setup.json_document import JsonDocument
-from git_chimera.agents.setup.targets import INSTALLABLE
+from git_chimera.agents.git_hooks.install import program_path
+from git_chimera.agents.install.agent_settings import Setup
+from git_chimera.agents.install.json_document import JsonDocument
+from git_chimera.agents.install.targets import INSTALLABLE
 
 CLAUDE = """{
     // mine

@@ -8,8 +8,8 @@ import pytest
 from agents.replay import Agent, claims, faults, said
 from support import Repo, chimera, read_only, run, wait_for
 
+from git_chimera.agents.error_log import log_error, log_path
 from git_chimera.agents.events import AGENTS
-from git_chimera.agents.faults import log_path, note_fault
 from git_chimera.agents.hooks.entry import prepare, respond
 
 
@@ -73,9 +73,9 @@ def test_a_home_folder_under_git_and_a_remote_tool_are_left_alone(repo, sealed_h
 
 def test_context_that_came_too_late_is_given_at_the_next_event(repo):
     agent = Agent(repo)
-    adapter, event, place = prepare(agent.name, agent.payload("start").encode())
+    adapter, event, paths = prepare(agent.name, agent.payload("start").encode())
     event.deadline = 0
-    respond(adapter, event, place)
+    respond(adapter, event, paths)
     assert "# Project memory" in said(agent.fire("pass", tool_input={"command": "ls"}))
     assert agent.fire("prompt") is None
 
@@ -141,7 +141,7 @@ def test_a_check_is_kept_while_the_git_folder_is_read_only(repo):
 
 def test_the_fault_log_is_bounded_and_redacted():
     for number in range(700):
-        note_fault("hook", f"{number} ghp_{'a1B2c3D4e5' * 4} " + "x " * 200)
+        log_error("hook", f"{number} ghp_{'a1B2c3D4e5' * 4} " + "x " * 200)
     assert log_path().stat().st_size <= 256 << 10
     assert faults()[-1].startswith("699 ")
     assert "a1B2c3" not in log_path().read_text()

@@ -4,11 +4,11 @@ import socket
 
 import pytest
 
-from git_chimera.config import Config
 from git_chimera.errors import ChimeraError
 from git_chimera.models.dialects import APIS
 from git_chimera.models.endpoint import Endpoint
 from git_chimera.models.side import endpoint_of, llm_query, probe, side_model
+from git_chimera.settings import Config
 
 HELLO = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"}]
 

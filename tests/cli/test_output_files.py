@@ -74,7 +74,7 @@ def test_a_failed_write_leaves_what_was_there(tmp_path):
     path.write_text("old")
     script = """if True:
         import pathlib, resource, sys
-        from git_chimera.output_file import write_output
+        from git_chimera.util.write import write_output
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
         write_output(pathlib.Path(sys.argv[1]), "new" * 1000)"""
     argv = [sys.executable, "-B", "-c", script, path]

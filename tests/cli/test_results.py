@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from git_chimera.cli.commands.wrap import command as wrap
+from git_chimera.cli.fast_wrap import _SIMPLE_OPTIONS, simple_arguments
 from git_chimera.cli.root import root
-from git_chimera.cli.running import _SIMPLE_OPTIONS, simple_arguments
-from git_chimera.report.tables import table, width
+from git_chimera.render.tables import table, width
 
 ID = r"\b[0-9a-f]{10}\b"
 #: They give the best few of whatever fits at all, so that there is nearly always more.

@@ -4,9 +4,9 @@ import errno
 
 import pytest
 
-from git_chimera.agents import git_install
-from git_chimera.agents.setup.document import UnsafeEditError
-from git_chimera.agents.setup.json_document import JsonDocument
+from git_chimera.agents.git_hooks import install as git_install
+from git_chimera.agents.install.document import UnsafeEditError
+from git_chimera.agents.install.json_document import JsonDocument
 
 
 def test_the_users_hook_stays_in_place_if_ours_cannot_be_written(repo, ask, monkeypatch):

@@ -12,7 +12,7 @@ from git_chimera.code.index.globs import path_filter
 from git_chimera.code.index.kinds import Role, role_of
 from git_chimera.code.index.terms import stem, terms_of
 from git_chimera.errors import BadInputError
-from git_chimera.semantic.embedder import load_embedder
+from git_chimera.models.embedder import load_embedder
 
 BILLING = """\
 import decimal

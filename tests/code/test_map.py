@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from support import Repo
 
 from git_chimera.code.map import domain as rules
-from git_chimera.code.map import fixed, survey
+from git_chimera.code.map import fixed
+from git_chimera.code.map import status as survey
+from git_chimera.code.map.file_hash import FileHash
 from git_chimera.code.map.fixed import ONE, TOP
 from git_chimera.code.map.records import Gauges
 from git_chimera.code.map.settings import type_of
-from git_chimera.code.map.sighting import Sighting
 from git_chimera.errors import BadInputError, NotFoundError
 
 
@@ -230,7 +231,7 @@ def test_scars_are_the_masses_of_accepted_changes(steps):
     for file, version, mass in steps:
         found = rules.Domain("d", 0, gauges, cells)
         old = cells.get(str(file))
-        accepted = found.observe(str(file), Sighting(version, ""), data=0, delay=ONE, mass=mass)
+        accepted = found.observe(str(file), FileHash(version, ""), data=0, delay=ONE, mass=mass)
         assert accepted == (gauges.stress[0] <= 5000 * ONE)
         expected += mass if accepted and old and old.version_hash != version else 0
         gauges = next(found.changes(".")).gauges

@@ -33,7 +33,7 @@ IMPORTS = {
 #: A member that takes or returns one of these is for the package's own use.
 INTERNAL = {
     *("Store", "GitRepo", "Config", "Connection", "Row", "Redactor", "Snapshot", "Worktree"),
-    *("Reference", "Team", "Lens", "Checker", "Cited", "Remote"),
+    *("Reference", "Team", "BranchView", "Checker", "Cited", "Remote"),
 }
 #: And so are these.
 INTERNAL_MEMBERS = {

@@ -9,7 +9,7 @@ from compat.program import EXTEND, IS_EXTENDING
 from compat.python_api import IMPORTS, python_api
 from support import ROOT
 
-from git_chimera.config import Config
+from git_chimera.settings import Config
 
 EVERY_POLICY_KEY = f"""
 [checks.test]

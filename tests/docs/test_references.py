@@ -11,7 +11,7 @@ from docs.pages import PAGES, name_of, read_page
 from support import ROOT
 
 from git_chimera.cli.root import root
-from git_chimera.ledger.policy import parse_policy
+from git_chimera.ledger.policy.parser import parse_policy
 from git_chimera.store.record import strict_json
 from git_chimera.store.schema import from_blob
 from git_chimera.verify.spec import record_types
@@ -108,7 +108,7 @@ def test_data_examples_are_read_by_the_real_readers(path):
         assert block.directive == "scene" or block.language in LANGUAGES, f"line {block.line}"
         if block.language == "toml":
             parse_policy(block.text.encode(), name_of(path))
-        elif block.language == "yaml":  # tests/sharing/test_ci.py runs these jobs
+        elif block.language == "yaml":  # tests/sync/test_ci.py runs these jobs
             for job in yaml.safe_load(block.text).values():
                 for line in job.get("script", []) if isinstance(job, dict) else []:
                     for arguments in calls(line):

@@ -8,11 +8,11 @@ import pytest
 from support import ROOT, Repo
 
 import git_chimera
-from git_chimera.cli.facts import trace_lines
 from git_chimera.errors import ChimeraError
 from git_chimera.facts.results import Conflict
-from git_chimera.ledger.team import Team
-from git_chimera.sync.intake import take_in
+from git_chimera.ledger.policy.team import Team
+from git_chimera.render.facts import trace_lines
+from git_chimera.sync.incoming import take_in
 
 TOKEN = "ghp_" + "a1B2" * 9
 

@@ -9,9 +9,9 @@ import pytest
 from support import Repo, claim_fields, use_newest_git, wait_for
 
 from git_chimera.errors import RefusedError
-from git_chimera.files import FileLock
 from git_chimera.store import packing
 from git_chimera.store.record import encode_record
+from git_chimera.system.locks import FileLock
 
 
 def append(store, times=1, log="ledger"):

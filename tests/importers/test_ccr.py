@@ -16,10 +16,10 @@ from importers.stores import (
 )
 from support import SHARED, Repo
 
+from git_chimera.memory.branch_view import BranchView
 from git_chimera.memory.index import MEMORIES
-from git_chimera.memory.lens import Lens
 from git_chimera.memory.records import Commit, Decision, Summary
-from git_chimera.playbook.shelf import Shelf
+from git_chimera.playbook.reader import PlaybookReader
 
 MAIN_TITLES = [
     "Parse tide tables",
@@ -38,12 +38,14 @@ def old(tmp_path):
 def remembered(repo, kind, branch=None):
     """What stands, by old id, oldest first."""
     store = repo.open().store
-    found = store.cache.query(lambda db: list(Lens(store, db, branch).newest(kind)), MEMORIES)
+    found = store.cache.query(lambda db: list(BranchView(store, db, branch).newest(kind)), MEMORIES)
     return {entry.record.origin.id: entry for entry in reversed(found)}
 
 
 def bullets(repo, scope="project", **options):
-    return {one.old_ids[0]: one for one in Shelf(repo.open().store, scope).bullets(**options)}
+    return {
+        one.old_ids[0]: one for one in PlaybookReader(repo.open().store, scope).bullets(**options)
+    }
 
 
 @pytest.mark.parametrize("backend", ["files", "sqlite"])
@@ -209,7 +211,7 @@ def test_archives_written_summaries_loose_patterns_and_odd_names(repo, old):
     assert commits["Full Moon/C001"].record.branch == "full-moon"
     assert commits["spline/C001~2"].record.what == "A cubic spline"
     assert remembered(repo, Summary)["main/rolling"].record.content.startswith("In short.")
-    assert Shelf(repo.open().store, "project").settings.decay_rate == 0.9
+    assert PlaybookReader(repo.open().store, "project").settings.decay_rate == 0.9
     assert imports(repo).ccr(old).imported == 0
 
 
@@ -328,7 +330,9 @@ def test_teammates_whose_stores_use_the_same_ids_can_both_rerun(repo, old, tmp_p
     replace_in(old / "playbook.txt", "helpful=2", "helpful=3")
     replace_in(theirs / "playbook.txt", "helpful=7", "helpful=9")
     assert (imports(repo).ccr(old).imported, imports(repo).ccr(theirs).imported) == (1, 1)
-    counts = {one.content: one.helpful for one in Shelf(repo.open().store, "project").bullets()}
+    counts = {
+        one.content: one.helpful for one in PlaybookReader(repo.open().store, "project").bullets()
+    }
     assert (counts["Keep heights in millimetres"], counts["Label both axes"]) == (3, 9)
     assert repo.open().verify().findings == []
 

@@ -19,7 +19,7 @@ from git_chimera.git.objects import (
     object_id,
     with_signature,
 )
-from git_chimera.store import sshsig
+from git_chimera.store.signing import sshsig
 
 #: `TEST_FUZZ=100` tries a hundred times as much, and what is too slow for every run.
 EFFORT = int(os.environ.get("TEST_FUZZ", "1"))

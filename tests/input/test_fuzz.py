@@ -17,27 +17,33 @@ from input.hostile import EFFORT
 from support import ROOT, claim_fields, made_up_id
 
 from git_chimera.agents.events import AGENTS
-from git_chimera.agents.hooks import entry, lines, shell
-from git_chimera.agents.setup.document import UnsafeEditError
-from git_chimera.agents.setup.json_document import JsonDocument
-from git_chimera.agents.setup.toml_document import TomlDocument
-from git_chimera.agents.setup.yaml_document import YamlDocument
+from git_chimera.agents.hooks import entry, shell
+from git_chimera.agents.hooks import exit_codes as lines
+from git_chimera.agents.install.document import UnsafeEditError
+from git_chimera.agents.install.json_document import JsonDocument
+from git_chimera.agents.install.toml_document import TomlDocument
+from git_chimera.agents.install.yaml_document import YamlDocument
 from git_chimera.code.index.globs import path_filter
-from git_chimera.config import Config
 from git_chimera.errors import BadInputError, ChimeraError
 from git_chimera.git import objects
-from git_chimera.isotime import parse_day_or_time, parse_time
 from git_chimera.ledger.fingerprint import fingerprint_text
-from git_chimera.ledger.policy import parse_policy
-from git_chimera.memory import chat, citations, experiments, times, transcripts
+from git_chimera.ledger.policy.parser import parse_policy
+from git_chimera.memory import citations
+from git_chimera.memory.analysis import experiments
 from git_chimera.memory.records import Turn
+from git_chimera.memory.turns import export as transcripts
+from git_chimera.memory.turns import importing as chat
 from git_chimera.playbook.requests import checked_operations, checked_ratings, parse_batch
-from git_chimera.redact import Redactor
-from git_chimera.store import keys, record, sshsig
+from git_chimera.redact.engine import Redactor
+from git_chimera.settings import Config
+from git_chimera.store import record
 from git_chimera.store.layout import build_append
 from git_chimera.store.schema import timestamp
-from git_chimera.store.signers import parse_signers
-from git_chimera.user_files import json_values
+from git_chimera.store.signing import keys, sshsig
+from git_chimera.store.signing.signers import parse_signers
+from git_chimera.util import times
+from git_chimera.util.read import json_values
+from git_chimera.util.times import parse_day_or_time, parse_time
 from git_chimera.verify import attestation, envelope
 from git_chimera.verify.rules import check_record
 

@@ -6,13 +6,13 @@ from datetime import UTC, date, datetime
 import pytest
 
 from git_chimera.errors import BadInputError
-from git_chimera.isotime import parse_day_or_time
-from git_chimera.ledger.policy import parse_policy
-from git_chimera.memory import chat
+from git_chimera.ledger.policy.parser import parse_policy
+from git_chimera.memory.turns import importing as chat
 from git_chimera.playbook.requests import checked_operations, parse_batch
-from git_chimera.redact import Redactor
-from git_chimera.store.signers import parse_signers
-from git_chimera.store.sshsig import KEY_TYPE, pack
+from git_chimera.redact.engine import Redactor
+from git_chimera.store.signing.signers import parse_signers
+from git_chimera.store.signing.sshsig import KEY_TYPE, pack
+from git_chimera.util.times import parse_day_or_time
 
 KEY = "ssh-ed25519 " + b64encode(pack(KEY_TYPE, bytes(32))).decode()
 

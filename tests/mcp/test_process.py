@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from support import Repo, run, use_newest_git, wait_for
 
-from git_chimera.ledger.signals import family
+from git_chimera.system.processes import family
 
 # Says that all is well when it is told to stop, and leaves a child that will not.
 SLOW = """echo not protocol

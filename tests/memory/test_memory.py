@@ -8,8 +8,8 @@ import pytest
 from support import Repo
 
 from git_chimera.errors import BadInputError, NotFoundError, RefusedError
+from git_chimera.memory.analysis.experiments import as_csv, parse_metrics
 from git_chimera.memory.api import Memory
-from git_chimera.memory.experiments import as_csv, parse_metrics
 from git_chimera.memory.records import Branch, Commit, Experiment, Merge
 from git_chimera.store.schema import Origin
 

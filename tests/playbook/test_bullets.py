@@ -3,10 +3,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from git_chimera.config import data_home
 from git_chimera.errors import BadInputError, ChimeraError, NotFoundError, RefusedError
 from git_chimera.playbook.records import BulletRecord
 from git_chimera.playbook.requests import parse_batch
+from git_chimera.settings import data_home
 from git_chimera.store.schema import Origin, timestamp
 
 

@@ -1,4 +1,4 @@
-from git_chimera.ledger.runner import DETACHED
+from git_chimera.ledger.process.runner import DETACHED
 from git_chimera.ledger.wrap import WrapOptions
 
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from git_chimera.memory.records import Commit, Experiment
-from git_chimera.recall.budget import SMALLEST_BUDGET, Item, fit
+from git_chimera.recall.context.budget import SMALLEST_BUDGET, Item, fit
 from git_chimera.store.schema import Origin
 
 

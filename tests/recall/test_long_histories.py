@@ -5,7 +5,7 @@ import pytest
 from git_chimera.code.map.api import CodeMap
 from git_chimera.errors import SystemFailureError
 from git_chimera.git.objects import object_id
-from git_chimera.memory.lens import Lens
+from git_chimera.memory.branch_view import BranchView
 from git_chimera.memory.records import Commit
 from git_chimera.store.record import encode_record
 from git_chimera.store.schema import to_fields
@@ -25,8 +25,10 @@ def test_a_long_chain_is_not_walked_and_hides_nothing(repo, monkeypatch, is_sign
         last = (object_id(store.repo.algorithm, "blob", blobs[-1]),)
     store.append_blobs("memory/main", blobs, "steps")
     opened.memory.log()  # which checks the signature
-    asked, stands = [], Lens.stands
-    monkeypatch.setattr(Lens, "stands", lambda lens, oid: asked.append(oid) or stands(lens, oid))
+    asked, is_active = [], BranchView.is_active
+    monkeypatch.setattr(
+        BranchView, "is_active", lambda view, oid: asked.append(oid) or is_active(view, oid)
+    )
     text = opened.recall.context(paths=["app.py"]).text
     assert "Count in cents" in text.partition("## Asked about")[2].partition("##")[0]
     assert set(asked) == {first, *last}

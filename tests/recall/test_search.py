@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from support import Repo
 
 from git_chimera.memory.records import Commit, Decision, Experiment
-from git_chimera.memory.terms import terms
 from git_chimera.store.schema import Origin
+from git_chimera.util.terms import terms
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from support import Repo, Warnings, claim_fields, run
 import git_chimera
 from git_chimera.git import snapshot
 from git_chimera.git.reader import ObjectReader
-from git_chimera.store.cache import View
-from git_chimera.store.ingest import BacklogError
+from git_chimera.store.cache.database import View
+from git_chimera.store.cache.ingest import BacklogError
 from git_chimera.store.layout import build_append
 from git_chimera.store.record import encode_record
 

@@ -5,10 +5,10 @@ import random
 import pytest
 from support import claim_fields, run
 
-from git_chimera.ledger import evidence
-from git_chimera.store.keys import SigningKey
+from git_chimera.ledger import tallies as evidence
 from git_chimera.store.layout import build_append
 from git_chimera.store.record import encode_record
+from git_chimera.store.signing.keys import SigningKey
 
 
 class History:

@@ -14,8 +14,8 @@ from support import Repo, claim_fields, loose_refs, made_up_id, use_newest_git
 
 from git_chimera.errors import BadInputError
 from git_chimera.git.reader import CatFile, Libgit2, ObjectError, ObjectReader
-from git_chimera.ledger.signals import family, signal_all
 from git_chimera.store.record import InvalidRecordError, encode_record, parse_record
+from git_chimera.system.processes import family, signal_all
 
 WRITER = """
 import os, sys, git_chimera

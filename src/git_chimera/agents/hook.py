@@ -16,9 +16,9 @@ def run_hook(name: str, args: list[str] | tuple[str, ...]) -> int:
 
             run(name)
         elif name in (*GIT_HOOKS, "catch-up"):
-            from git_chimera.agents import git_events
+            from git_chimera.agents.git_hooks import events
 
-            getattr(git_events, name.replace("-", "_"))(args)
+            getattr(events, name.replace("-", "_"))(args)
         else:
             raise LookupError(f"there is no such hook; there are {', '.join(GIT_HOOKS + AGENTS)}")
     except (Exception, KeyboardInterrupt) as error:
@@ -31,10 +31,10 @@ def run_hook(name: str, args: list[str] | tuple[str, ...]) -> int:
 def _give_up(name: str, error: BaseException) -> None:
     from contextlib import suppress
 
-    from git_chimera.agents.faults import describe, note_fault
-    from git_chimera.text import one_line
+    from git_chimera.agents.error_log import describe, log_error
+    from git_chimera.util.text import one_line
 
-    note_fault(name, error)
+    log_error(name, error)
     # Some agents take a hook's stderr for its answer.
     if name not in AGENTS:
         with suppress(OSError, ValueError):

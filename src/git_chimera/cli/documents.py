@@ -4,8 +4,8 @@ from pathlib import Path
 
 from git_chimera.cli.output import json_line, say, say_json
 from git_chimera.cli.results import say_result
-from git_chimera.output_file import is_occupied, write_output
-from git_chimera.text import count, one_line, printable
+from git_chimera.util.text import count, one_line, printable
+from git_chimera.util.write import is_occupied, write_output
 
 
 def written(path: Path, name: str = "") -> str:

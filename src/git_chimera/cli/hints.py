@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
-from git_chimera.text import some
+from git_chimera.util.text import join_first
 
 if TYPE_CHECKING:
     from git_chimera.api import Repository
@@ -14,8 +14,8 @@ _FILES_ASKED = 50
 
 def unfetched(repository: "Repository") -> str | None:
     """For an empty answer: `git clone` brings a team's policy, but not its records."""
-    from git_chimera.ledger.policy import POLICY_PATH
-    from git_chimera.ledger.team import SIGNERS_PATH
+    from git_chimera.ledger.policy.parser import POLICY_PATH
+    from git_chimera.ledger.policy.team import SIGNERS_PATH
 
     store, top = repository.store, repository.store.repo.worktree
     if not top or not any((top / name).exists() for name in (POLICY_PATH, SIGNERS_PATH)):
@@ -38,4 +38,7 @@ def about_status(repository: "Repository", status: "Status") -> str | None:
         return None
     if repo.git.run("ls-files", "--", *(f":(top,literal){path}" for path in asked)):
         return None
-    return f"Git does not track {some(changed, 2)}. If a check makes them, add them to .gitignore."
+    return (
+        f"Git does not track {join_first(changed, 2)}."
+        f" If a check makes them, add them to .gitignore."
+    )

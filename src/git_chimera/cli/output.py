@@ -9,7 +9,8 @@ from typing import TextIO
 
 from git_chimera.errors import ChimeraError
 from git_chimera.reporter import Reporter
-from git_chimera.text import one_line, printable
+from git_chimera.system.terminal import terminal_width
+from git_chimera.util.text import one_line, printable
 
 _COLOURS = {
     "32": "VALIDATED CURRENT OK PASS PASSED VERIFIED FRESH FIXED",
@@ -61,13 +62,6 @@ def say_warning(message: str) -> None:
     say(f"chimera: warning: {message}", err=True)
 
 
-def duration(milliseconds: int | None) -> str:
-    if milliseconds is None:
-        return ""
-    seconds = min(milliseconds, 10**12) / 1000
-    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
-
-
 class TerminalReporter(Reporter):
     """Warnings on stderr, and progress too if that is a terminal and the work takes a while."""
 
@@ -95,14 +89,6 @@ class TerminalReporter(Reporter):
 def erase_progress() -> None:
     if _progress_is_drawn:
         _draw("")
-
-
-def terminal_width(stream: TextIO | None) -> int | None:
-    """None unless it is a terminal."""
-    try:
-        return (stream and os.get_terminal_size(stream.fileno()).columns) or None
-    except (OSError, ValueError):
-        return None
 
 
 def _draw(line: str) -> None:

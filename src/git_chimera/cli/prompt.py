@@ -10,7 +10,7 @@ from contextlib import suppress
 from git_chimera.cli.output import say
 from git_chimera.errors import BadInputError
 from git_chimera.repl.api import MAX_CODE_CHARACTERS
-from git_chimera.user_files import decode_user_file, read_stream
+from git_chimera.util.read import decode_user_file, read_stream
 
 _UNPARSABLE = (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError)
 

@@ -5,28 +5,16 @@ as that a list goes on, go to stderr, where they do not spoil a pipe.
 """
 
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
-from git_chimera.cli.output import say, say_json, terminal_width
-from git_chimera.report import tables
+from git_chimera.cli.output import say, say_json
 
 T = TypeVar("T")
 
 
 class Result(Protocol):
     def to_json(self) -> Mapping[str, Any]: ...
-
-
-def table(
-    rows: Iterable[Sequence[object]], header: Sequence[str] = (), *, indent: int = 0
-) -> list[str]:
-    """A list of records starts with the id, and has no header. A table of figures has one."""
-    return tables.table(rows, header, indent=indent, room=terminal_width(sys.stdout))
-
-
-def fields(values: Mapping[str, object], *, indent: int = 0) -> list[str]:
-    return tables.fields(values, indent=indent, room=terminal_width(sys.stdout))
 
 
 def say_result(result: Result | Mapping[str, Any], as_json: bool, *lines: str) -> None:
@@ -41,7 +29,7 @@ def say_made(result: Result, as_json: bool, oid: str, sentence: str) -> None:
     say_result(result, as_json, sentence if sys.stdout and sys.stdout.isatty() else oid)
 
 
-def one_more(limit: int | None) -> int | None:
+def limit_plus_one(limit: int | None) -> int | None:
     """How many to ask for, so as to know whether the list goes on."""
     return limit and limit + 1
 

@@ -7,7 +7,7 @@ import click
 
 from git_chimera import __version__
 from git_chimera.cli.catalog import EVERYDAY, PROGRAM, SECTIONS
-from git_chimera.cli.guard import guarded
+from git_chimera.cli.errors import run_reporting_errors
 from git_chimera.cli.output import erase_progress
 from git_chimera.cli.usage import Group, usage_error
 
@@ -81,4 +81,4 @@ def run(args: Sequence[str]) -> int:
             erase_progress()
 
     own = args[: args.index("--")] if "--" in args else args
-    return guarded(invoke, as_json="--json" in own)
+    return run_reporting_errors(invoke, as_json="--json" in own)

@@ -10,8 +10,8 @@ from git_chimera.cli.results import say_result
 from git_chimera.errors import BadInputError
 
 if TYPE_CHECKING:
-    from git_chimera.agents.git_install import HookChange
-    from git_chimera.agents.setup.whole import Changes
+    from git_chimera.agents.git_hooks.install import HookChange
+    from git_chimera.agents.install.api import Changes
     from git_chimera.git.repo import GitRepo
 
 NAMES = "claude-code, codex, gemini-cli, cursor, kimi-code, continue"
@@ -49,7 +49,7 @@ def project() -> "GitRepo":
 def install(
     names: Sequence[str], tools: str | None, *, is_global: bool, dry_run: bool, as_json: bool
 ) -> int:
-    from git_chimera.agents.setup import whole
+    from git_chimera.agents.install import api as whole
 
     done = whole.install(None if is_global else project(), names, tools, dry_run=dry_run)
     lines, steps = change_lines(done, "Add this to it yourself:"), list(done.next_steps)

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, TypeVar
 
 from git_chimera.errors import RefusedError
 from git_chimera.facts import index, statement
-from git_chimera.facts.reading import Reading
+from git_chimera.facts.queries import Reading
 from git_chimera.facts.records import DEFAULT_SCOPE, FACTS, Fact
 from git_chimera.facts.results import Conflict, FactEntry, Trace
 from git_chimera.facts.sources import bind, read_sources
 from git_chimera.facts.statement import folded
-from git_chimera.ledger.trust import UNSIGNED
+from git_chimera.ledger.policy.trust import UNSIGNED
 from git_chimera.store.log import Store
 from git_chimera.store.readback import not_readable
-from git_chimera.text import count, one_line, short, some
+from git_chimera.util.text import count, join_first, one_line, short_id
 
 if TYPE_CHECKING:
     from git_chimera.facts.bundle.verifier import Bundle
@@ -64,7 +64,7 @@ class Facts:
         with store.exclusive():
             its_scope, heads, overruled = self._read(place)
             if len(heads) > 1 and not resolve:
-                values = some([repr(one_line(head.value, 40)) for head in heads])
+                values = join_first([repr(one_line(head.value, 40)) for head in heads])
                 raise RefusedError(
                     "HEAD_AMBIGUOUS",
                     f"{key} has {len(heads):,} heads: {values}",
@@ -162,13 +162,13 @@ class Facts:
         """Say which of these lack a required signature, and what comes of that."""
         for is_overruled, effect in ((True, "overruled by signed ones"), (False, "not in context")):
             named = [
-                f"{one_line(entry.key, 60)} ({short(entry.id)})"
+                f"{one_line(entry.key, 60)} ({short_id(entry.id)})"
                 for entry in entries
                 if not entry.trusted and (entry.state == "overruled") == is_overruled
             ]
             if named:
                 self._store.reporter.warn(
-                    f"{count(len(named), 'fact')} with {UNSIGNED}, {effect}: {some(named, 3)}"
+                    f"{count(len(named), 'fact')} with {UNSIGNED}, {effect}: {join_first(named, 3)}"
                 )
 
     def _read(self, ask: Callable[[Reading], T]) -> T:

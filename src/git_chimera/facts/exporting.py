@@ -12,14 +12,14 @@ from git_chimera.facts.bundle import format as form
 from git_chimera.facts.bundle.draft import Draft
 from git_chimera.facts.bundle.verifier import Bundle, Invalid
 from git_chimera.facts.graph import Graph
-from git_chimera.facts.holdings import Holdings, edge_id
-from git_chimera.facts.reading import Reading
+from git_chimera.facts.queries import Reading
 from git_chimera.facts.records import FACTS
-from git_chimera.ledger.trust import UNSIGNED
-from git_chimera.store import lookup
+from git_chimera.facts.scope_contents import ScopeContents, edge_id
+from git_chimera.ledger.policy.trust import UNSIGNED
+from git_chimera.store.cache import lookup
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
-from git_chimera.text import count, one_line, short, some
+from git_chimera.util.text import count, join_first, one_line, short_id
 
 _NARROW = "--current leaves out history, and --key picks keys."
 
@@ -54,7 +54,7 @@ def export_bundle(
         scope = _scope(reading.scopes(), selection.scope)
         for key in selection.keys:
             reading.locate(key, scope)
-        whole = Holdings.read(store, db, scope)
+        whole = ScopeContents.read(store, db, scope)
         held = _selected(whole, selection)
         unsigned = _unsigned(reading, held)
         name = bundle_id or "bnd_" + re.sub(r"[^a-z0-9._-]", "-", scope)[:64]
@@ -75,18 +75,18 @@ def export_bundle(
 
 def _scope(scopes: Sequence[str], given: str | None) -> str:
     if given is None and len(scopes) > 1:
-        message = f"a bundle has one scope, and there are {len(scopes):,}: {some(scopes)}"
+        message = f"a bundle has one scope, and there are {len(scopes):,}: {join_first(scopes)}"
         raise BadInputError("AMBIGUOUS_SCOPE", message, "Export each with --scope.")
     if not scopes:
         hint = "`git chimera fact set KEY VALUE` adds one."
         raise NotFoundError("NO_FACTS", "there are no facts to export", hint)
     if given is not None and given not in scopes:
         message = f"the scope {one_line(given, 130)!r} has no facts"
-        raise NotFoundError("NO_FACTS", message, f"These have: {some(scopes)}.")
+        raise NotFoundError("NO_FACTS", message, f"These have: {join_first(scopes)}.")
     return given or scopes[0]
 
 
-def _selected(whole: Holdings, selection: Selection) -> Holdings:
+def _selected(whole: ScopeContents, selection: Selection) -> ScopeContents:
     wanted = set(selection.keys)
     keys = {oid: f.key for oid, f in whole.facts.items() if not wanted or f.key in wanted}
     graph = Graph(keys, ((edge.superseded, edge.superseding) for edge in whole.edges))
@@ -94,36 +94,36 @@ def _selected(whole: Holdings, selection: Selection) -> Holdings:
     if torn := sorted(key for key, heads in standing.items() if len(heads) > 1):
         raise RefusedError(
             "HEAD_AMBIGUOUS",
-            f"a bundle needs one head for each key, and these have several: {some(torn)}",
+            f"a bundle needs one head for each key, and these have several: {join_first(torn)}",
             "Settle each with `git chimera fact set --resolve`, or pick other keys with --key.",
         )
     if selection.current:
         keys = {head: key for key, (head,) in standing.items()}
     elif circular := sorted({keys[cycle[0]] for cycle in graph.cycles()}):
-        message = f"the history of {some(circular)} holds a cycle, which no bundle can"
+        message = f"the history of {join_first(circular)} holds a cycle, which no bundle can"
         raise RefusedError("SUPERSESSION_CYCLE", message, _NARROW)
-    return Holdings(
+    return ScopeContents(
         {oid: fact for oid, fact in whole.facts.items() if oid in keys},
         [edge for edge in whole.edges if edge.superseded in keys and edge.superseding in keys],
         [] if wanted or selection.current else whole.uncited,
     )
 
 
-def _unsigned(reading: Reading, held: Holdings) -> list[str]:
+def _unsigned(reading: Reading, held: ScopeContents) -> list[str]:
     """A bundle has no signatures, so whoever reads it could not tell which heads to doubt."""
     entries = reading.by_id(held.facts)
     superseded = {edge.superseded for edge in held.edges}
     if disputed := {e.key for e in entries if (e.state == "current") == (e.id in superseded)}:
         raise RefusedError(
             "HEAD_AMBIGUOUS",
-            f"a record with {UNSIGNED} disputes the head of {some(sorted(disputed))}",
+            f"a record with {UNSIGNED} disputes the head of {join_first(sorted(disputed))}",
             "Settle each with `git chimera fact set`, or pick other keys with --key.",
         )
     keys = sorted(entry.key for entry in entries if entry.state == "current" and not entry.trusted)
-    return [f"the value of {some(keys)} has {UNSIGNED}"] if keys else []
+    return [f"the value of {join_first(keys)} has {UNSIGNED}"] if keys else []
 
 
-def _draft(whole: Holdings, held: Holdings, bundle_id: str, scope: str) -> Draft:
+def _draft(whole: ScopeContents, held: ScopeContents, bundle_id: str, scope: str) -> Draft:
     """Names come from the whole scope, so an item has the same in every selection."""
     edges = sorted((whole.supersessions[edge] for edge in held.edges), reverse=True)
     one_a_pair = {(e.superseded_claim_id, e.superseding_claim_id): e for e in edges}
@@ -141,14 +141,16 @@ def _contents(store: Store, db: Connection, draft: Draft) -> dict[str, bytes]:
     for sha256 in {source.sha256 for source in draft.sources}:
         data = lookup.read_source(store, db, sha256) if form.fits(form.SHA256, sha256) else None
         if data is None:
-            message = f"the log does not hold the source {one_line(short(sha256))}"
+            message = f"the log does not hold the source {one_line(short_id(sha256))}"
             hint = f"`git chimera verify` names its fact. {_NARROW}"
             raise RefusedError("SOURCE_MISMATCH", message, hint)
         contents[sha256] = data
     return contents
 
 
-def _left_out(db: Connection, whole: Holdings, held: Holdings, draft: Draft) -> Iterable[str]:
+def _left_out(
+    db: Connection, whole: ScopeContents, held: ScopeContents, draft: Draft
+) -> Iterable[str]:
     if facts := len(whole.facts) - len(held.facts):
         yield f"left out {count(facts, 'fact')} of the scope, as asked"
     if sources := len(whole.uncited) - len(held.uncited):
@@ -157,13 +159,13 @@ def _left_out(db: Connection, whole: Holdings, held: Holdings, draft: Draft) -> 
         {whole.supersessions[edge].edge_id for edge in held.edges}
         - {edge.edge_id for edge in draft.edges}
     ):
-        yield f"left out {some(repeats)}: another edge joins the same two facts"
+        yield f"left out {join_first(repeats)}: another edge joins the same two facts"
     (faults,) = db.execute("SELECT count(*) FROM faults WHERE log = ?", (FACTS,)).fetchone()
     if faults:
         yield f"left out {count(faults, 'object')} that cannot be read; see `git chimera verify`"
 
 
-def _renamed(whole: Holdings, held: Holdings) -> Iterable[str]:
+def _renamed(whole: ScopeContents, held: ScopeContents) -> Iterable[str]:
     names = [
         *((whole.claim_id(oid), whole.claims[oid].claim_id) for oid in held.facts),
         *((edge_id(edge), whole.supersessions[edge].edge_id) for edge in held.edges),

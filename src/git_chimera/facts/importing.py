@@ -9,16 +9,16 @@ from git_chimera.facts import index
 from git_chimera.facts.bundle import format as form
 from git_chimera.facts.bundle.verifier import Bundle
 from git_chimera.facts.graph import Graph
-from git_chimera.facts.holdings import Holdings, bundled, edge_id
-from git_chimera.facts.reading import Reading
+from git_chimera.facts.queries import Reading
 from git_chimera.facts.records import BUNDLE_TOOL, FACTS, Fact, FactEdge, FactSource, Source
 from git_chimera.facts.results import Conflict
+from git_chimera.facts.scope_contents import ScopeContents, bundled, edge_id
 from git_chimera.facts.sources import refuse_secrets
 from git_chimera.git.objects import object_id
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json, encode_record
 from git_chimera.store.schema import Origin, Record, to_fields
-from git_chimera.text import count, some
+from git_chimera.util.text import count, join_first
 
 _ClaimType = Literal["fact", "historical_authority"]
 
@@ -50,7 +50,7 @@ def import_bundle(store: Store, bundle: Bundle) -> Imported:
     _refuse_secrets(store, bundle)
     index.query(store, lambda db: None)  # any long catch-up, before taking the lock
     with store.exclusive():
-        held = index.query(store, lambda db: Holdings.read(store, db, bundle.scope))
+        held = index.query(store, lambda db: ScopeContents.read(store, db, bundle.scope))
         batch = _Batch(store, bundle, held)
         facts, edges, sources = batch.add_claims(), batch.add_edges(), batch.add_sources()
         if batch.blobs:
@@ -59,7 +59,8 @@ def import_bundle(store: Store, bundle: Bundle) -> Imported:
         conflicts = index.query(store, lambda db: Reading(store, db).conflicts(bundle.scope, ""))
     if batch.reused:
         store.reporter.warn(
-            f"{some(batch.reused)}: already imported with another value or source; both are kept"
+            f"{join_first(batch.reused)}: already imported with another value or source;"
+            f" both are kept"
         )
     conflicts = [conflict for conflict in conflicts if conflict.key in bundle.heads]
     return Imported(bundle, facts, edges, sources, conflicts)
@@ -68,7 +69,7 @@ def import_bundle(store: Store, bundle: Bundle) -> Imported:
 class _Batch:
     """An item is here already if it equals one that is held, as imported or as it is exported."""
 
-    def __init__(self, store: Store, bundle: Bundle, held: Holdings) -> None:
+    def __init__(self, store: Store, bundle: Bundle, held: ScopeContents) -> None:
         self._store = store
         self._bundle = bundle
         self._held = held
@@ -143,7 +144,7 @@ class _Batch:
         if circular:
             raise RefusedError(
                 "SUPERSESSION_CYCLE",
-                f"the bundle reverses the history that {some(sorted(circular))} has here;"
+                f"the bundle reverses the history that {join_first(sorted(circular))} has here;"
                 " nothing was imported",
                 "To go back to an old value, give it a new claim that supersedes the current one.",
             )

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from git_chimera.facts.graph import Graph
 from git_chimera.facts.records import FACTS, Fact, FactEdge, edges_of
-from git_chimera.store.cache import Row, View
-from git_chimera.store.ingest import sql_text
+from git_chimera.store.cache.database import Row, View
+from git_chimera.store.cache.ingest import sql_text
 from git_chimera.store.log import Store
 from git_chimera.store.schema import from_fields
 

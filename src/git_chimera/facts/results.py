@@ -8,9 +8,9 @@ from git_chimera.facts.bundle.format import AUTHORITY
 from git_chimera.facts.records import Fact, Source
 from git_chimera.facts.sources import Freshness, worst
 from git_chimera.ledger.claims import signer_json
-from git_chimera.ledger.trust import UNSIGNED
+from git_chimera.ledger.policy.trust import UNSIGNED
 from git_chimera.store.record import Json
-from git_chimera.store.signers import Signer
+from git_chimera.store.signing.signers import Signer
 
 #: `overruled`: it would be a head, but lacks a required signature that its key's heads have.
 State = Literal["current", "conflict", "superseded", "overruled"]

@@ -11,9 +11,9 @@ from git_chimera.facts.bundle.files import UnreadableError, read_regular
 from git_chimera.facts.bundle.format import MAX_SOURCE_BYTES, MAX_SOURCE_REFS, MAX_TOTAL_BYTES
 from git_chimera.facts.records import Source
 from git_chimera.git.repo import GitRepo
-from git_chimera.redact import Redactor
+from git_chimera.redact.engine import Redactor
 from git_chimera.store.log import Store
-from git_chimera.text import one_line
+from git_chimera.util.text import one_line
 
 Freshness = Literal["CHANGED", "GONE", "UNKNOWN", "FRESH", "UNCITED"]
 _WORST_FIRST: tuple[Freshness, ...] = ("CHANGED", "GONE", "UNKNOWN", "FRESH", "UNCITED")

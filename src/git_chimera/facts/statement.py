@@ -5,9 +5,9 @@ import os
 from git_chimera.errors import BadInputError
 from git_chimera.facts.bundle import format as form
 from git_chimera.facts.sources import refuse_secrets
-from git_chimera.store.ingest import sql_text
+from git_chimera.store.cache.ingest import sql_text
 from git_chimera.store.log import Store
-from git_chimera.text import one_line
+from git_chimera.util.text import one_line
 
 _SHORTEST_SECRET = 6
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from git_chimera.files import write_atomically
+from git_chimera.util.files import write_atomically
 
 
 def mend_bare(path: Path) -> None:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from git_chimera.files import sync_folder
 from git_chimera.git.objects import GitObject, encode_pack
 from git_chimera.git.repo import GitRepo
+from git_chimera.util.files import sync_folder
 
 _INDEX_MAGIC = b"\xfftOc\0\0\0\2"
 _IDS_START = len(_INDEX_MAGIC) + 256 * 4

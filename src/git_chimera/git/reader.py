@@ -13,7 +13,7 @@ from git_chimera.git.objects import GitObject, object_id
 from git_chimera.git.process import MAPPED_BYTES, WINDOW_BYTES
 from git_chimera.git.repo import GitRepo
 
-Fault = Literal["missing", "corrupt", "too large", "wrong type"]
+HookError = Literal["missing", "corrupt", "too large", "wrong type"]
 
 # Importing pygit2 costs as much as about this many round trips to `git cat-file`.
 _BULK_READS = 3000
@@ -22,7 +22,7 @@ _SMALL_BYTES = 1 << 16
 
 
 class ObjectError(SystemFailureError):
-    def __init__(self, oid: str, fault: Fault, detail: str = "") -> None:
+    def __init__(self, oid: str, fault: HookError, detail: str = "") -> None:
         super().__init__(
             "OBJECT_UNREADABLE",
             f"object {oid} is {detail or fault}",

@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from git_chimera.config import Config
 from git_chimera.errors import BadInputError, NotFoundError, SystemFailureError
 from git_chimera.git.objects import object_id
 from git_chimera.git.process import UNLOCATED, Git, GitError
 from git_chimera.git.ref_files import UnusualRefsError, read_refs
+from git_chimera.settings import Config
 
 
 class Identity(NamedTuple):

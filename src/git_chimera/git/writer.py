@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from git_chimera.git.collection import GcWatch, Journal
+from git_chimera.git.gc_safety import GcWatch, Journal
 from git_chimera.git.objects import GitObject, encode_pack
 from git_chimera.git.process import Git, GitError
 from git_chimera.git.repo import GitRepo

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from git_chimera.errors import BadInputError
 from git_chimera.git.objects import object_id
+from git_chimera.store.cache.ingest import origin_key
 from git_chimera.store.importing import append_in_batches
-from git_chimera.store.ingest import origin_key
 from git_chimera.store.log import Store
 from git_chimera.store.purged import purged_origins
 from git_chimera.store.record import Json, encode_record, parse_record
 from git_chimera.store.schema import Origin, R, Record, from_fields, to_fields
-from git_chimera.text import count
+from git_chimera.util.text import count
 
 
 class PurgedError(ValueError):

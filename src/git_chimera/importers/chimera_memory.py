@@ -25,11 +25,11 @@ from git_chimera.importers.old_ledger import (
 )
 from git_chimera.importers.source import Line, find_store, json_lines, moment, objects, shaped
 from git_chimera.ledger.records import SESSION_STATUSES, Outcome
-from git_chimera.redact import Redactor
+from git_chimera.redact.engine import Redactor
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
 from git_chimera.store.schema import Origin, Record
-from git_chimera.text import count, one_line
+from git_chimera.util.text import count, one_line
 
 _FILES = ("claims.jsonl", "sessions.jsonl", "integrity.jsonl", "claim_locks.jsonl", "errata.jsonl")
 _OUTCOMES: dict[str, Outcome] = {"validated": "VALIDATED", "contradicted": "CONTRADICTED"}

@@ -8,12 +8,12 @@ from git_chimera.importers.old_ledger import OldErratum
 from git_chimera.importers.source import moment
 from git_chimera.ledger.claims import Claims
 from git_chimera.ledger.records import FAILURE_ORIGINS, Claim, GitState, Label, Session, SessionEnd
-from git_chimera.redact import Redactor
+from git_chimera.redact.engine import Redactor
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.store.record import canonical_json
 from git_chimera.store.schema import Origin
-from git_chimera.text import one_line, strip_terminal_codes
+from git_chimera.util.text import one_line, strip_terminal_codes
 
 CHIMERA_MEMORY = "chimera-memory"
 

@@ -14,10 +14,10 @@ import msgspec
 
 from git_chimera.errors import BadInputError
 from git_chimera.importers.batch import ImportReport
-from git_chimera.isotime import time_or_none
 from git_chimera.store.record import Json
 from git_chimera.store.schema import imported_timestamp
-from git_chimera.user_files import encoding_of
+from git_chimera.util.read import encoding_of
+from git_chimera.util.times import time_or_none
 
 T = TypeVar("T")
 

@@ -52,15 +52,15 @@ def describe(repo: GitRepo, revisions: Iterable[str], *options: str) -> list[Cod
     return [CodeCommit(oid, tree, parents[0] if parents else None) for oid, tree, *parents in rows]
 
 
-def annotate(store: Store, commit: CodeCommit, patience: int | None = None) -> list[NearMiss]:
+def annotate(store: Store, commit: CodeCommit, max_backlog: int | None = None) -> list[NearMiss]:
     """Write a new commit's note. Returns the checks that passed on nearly its tree."""
 
     def ask(db: Connection) -> tuple[list[str], list[Json]]:
         return _lines(db, commit), _passes_before(store.repo, db, commit)
 
-    lines, passes = store.cache.query(ask, logs=_LOGS, patience=patience)
+    lines, passes = store.cache.query(ask, logs=_LOGS, max_backlog=max_backlog)
     if lines:
-        Notes(store).start(commit.id, lines, wait=60 if patience is None else 0.05)
+        Notes(store).start(commit.id, lines, wait=60 if max_backlog is None else 0.05)
     misses = []
     for fields in passes:
         then = Worktree(fields["git"]["head"], fields["git"].get("changes", {}))
@@ -71,7 +71,7 @@ def annotate(store: Store, commit: CodeCommit, patience: int | None = None) -> l
 
 
 def reannotate(
-    store: Store, rewritten: Sequence[tuple[str, str]], patience: int | None = None
+    store: Store, rewritten: Sequence[tuple[str, str]], max_backlog: int | None = None
 ) -> None:
     """After an amend or a rebase. Memories follow their commit; claims stay with their tree."""
     notes = Notes(store)
@@ -83,11 +83,11 @@ def reannotate(
     wanted = store.cache.query(
         lambda db: {c.id: _lines(db, c, inherited[c.id]) for c in commits},
         logs=_LOGS,
-        patience=patience,
+        max_backlog=max_backlog,
     )
     for oid, lines in wanted.items():
         if sorted(lines) != existing.get(oid, []):
-            notes.add(oid, lines, replace=True, wait=60 if patience is None else 0.05)
+            notes.add(oid, lines, replace=True, wait=60 if max_backlog is None else 0.05)
 
 
 def rebuild_notes(store: Store) -> int:

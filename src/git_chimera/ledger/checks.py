@@ -8,14 +8,14 @@ from git_chimera.errors import BadInputError
 from git_chimera.git.scratch import Scratch
 from git_chimera.git.snapshot import Snapshot
 from git_chimera.ledger.checkout import temporary_checkout
-from git_chimera.ledger.policy import POLICY_PATH, Check
-from git_chimera.ledger.runner import platform_name
+from git_chimera.ledger.policy.parser import POLICY_PATH, Check
+from git_chimera.ledger.policy.team import Team
+from git_chimera.ledger.process.runner import platform_name
 from git_chimera.ledger.status import Status, status
-from git_chimera.ledger.team import Team
 from git_chimera.ledger.wrap import WrapOptions, Wrapped, wrap
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
-from git_chimera.text import short
+from git_chimera.util.text import short_id
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def check(
     commit = store.repo.commit(commit)[0] if commit else None
     source = store.repo.commit(base)[0] if base else commit
     team = Team.at(store.repo, source) if source else Team.here(store.repo)
-    where = f"in {short(source)}" if source else "here"
+    where = f"in {short_id(source)}" if source else "here"
     checks = [team.policy.named(name) for name in dict.fromkeys(names)] or required_checks(
         team, where
     )
@@ -108,7 +108,7 @@ def run_checks(
             continue
         if commit and _has_other_bytes(store, commit):
             store.reporter.warn(
-                f"your checkout differs from {short(commit)}. PATH, PYTHONPATH and editable"
+                f"your checkout differs from {short_id(commit)}. PATH, PYTHONPATH and editable"
                 " installs are"
                 " redirected; whatever else was built or linked from it is not"
             )

@@ -7,16 +7,16 @@ from sqlite3 import Connection
 
 from git_chimera.errors import BadInputError
 from git_chimera.ledger.index import CLAIMS
+from git_chimera.ledger.policy.team import Team
 from git_chimera.ledger.records import FAILURE_ORIGINS, Claim, Label, Outcome, Session
-from git_chimera.ledger.team import Team
 from git_chimera.ledger.verdict import standing_origins
-from git_chimera.store import lookup
+from git_chimera.store.cache import lookup
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
 from git_chimera.store.schema import Stored
-from git_chimera.store.signers import Signer, Signers
-from git_chimera.text import command_line, short
+from git_chimera.store.signing.signers import Signer, Signers
+from git_chimera.util.text import command_line, short_id
 
 _FAILURE_LABELS = (
     "failure_origin",
@@ -170,7 +170,7 @@ class Claims:
                 supersedes=tuple(stored.id for stored in earlier),
             )
             subject = (
-                f"label {short(entry.id)} {failure_origin}: {command_line(entry.claim.argv, 40)}"
+                f"label {short_id(entry.id)} {failure_origin}: {command_line(entry.claim.argv, 40)}"
             )
             return self._store.append(LEDGER, [label], subject).ids[0]
 

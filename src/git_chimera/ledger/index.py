@@ -4,10 +4,10 @@ import hashlib
 from functools import lru_cache
 from sqlite3 import Connection
 
-from git_chimera.ledger.policy import argv_digest
+from git_chimera.ledger.policy.parser import argv_digest
 from git_chimera.ledger.records import Claim, Label, SessionEnd
-from git_chimera.store.cache import Row, View
-from git_chimera.store.ingest import sql_text
+from git_chimera.store.cache.database import Row, View
+from git_chimera.store.cache.ingest import sql_text
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.record import canonical_json
 from git_chimera.store.schema import from_fields

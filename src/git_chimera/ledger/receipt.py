@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from git_chimera.git.diff import differing_paths
 from git_chimera.ledger.claims import ClaimEntry
+from git_chimera.ledger.last_runs import LastRun, standings
 from git_chimera.ledger.records import GitState
 from git_chimera.ledger.sessions import SessionEntry, Sessions, observe
-from git_chimera.ledger.standing import LastRun, standings
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
-from git_chimera.text import command_line, short
+from git_chimera.util.text import command_line, short_id
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Receipt:
         doubted = sorted(self.last_runs, key=lambda run: run.entry.claim.outcome != "CONTRADICTED")
         return [
             f"The session ended as PASSED, but `{command_line(run.entry.claim.argv, 80)}`"
-            f" {run.doubt} [claim {short(run.entry.id)}]."
+            f" {run.doubt} [claim {short_id(run.entry.id)}]."
             for run in doubted
             if run.doubt
         ]

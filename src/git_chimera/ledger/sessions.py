@@ -11,6 +11,7 @@ from git_chimera.ledger.attribution import attribute
 from git_chimera.ledger.claims import ClaimEntry, Claims
 from git_chimera.ledger.current import LENT, VARIABLE, open_session, selected, slot_name
 from git_chimera.ledger.index import CLAIMS
+from git_chimera.ledger.last_runs import derived_status, standings
 from git_chimera.ledger.records import (
     SESSION_STATUSES,
     Claim,
@@ -18,13 +19,12 @@ from git_chimera.ledger.records import (
     Session,
     SessionEnd,
 )
-from git_chimera.ledger.standing import derived_status, standings
-from git_chimera.store import lookup
+from git_chimera.store.cache import lookup
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
 from git_chimera.store.schema import Stored, from_blob
-from git_chimera.text import one_line, short
+from git_chimera.util.text import one_line, short_id
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Sessions:
             if current and (selected(selector) or current.id != self._store.state.get(LENT)):
                 raise RefusedError(
                     "SESSION_OPEN",
-                    f"session {short(current.id)} is still open:"
+                    f"session {short_id(current.id)} is still open:"
                     f" {one_line(current.start.task_label, 50)}",
                     f"End it with `git chimera session end`,"
                     f" or set {VARIABLE} to a new name to work beside it.",

@@ -9,15 +9,15 @@ from git_chimera.git.repo import GitRepo
 from git_chimera.git.scratch import Scratch
 from git_chimera.git.snapshot import Snapshot
 from git_chimera.ledger.claims import signer_json
-from git_chimera.ledger.evidence import CachedEvidence
 from git_chimera.ledger.index import CLAIMS
-from git_chimera.ledger.policy import Check
+from git_chimera.ledger.policy.parser import Check
+from git_chimera.ledger.policy.team import Team, filtered_tree
 from git_chimera.ledger.records import Claim, GitState
-from git_chimera.ledger.team import Team, filtered_tree
+from git_chimera.ledger.tallies import CachedEvidence
 from git_chimera.ledger.verdict import State, Target, Verdict, why_hidden
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
-from git_chimera.text import some
+from git_chimera.util.text import join_first
 
 RECENT_COMMANDS = 10
 
@@ -38,7 +38,9 @@ class CheckResult:
     def explanation(self) -> str:
         if self.changed is None:
             return f"{self.verdict.reason}; which files differ is not known"
-        return self.verdict.reason + (f"; changed: {some(self.changed)}" if self.changed else "")
+        return self.verdict.reason + (
+            f"; changed: {join_first(self.changed)}" if self.changed else ""
+        )
 
     def to_json(self) -> Json:
         evidence = self.verdict.evidence

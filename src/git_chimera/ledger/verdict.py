@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from git_chimera.ledger.policy import Check
+from git_chimera.ledger.policy.parser import Check
 from git_chimera.ledger.records import INVOCATION_ARTIFACT, Claim, FilteredTree, Label
 from git_chimera.store.record import Json
-from git_chimera.store.signers import Signer
+from git_chimera.store.signing.signers import Signer
 from git_chimera.store.walk import ancestors
-from git_chimera.text import count, one_line, some
+from git_chimera.util.text import count, join_first, one_line
 
 
 class State(StrEnum):
@@ -85,19 +85,19 @@ def why_inexact(claim: Claim) -> str | None:
     if git.tree is None:
         return f"its tree is unknown ({one_line(git.problem or 'none was recorded', 200)})"
     if git.moved:
-        what = f": {some(git.moved_paths)}" if git.moved_paths else ""
+        what = f": {join_first(git.moved_paths)}" if git.moved_paths else ""
         return one_line(git.problem, 200) if git.problem else f"files changed while it ran{what}"
     return why_hidden(git.hidden)
 
 
 def rewritten_note(claim: Claim) -> str | None:
-    names = some(claim.git.rewritten, 3)
+    names = join_first(claim.git.rewritten, 3)
     return f"written to while it ran, with the same bytes at the end: {names}" if names else None
 
 
 def why_hidden(hidden: dict[str, str]) -> str | None:
     named = [f"{path} is {why}" for path, why in hidden.items()]
-    return f"the tree cannot show all bytes: {some(named, 2)}" if named else None
+    return f"the tree cannot show all bytes: {join_first(named, 2)}" if named else None
 
 
 @dataclass(frozen=True)

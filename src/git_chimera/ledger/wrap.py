@@ -6,15 +6,17 @@ from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
 
 from git_chimera.errors import BadInputError, ChimeraError
-from git_chimera.files import write_atomically
 from git_chimera.git.reader import ObjectError
 from git_chimera.git.repo import GitRepo
 from git_chimera.git.scratch import Scratch
 from git_chimera.git.snapshot import Snapshot
 from git_chimera.ledger.attribution import attribute
 from git_chimera.ledger.current import VARIABLE, open_session, selected
-from git_chimera.ledger.environment import as_started, redirected
-from git_chimera.ledger.policy import POLICY_PATH, Check, argv_digest
+from git_chimera.ledger.policy.parser import POLICY_PATH, Check, argv_digest
+from git_chimera.ledger.process.environment import as_started, redirected
+from git_chimera.ledger.process.runner import ATTACHED, Console, Run, platform_name, run_command
+from git_chimera.ledger.process.signals import SignalRelay
+from git_chimera.ledger.process.watch import Watch
 from git_chimera.ledger.records import (
     MAX_CHANGES,
     Claim,
@@ -23,15 +25,13 @@ from git_chimera.ledger.records import (
     GitState,
     Labels,
 )
-from git_chimera.ledger.runner import ATTACHED, Console, Run, platform_name, run_command
-from git_chimera.ledger.signals import SignalRelay
-from git_chimera.ledger.watch import Watch
 from git_chimera.store.layout import LEDGER, read_commit
 from git_chimera.store.log import Store
 from git_chimera.store.notes import Notes
 from git_chimera.store.record import canonical_json
 from git_chimera.store.schema import timestamp
-from git_chimera.text import command_line, one_line, short
+from git_chimera.util.files import write_atomically
+from git_chimera.util.text import command_line, one_line, short_id
 
 MAX_COMMAND_BYTES = 512 << 10
 
@@ -146,7 +146,7 @@ def record_claim(store: Store, claim: Claim, place: GitRepo | None = None) -> tu
         except ObjectError:  # it was in the spool, and the command cleaned that away
             claim = replace(claim, seen=None)
     subject = f"{claim.outcome} {command_line(claim.argv, 60)}"
-    where = f" on {short(claim.git.tree)}" if claim.git.tree else ""
+    where = f" on {short_id(claim.git.tree)}" if claim.git.tree else ""
     appended = store.append(LEDGER, [claim], subject + where)
     (oid,) = appended.ids
     if not appended.spooled and claim.git.tree:
@@ -214,7 +214,7 @@ def _digest(store: Store, argv: Sequence[str], check: Check | None) -> str:
 def _policy_check(store: Store, argv: Sequence[str], cwd: str) -> Check | None:
     if not os.path.lexists(store.repo.top / POLICY_PATH):
         return None
-    from git_chimera.ledger.team import policy_here
+    from git_chimera.ledger.policy.team import policy_here
 
     try:
         return policy_here(store.repo).check_for(argv, cwd)
@@ -248,7 +248,7 @@ def _observe(
     filtered = None
     try:
         if check:
-            from git_chimera.ledger.team import filtered_tree
+            from git_chimera.ledger.policy.team import filtered_tree
 
             filtered = filtered_tree(scratch, check, snapshot.tree)
     except ChimeraError as error:

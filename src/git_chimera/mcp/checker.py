@@ -18,9 +18,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from git_chimera.errors import ChimeraError, SystemFailureError
-from git_chimera.ledger.signals import family, signal_all
 from git_chimera.reporter import Reporter
 from git_chimera.store.record import Json
+from git_chimera.system.processes import family, signal_all
 
 _HEARTBEAT_SECONDS = 2.0
 _GRACE_SECONDS = 1.0
@@ -77,21 +77,21 @@ class _Relay(Reporter):
         _send("warning", message)
 
 
-def _stop_when_abandoned(doomed: list[int]) -> None:
+def _stop_when_abandoned(to_kill: list[int]) -> None:
     os.read(0, 1)
-    doomed += family(os.getpid())[1:]
+    to_kill += family(os.getpid())[1:]
     os.kill(os.getpid(), signal.SIGTERM)
     time.sleep(_GRACE_SECONDS)
-    signal_all(doomed, signal.SIGKILL)
+    signal_all(to_kill, signal.SIGKILL)
 
 
 def _main(folder: str, request: Json) -> None:
     from git_chimera.api import Repository
-    from git_chimera.ledger.runner import DETACHED
+    from git_chimera.ledger.process.runner import DETACHED
     from git_chimera.ledger.wrap import WrapOptions
 
-    doomed: list[int] = []
-    threading.Thread(target=_stop_when_abandoned, args=[doomed], daemon=True).start()
+    to_kill: list[int] = []
+    threading.Thread(target=_stop_when_abandoned, args=[to_kill], daemon=True).start()
     try:
         repository = Repository(folder, reporter=_Relay())
         using = repository.playbook.resolve(request["using"]) if request["using"] else ()
@@ -100,7 +100,7 @@ def _main(folder: str, request: Json) -> None:
             force=request["force"],
             options=WrapOptions(console=DETACHED, using=using),
             on_start=lambda check: _send("progress", f"Running {check.name}"),
-            on_end=lambda check, run: signal_all(doomed, signal.SIGKILL),
+            on_end=lambda check, run: signal_all(to_kill, signal.SIGKILL),
         )
         _send("result", checked.to_json())
     except ChimeraError as error:

@@ -22,15 +22,15 @@ from mcp.server.stdio import stdio_server
 
 from git_chimera import __version__
 from git_chimera.errors import BadInputError, ChimeraError, NotFoundError, SystemFailureError
-from git_chimera.ledger.signals import family, signal_all
 from git_chimera.mcp.hints import for_tools
 from git_chimera.mcp.results import as_text, bounded
 from git_chimera.mcp.tool import Effect, Tool
 from git_chimera.mcp.tools import TOOLS
 from git_chimera.mcp.workspace import Call, Workspace
 from git_chimera.store.record import Json
-from git_chimera.text import one_line
-from git_chimera.user_files import read_lines
+from git_chimera.system.processes import family, signal_all
+from git_chimera.util.read import read_lines
+from git_chimera.util.text import one_line
 
 INSTRUCTIONS = (
     "Memory and evidence for this git repository. Call gcc_context at the start of a task, unless"

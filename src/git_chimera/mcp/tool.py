@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from git_chimera.errors import BadInputError
 from git_chimera.store.record import Json
-from git_chimera.text import one_line
+from git_chimera.util.text import one_line
 
 Handler = Callable[..., Json]
 

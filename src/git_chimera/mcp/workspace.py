@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from git_chimera.api import Repository
 from git_chimera.errors import BadInputError, ChimeraError
-from git_chimera.git.remembering import RememberingRepo
+from git_chimera.git.cached_repo import RememberingRepo
 from git_chimera.git.repo import GitRepo
 from git_chimera.reporter import Reporter
 

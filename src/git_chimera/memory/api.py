@@ -7,22 +7,22 @@ from itertools import islice
 from typing import Any
 
 from git_chimera.errors import BadInputError
-from git_chimera.memory import experiments as runs
-from git_chimera.memory import links as linking
-from git_chimera.memory import topics
-from git_chimera.memory.branches import T, look
+from git_chimera.memory.analysis import experiments as runs
+from git_chimera.memory.analysis import links as linking
+from git_chimera.memory.analysis import topics
+from git_chimera.memory.analysis.patterns import Pattern, find_patterns
+from git_chimera.memory.analysis.summaries import Consolidated, summarize
+from git_chimera.memory.branch_view import BranchView, M
+from git_chimera.memory.branches import T, query_branch
 from git_chimera.memory.choices import one_of
 from git_chimera.memory.entries import BranchInfo, Entry
 from git_chimera.memory.freshness import Checker
-from git_chimera.memory.lens import Lens, M
-from git_chimera.memory.patterns import Pattern, find_patterns
 from git_chimera.memory.records import TIERS, Commit, Decision, Remembered, Summary
 from git_chimera.memory.scratch import Scratchpad
-from git_chimera.memory.summaries import Consolidated, summarize
-from git_chimera.memory.terms import terms
-from git_chimera.memory.times import Period
 from git_chimera.memory.writing import MemoryWriter
-from git_chimera.text import count
+from git_chimera.util.terms import terms
+from git_chimera.util.text import count
+from git_chimera.util.times import Period
 
 _CLUSTERED = 500  # commits
 
@@ -41,7 +41,7 @@ class Memory(MemoryWriter):
 
     def get(self, prefix: str) -> Entry[Remembered]:
         """Any record, superseded and forgotten ones too."""
-        return self._checked([self._look(lambda lens: lens.resolve(prefix))])[0]
+        return self._checked([self._look(lambda view: view.resolve(prefix))])[0]
 
     def log(
         self,
@@ -55,23 +55,23 @@ class Memory(MemoryWriter):
         period = Period.of(since, until)
         return self._checked(
             self._look(
-                lambda lens: list(
-                    islice(lens.newest(Commit, period=period, history=history), limit)
+                lambda view: list(
+                    islice(view.newest(Commit, period=period, history=history), limit)
                 )
             )
         )
 
     def count(self) -> int:
         """The commits on the active branch, with those that no longer stand."""
-        return self._look(lambda lens: lens.count(Commit))
+        return self._look(lambda view: view.count(Commit))
 
     def branches(self) -> list[BranchInfo]:
-        return look(self._store, None, Lens.branches)
+        return query_branch(self._store, None, BranchView.branches)
 
     def stale(self, *, limit: int | None = None) -> list[Entry[Remembered]]:
         """Commits and decisions whose citations are CHANGED or GONE."""
         checker, found = Checker(self._store.repo), []
-        cited = self._look(lambda lens: list(lens.citing()))
+        cited = self._look(lambda view: list(view.citing()))
         for done, entry in enumerate(cited):
             self._store.reporter.progress("Comparing citations", done, len(cited))
             if not entry.failed and (checked := entry.checked(checker)).stale_citations:
@@ -92,8 +92,8 @@ class Memory(MemoryWriter):
     ) -> list[Entry[Decision]]:
         period = Period.of(since, until)
 
-        def ask(lens: Lens) -> list[Entry[Decision]]:
-            decisions = lens.newest(Decision, period=period)
+        def ask(view: BranchView) -> list[Entry[Decision]]:
+            decisions = view.newest(Decision, period=period)
             fitting = (
                 entry
                 for entry in decisions
@@ -126,8 +126,8 @@ class Memory(MemoryWriter):
                 and all(condition.holds(run.metrics) for condition in conditions)
             )
 
-        def ask(lens: Lens) -> list[Entry[Commit]]:
-            fitting = filter(fits, lens.newest(Commit, tag="experiment", period=period))
+        def ask(view: BranchView) -> list[Entry[Commit]]:
+            fitting = filter(fits, view.newest(Commit, tag="experiment", period=period))
             return list(islice(fitting, None if sort else limit))
 
         found = self._look(ask)
@@ -159,7 +159,7 @@ class Memory(MemoryWriter):
             raise BadInputError("BAD_HOPS", f"{hops} hops", f"Give 1 to {linking.MAX_HOPS}.")
         chosen, checker = linking.link_types(types), Checker(self._store.repo)
         found = self._look(
-            lambda lens: linking.follow(lens, lens.resolve(prefix), chosen, hops, query, adaptive)
+            lambda view: linking.follow(view, view.resolve(prefix), chosen, hops, query, adaptive)
         )
         return [replace(link, entry=link.entry.checked(checker)) for link in found[:limit]]
 
@@ -174,7 +174,7 @@ class Memory(MemoryWriter):
         limit: int | None = None,
     ) -> list[Pattern]:
         """Best first. `is_promoted` is asked about each pattern's text."""
-        found = self._derive(lambda lens: find_patterns(lens, Period.of(since, None)))
+        found = self._derive(lambda view: find_patterns(view, Period.of(since, None)))
         fitting = (p for p in found if p.occurrences >= min_occurrences and _fits(search, p.text))
         marked = (replace(p, promoted=bool(is_promoted and is_promoted(p.text))) for p in fitting)
         return list(islice((p for p in marked if include_promoted or not p.promoted), limit))
@@ -184,38 +184,38 @@ class Memory(MemoryWriter):
         chosen = one_of(TIERS, tier, "tier")
         if content is not None:
             self._write_summary(chosen, content)
-        return self._derive(lambda lens: summarize(lens, chosen))
+        return self._derive(lambda view: summarize(view, chosen))
 
     def summaries(self, *, limit: int | None = None) -> list[Entry[Summary]]:
         """The summaries that someone wrote."""
-        return self._look(lambda lens: list(islice(lens.newest(Summary), limit)))
+        return self._look(lambda view: list(islice(view.newest(Summary), limit)))
 
     def clusters(self, *, limit: int | None = None) -> list[topics.Cluster]:
         """The topics of the newest commits, largest first."""
-        commits = self._derive(lambda lens: list(islice(lens.newest(Commit), _CLUSTERED)))
+        commits = self._derive(lambda view: list(islice(view.newest(Commit), _CLUSTERED)))
         return topics.clusters(commits)[:limit]
 
     def triples(
         self, *, search: str | None = None, limit: int | None = None
     ) -> list[topics.Triple]:
-        def ask(lens: Lens) -> list[topics.Triple]:
-            commits = (entry for entry in lens.newest(Commit) if not entry.failed)
+        def ask(view: BranchView) -> list[topics.Triple]:
+            commits = (entry for entry in view.newest(Commit) if not entry.failed)
             stated = (triple for entry in commits for triple in topics.triples(entry))
             return list(islice((t for t in stated if _fits(search, str(t))), limit))
 
         return self._derive(ask)
 
-    def _derive(self, ask: Callable[[Lens], T]) -> T:
+    def _derive(self, ask: Callable[[BranchView], T]) -> T:
         """From trusted records only: the result bears no marks, and may be stored under our key."""
 
-        def counted(lens: Lens) -> T:
-            found = ask(lens)
-            if lens.untrusted:
-                left_out = count(len(lens.untrusted), "record")
+        def counted(view: BranchView) -> T:
+            found = ask(view)
+            if view.untrusted:
+                left_out = count(len(view.untrusted), "record")
                 self._store.reporter.warn(f"left out {left_out} without an allowed signature")
             return found
 
-        return look(self._store, self._active.existing(), counted, trusted_only=True)
+        return query_branch(self._store, self._active.existing(), counted, trusted_only=True)
 
     def _checked(self, entries: Sequence[Entry[M]]) -> list[Entry[M]]:
         checker = Checker(self._store.repo)

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from git_chimera.errors import BadInputError, NotFoundError, RefusedError
+from git_chimera.memory.branch_view import BranchView
 from git_chimera.memory.index import MEMORIES
-from git_chimera.memory.lens import Lens
 from git_chimera.memory.records import MAIN, MEMORY, log_of
 from git_chimera.store.layout import is_log_name, log_kind
 from git_chimera.store.log import Store
-from git_chimera.text import one_line, some
+from git_chimera.util.text import join_first, one_line
 
 VARIABLE = "CHIMERA_BRANCH"
 _SLOT = "memory-branch"
@@ -43,18 +43,18 @@ class ActiveBranch:
             )
 
 
-def look(
+def query_branch(
     store: Store,
     branch: str | None,
-    ask: Callable[[Lens], T],
+    ask: Callable[[BranchView], T],
     *,
     trusted_only: bool = False,
-    patience: int | None = None,
+    max_backlog: int | None = None,
 ) -> T:
     return store.cache.query(
-        lambda db: ask(Lens(store, db, branch, trusted_only=trusted_only)),
+        lambda db: ask(BranchView(store, db, branch, trusted_only=trusted_only)),
         MEMORIES,
-        patience=patience,
+        max_backlog=max_backlog,
     )
 
 
@@ -69,7 +69,7 @@ def require_branch(store: Store, name: str) -> str:
     raise NotFoundError(
         "UNKNOWN_BRANCH",
         f"there is no memory branch {one_line(name, 60)!r}",
-        f"`git chimera memory switch` takes {some(sorted({MAIN, *known}), 8)};"
+        f"`git chimera memory switch` takes {join_first(sorted({MAIN, *known}), 8)};"
         " `git chimera memory branch NAME` starts one.",
     )
 

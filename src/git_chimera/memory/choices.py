@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from git_chimera.errors import BadInputError
-from git_chimera.text import one_line
+from git_chimera.util.text import one_line
 
 Word = TypeVar("Word", bound=str)
 

@@ -13,7 +13,7 @@ from zlib import crc32
 from git_chimera.errors import BadInputError
 from git_chimera.git.repo import GitRepo
 from git_chimera.memory.records import Citation, Excerpt
-from git_chimera.text import count, one_line
+from git_chimera.util.text import count, one_line
 
 MAX_CITED_BYTES = 100 << 20
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from typing import Generic, Self, TypeVar
 
 from git_chimera.ledger.claims import signer_json
-from git_chimera.ledger.trust import UNSIGNED
+from git_chimera.ledger.policy.trust import UNSIGNED
 from git_chimera.memory.freshness import Checked, Checker, Cited, Freshness, worst
 from git_chimera.memory.records import (
     Branch,
@@ -18,8 +18,8 @@ from git_chimera.memory.records import (
 )
 from git_chimera.store.record import Json
 from git_chimera.store.schema import Origin
-from git_chimera.store.signers import Signer
-from git_chimera.text import short
+from git_chimera.store.signing.signers import Signer
+from git_chimera.util.text import short_id
 
 M_co = TypeVar("M_co", bound=Remembered, covariant=True)
 
@@ -137,4 +137,4 @@ class BranchInfo:
 
 
 def _shown(ids: Sequence[str]) -> str:
-    return ", ".join(map(short, ids))
+    return ", ".join(map(short_id, ids))

@@ -13,12 +13,12 @@ _BATCH = 20_000
 _UNFINISHED = "erasing"
 
 
-def erase(private: Store, log: str, doomed: Set[str]) -> None:
-    """Remake `log` without `doomed`; then drop their objects, and the cache that quoted them."""
+def erase(private: Store, log: str, to_delete: Set[str]) -> None:
+    """Remake `log` without `to_delete`; then drop their objects, and the cache that quoted them."""
     with deleting(private) as writer:
         old = private.tip(log)
-        if old and doomed:
-            kept = _records_but(private, old, doomed)
+        if old and to_delete:
+            kept = _records_but(private, old, to_delete)
             new: str | None = None
             for start in range(0, len(kept), _BATCH):
                 parents = [new] if new else []
@@ -38,7 +38,7 @@ def erase(private: Store, log: str, doomed: Set[str]) -> None:
             private.state.set(_UNFINISHED, None)
 
 
-def _records_but(private: Store, tip: str, doomed: Set[str]) -> list[bytes]:
+def _records_but(private: Store, tip: str, to_delete: Set[str]) -> list[bytes]:
     """Oldest first. An object that cannot be read stops it, before anything is lost."""
     with private.reader() as reader:
         commits = {}
@@ -48,5 +48,5 @@ def _records_but(private: Store, tip: str, doomed: Set[str]) -> list[bytes]:
             commits[oid] = commit
         order = parents_first({oid: commit.parents for oid, commit in commits.items()})
         ids = (r for oid in order for r in read_contents(reader, commits[oid].tree).records)
-        kept = (oid for oid in dict.fromkeys(ids) if oid not in doomed)
+        kept = (oid for oid in dict.fromkeys(ids) if oid not in to_delete)
         return [reader.read(oid, "blob", MAX_RECORD_BYTES) for oid in kept]

@@ -12,11 +12,11 @@ from git_chimera.memory.records import (
     Remembered,
     Summary,
 )
-from git_chimera.memory.terms import keywords
-from git_chimera.memory.times import microseconds
-from git_chimera.store.cache import Row, View
-from git_chimera.store.ingest import sql_text
+from git_chimera.store.cache.database import Row, View
+from git_chimera.store.cache.ingest import sql_text
 from git_chimera.store.schema import from_fields
+from git_chimera.util.terms import keywords
+from git_chimera.util.times import microseconds
 
 #: So many digits of an id in a record's text make a link.
 SHORTEST_MENTION = 7

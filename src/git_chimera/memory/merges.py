@@ -5,9 +5,9 @@ from functools import cached_property
 from sqlite3 import Connection
 from typing import TypeVar
 
-from git_chimera.ledger.trust import Trust
+from git_chimera.ledger.policy.trust import Trust
 from git_chimera.memory.records import MAIN, Branch, Confirmation, Merge, log_of
-from git_chimera.store import lookup
+from git_chimera.store.cache import lookup
 from git_chimera.store.log import Store
 from git_chimera.store.schema import Stored
 
@@ -69,7 +69,7 @@ class Merges:
         unmerged = self._unmerged_of(source, branch)
         return unmerged is not None and not unmerged.issuperset(commits)
 
-    def has_stowaways(self, source: str, branch: str) -> bool:
+    def has_unsigned_merge(self, source: str, branch: str) -> bool:
         """Whether some of `source` lacks a trusted merge into `branch`, where one is needed."""
         return self._trust.is_required and self._unmerged_of(source, branch) != set()
 
@@ -130,7 +130,7 @@ def unreplaced(trust: Trust, found: Sequence[Stored[S]]) -> list[Stored[S]]:
     """Those that none of the others supersedes."""
     ids = {stored.id for stored in found}
     pairs = ((stored.id, old) for stored in found for old in stored.record.supersedes)
-    replaced = {old for by, old in pairs if old in ids and trust.may(by, old)}
+    replaced = {old for by, old in pairs if old in ids and trust.can_override(by, old)}
     return [stored for stored in found if stored.id not in replaced]
 
 

@@ -5,9 +5,9 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from git_chimera.config import data_home
-from git_chimera.files import write_atomically
 from git_chimera.git.repo import GitRepo
+from git_chimera.settings import data_home
+from git_chimera.util.files import write_atomically
 
 
 def register(repo: GitRepo) -> None:

@@ -7,13 +7,14 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 
 from git_chimera.errors import BadInputError, NotFoundError
-from git_chimera.files import FileLock, write_atomically
-from git_chimera.memory.terms import terms
-from git_chimera.memory.times import microseconds, now
 from git_chimera.store.log import Store
 from git_chimera.store.record import MAX_RECORD_BYTES, Json
 from git_chimera.store.schema import timestamp
-from git_chimera.text import one_line
+from git_chimera.system.locks import FileLock
+from git_chimera.util.files import write_atomically
+from git_chimera.util.terms import terms
+from git_chimera.util.text import one_line
+from git_chimera.util.times import microseconds, now
 
 _LOCK_SECONDS = 60.0
 _MAX_TTL_SECONDS = 100 * 365 * 86400

@@ -5,23 +5,22 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from git_chimera.errors import BadInputError, RefusedError
+from git_chimera.ledger.policy.trust import UNSIGNED
 from git_chimera.ledger.records import GitState
-from git_chimera.ledger.trust import UNSIGNED
 from git_chimera.memory import projects
+from git_chimera.memory.analysis.experiments import storable
+from git_chimera.memory.branch_view import BranchView
 from git_chimera.memory.branches import (
     ActiveBranch,
     branch_tips,
-    look,
+    query_branch,
     require_branch,
     require_new_name,
 )
 from git_chimera.memory.choices import one_of
 from git_chimera.memory.citations import cite
 from git_chimera.memory.entries import BranchInfo, Entry
-from git_chimera.memory.experiments import storable
 from git_chimera.memory.freshness import Checker
-from git_chimera.memory.lens import Lens
-from git_chimera.memory.likeness import NEAR_DUPLICATE, near_duplicate
 from git_chimera.memory.records import (
     MAIN,
     OUTCOMES,
@@ -37,13 +36,14 @@ from git_chimera.memory.records import (
     Tier,
     log_of,
 )
+from git_chimera.memory.similarity import NEAR_DUPLICATE, near_duplicate
 from git_chimera.store.importing import Imported, append_once
 from git_chimera.store.log import Appended, Store
 from git_chimera.store.notes import Notes
 from git_chimera.store.readback import not_readable
 from git_chimera.store.record import Json
 from git_chimera.store.schema import Record
-from git_chimera.text import count, short, some
+from git_chimera.util.text import count, join_first, short_id
 
 T = TypeVar("T")
 
@@ -106,7 +106,7 @@ class MemoryWriter:
         observed: GitState | None = None,
     ) -> Committed:
         """`observed` is the working tree, if the caller has only just looked at it."""
-        from git_chimera.memory.grounding import ground
+        from git_chimera.memory.provenance import ground
 
         _require_text(title=title)
         store, branch = self._store, self._active.existing()
@@ -124,7 +124,7 @@ class MemoryWriter:
             supersedes=self._supersedable(supersedes),
             **ground(store, files, lenient, agent, session, observed)._asdict(),
         )
-        like = self._look(lambda lens: near_duplicate(lens, record, admission_threshold))
+        like = self._look(lambda view: near_duplicate(view, record, admission_threshold))
         appended = self._append(branch, record, f"memory: {title}")
         if record.git and record.git.head and not record.git.dirty and not appended.spooled:
             Notes(store).point_at(record.git.head, appended.ids[0], appended.records[0])
@@ -146,7 +146,7 @@ class MemoryWriter:
         session: str | None = None,
         lenient: bool = False,
     ) -> Entry[Decision]:
-        from git_chimera.memory.grounding import ground
+        from git_chimera.memory.provenance import ground
 
         _require_text(topic=topic, decision=decision)
         branch = self._active.existing()
@@ -159,7 +159,7 @@ class MemoryWriter:
             hypothesis=hypothesis,
             alternatives=alternatives,
             uncertainty=uncertainty,
-            related=self._look(lambda lens: tuple(lens.resolve(one).id for one in linked)),
+            related=self._look(lambda view: tuple(view.resolve(one).id for one in linked)),
             supersedes=self._supersedable(supersedes),
             **ground(self._store, files, lenient, agent, session)._asdict(),
         )
@@ -196,22 +196,26 @@ class MemoryWriter:
 
     def switch(self, name: str) -> BranchInfo:
         self._active.set(require_branch(self._store, name))
-        return look(self._store, name, lambda lens: lens.branch_info(name))
+        return query_branch(self._store, name, lambda view: view.branch_info(name))
 
     def merge(
         self, name: str, outcome: str, conclusion: str = "", *, custom_outcome: str = ""
     ) -> Entry[Merge]:
         """Merge a branch into its parent. If it was the active one, switch back."""
         store, verdict = self._store, one_of(OUTCOMES, outcome, "outcome")
-        look(store, None, lambda lens: None)  # any long catch-up, before taking the lock
+        query_branch(store, None, lambda view: None)  # any long catch-up, before taking the lock
         with store.exclusive():
-            info = look(store, require_branch(store, name), lambda lens: lens.branch_info(name))
+            info = query_branch(
+                store, require_branch(store, name), lambda view: view.branch_info(name)
+            )
             if name == MAIN:
                 raise RefusedError("NO_PARENT", "main has no parent", "Name a side branch.")
             parent = require_branch(store, info.parent or MAIN)
             tips = branch_tips(store)
             is_in = all(store.repo.is_ancestor(t, tips.get(parent, [""])[-1]) for t in tips[name])
-            if is_in and look(store, parent, lambda lens: lens.merges.has_stowaways(name, parent)):
+            if is_in and query_branch(
+                store, parent, lambda view: view.merges.has_unsigned_merge(name, parent)
+            ):
                 is_in = False
             if is_in and len(info.outcomes) == 1:
                 raise RefusedError(
@@ -238,7 +242,7 @@ class MemoryWriter:
         if entry.forgotten:
             return entry
         record = Forget(target=entry.id, reason=reason)
-        self._store.append(log_of(branch), [record], f"forget {short(entry.id)}")
+        self._store.append(log_of(branch), [record], f"forget {short_id(entry.id)}")
         entry = self._written(branch, entry.id)
         if not entry.forgotten:
             raise _has_no_say(entry, "forget")
@@ -246,23 +250,23 @@ class MemoryWriter:
 
     def confirm(self, prefix: str, *, files: Sequence[str] = ()) -> Entry[Remembered]:
         """Say that a record still holds: cite `files`, or what it cited, as they are now."""
-        from git_chimera.memory.grounding import ground
+        from git_chimera.memory.provenance import ground
 
         store = self._store
         entry, branch = self._with_home(prefix)
         checked = [] if files else entry.checked(Checker(store.repo)).citations
         lost = [c for c in checked if not c.now or (c.citation.excerpt and not c.now.lines)]
         if lost or not (files or checked):
-            places = some([str(one.then) for one in lost])
+            places = join_first([str(one.then) for one in lost])
             raise RefusedError(
                 "NOTHING_TO_CITE",
                 f"cannot tell where {places} is now"
                 if lost
-                else f"{short(entry.id)} cites nothing",
+                else f"{short_id(entry.id)} cites nothing",
                 "Name all that it should cite with --file, or supersede or forget it.",
             )
         grounds = ground(store, files)
-        earlier = look(store, branch, lambda lens: lens.confirmations(entry.id))
+        earlier = query_branch(store, branch, lambda view: view.confirmations(entry.id))
         record = Confirmation(
             target=entry.id,
             citations=grounds.citations or tuple(cite(store.repo, c.now) for c in checked if c.now),
@@ -270,8 +274,8 @@ class MemoryWriter:
             supersedes=tuple(stored.id for stored in earlier),
             git=grounds.git,
         )
-        (oid,) = store.append(log_of(branch), [record], f"confirm {short(entry.id)}").ids
-        if not look(store, branch, lambda lens: lens.trust.may(oid, entry.id)):
+        (oid,) = store.append(log_of(branch), [record], f"confirm {short_id(entry.id)}").ids
+        if not query_branch(store, branch, lambda view: view.trust.can_override(oid, entry.id)):
             raise _has_no_say(entry, "confirm")
         return self._written(branch, entry.id)
 
@@ -295,16 +299,16 @@ class MemoryWriter:
     def _write_summary(self, tier: Tier, content: str) -> None:
         _require_text(summary=content)
         branch = self._active.existing()
-        earlier = self._look(lambda lens: [e.id for e in lens.newest(Summary, tag="project")])
+        earlier = self._look(lambda view: [e.id for e in view.newest(Summary, tag="project")])
         replaced = tuple(earlier) if tier == "project" else ()
         record = Summary(branch=branch, tier=tier, content=content, supersedes=replaced)
         self._append(branch, record, f"{tier} summary")
 
-    def _look(self, ask: Callable[[Lens], T]) -> T:
-        return look(self._store, self._active.existing(), ask)
+    def _look(self, ask: Callable[[BranchView], T]) -> T:
+        return query_branch(self._store, self._active.existing(), ask)
 
     def _append(self, branch: str, record: Record, subject: str) -> Appended:
-        if branch != MAIN and self._look(lambda lens: lens.branch_info(branch).merges):
+        if branch != MAIN and self._look(lambda view: view.branch_info(branch).merges):
             self._store.reporter.warn(
                 f"{branch} was merged; its parent sees this only if it is merged again"
             )
@@ -313,11 +317,11 @@ class MemoryWriter:
         return appended
 
     def _written(self, branch: str, oid: str) -> Entry[Any]:
-        if (entry := look(self._store, branch, lambda lens: lens.entry(oid))) is None:
+        if (entry := query_branch(self._store, branch, lambda view: view.entry(oid))) is None:
             raise not_readable(oid)
         if not entry.trusted and not entry.forgotten:
             self._store.reporter.warn(
-                f"{short(oid)} has {UNSIGNED}: it stays out of context, and has no say about"
+                f"{short_id(oid)} has {UNSIGNED}: it stays out of context, and has no say about"
                 " records that have one; `git chimera key show` prints a line for allowed_signers"
             )
         return entry.checked(Checker(self._store.repo))
@@ -325,38 +329,40 @@ class MemoryWriter:
     def _with_home(self, prefix: str) -> tuple[Entry[Remembered], str]:
         """A record, and a branch that holds it: the active one if it does."""
 
-        def ask(lens: Lens) -> tuple[Entry[Remembered], str]:
-            entry = lens.resolve(prefix)
-            return entry, self.active if lens.holds(entry.id) else lens.holder(entry.id)
+        def ask(view: BranchView) -> tuple[Entry[Remembered], str]:
+            entry = view.resolve(prefix)
+            return entry, self.active if view.holds(entry.id) else view.holder(entry.id)
 
         return self._look(ask)
 
     def _supersedable(self, prefixes: Sequence[str]) -> tuple[str, ...]:
-        def check(lens: Lens, prefix: str) -> str:
-            old = lens.resolve(prefix)
-            if isinstance(old.record, Branch | Merge) or not lens.holds(old.id):
+        def check(view: BranchView, prefix: str) -> str:
+            old = view.resolve(prefix)
+            if isinstance(old.record, Branch | Merge) or not view.holds(old.id):
                 raise RefusedError(
                     "CANNOT_SUPERSEDE",
-                    f"{short(old.id)} is no commit, decision or summary that {self.active} holds",
+                    f"{short_id(old.id)} is no commit, decision or summary"
+                    f" that {self.active} holds",
                     "Switch to its branch, or merge that; `git chimera forget` hides any record.",
                 )
             if old.superseded_by:
                 self._store.reporter.warn(
-                    f"{short(old.id)} is already superseded by"
-                    f" {some([short(oid) for oid in old.superseded_by])}, which still stands"
+                    f"{short_id(old.id)} is already superseded by"
+                    f" {join_first([short_id(oid) for oid in old.superseded_by])},"
+                    f" which still stands"
                     " unless it is superseded too"
                 )
             return old.id
 
         if not prefixes:
             return ()
-        return self._look(lambda lens: tuple(dict.fromkeys(check(lens, p) for p in prefixes)))
+        return self._look(lambda view: tuple(dict.fromkeys(check(view, p) for p in prefixes)))
 
 
 def _has_no_say(entry: Entry[Remembered], verb: str) -> RefusedError:
     return RefusedError(
         "UNSIGNED",
-        f"the request is stored, but with {UNSIGNED} it cannot {verb} {short(entry.id)}",
+        f"the request is stored, but with {UNSIGNED} it cannot {verb} {short_id(entry.id)}",
         "Add the line of `git chimera key show` to .chimera/allowed_signers, or ask a teammate.",
     )
 

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from git_chimera.errors import BadInputError, SystemFailureError
 from git_chimera.models.dialects import DIALECTS
 from git_chimera.store.record import Json
-from git_chimera.text import one_line
+from git_chimera.util.text import one_line
 
 TIMEOUT_SECONDS = 120.0
 _MAX_REPLY_BYTES = 32 << 20

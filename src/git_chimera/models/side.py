@@ -4,12 +4,12 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from git_chimera.config import Config
 from git_chimera.errors import BadInputError, ChimeraError, RefusedError
 from git_chimera.models.dialects import APIS
 from git_chimera.models.endpoint import TIMEOUT_SECONDS, Endpoint, ModelError
-from git_chimera.redact import Redactor
-from git_chimera.text import one_line, some
+from git_chimera.redact.engine import Redactor
+from git_chimera.settings import Config
+from git_chimera.util.text import join_first, one_line
 
 SETTING = "chimera.sideModel"
 MAX_PROMPT_CHARACTERS = 200_000
@@ -80,8 +80,8 @@ def endpoint_of(
         key_variable = key_variable or config.get(f"{SETTING}KeyEnv")
     if not api and not config.get(f"{SETTING}Api") and "/v1" in (url or ""):
         api = "openai"
-    patience = timeout or _timeout(config)
-    return Endpoint(model, api or usual_api, url, key_variable=key_variable, timeout=patience)
+    seconds = timeout or _timeout(config)
+    return Endpoint(model, api or usual_api, url, key_variable=key_variable, timeout=seconds)
 
 
 def _timeout(config: Config) -> float:
@@ -132,7 +132,7 @@ def probe(config: Config, timeout: float = 3.0) -> Probe:
         return Probe(True, False, error.message, error.hint)
     if {endpoint.model, f"{endpoint.model}:latest"} & set(offered):
         return Probe(True, True, f"{endpoint} is there")
-    missing = f"{endpoint} is not among the server's models: {some(offered) or 'none'}"
+    missing = f"{endpoint} is not among the server's models: {join_first(offered) or 'none'}"
     if endpoint.api == "ollama":
         return Probe(True, False, missing, f"Run `ollama pull {endpoint.model}`.")
     return Probe(True, True, f"{missing}; it may still take that name")

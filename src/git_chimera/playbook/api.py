@@ -8,18 +8,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from git_chimera.errors import BadInputError, NotFoundError
-from git_chimera.ledger.trust import UNSIGNED
-from git_chimera.playbook import ranking, upkeep
-from git_chimera.playbook.book import TEXT_FIELDS, Group
+from git_chimera.ledger.policy.trust import UNSIGNED
+from git_chimera.playbook import maintenance as upkeep
+from git_chimera.playbook import ranking
 from git_chimera.playbook.draft import drafting, refuse_archived, section_named
+from git_chimera.playbook.reader import PlaybookReader, locate
 from git_chimera.playbook.records import SCOPES, Scope
 from git_chimera.playbook.requests import Operation, Rating, checked_operations, checked_ratings
-from git_chimera.playbook.shelf import Shelf, locate
-from git_chimera.playbook.values import Applied, Bullet, Rated
+from git_chimera.playbook.results import Applied, Bullet, Rated
+from git_chimera.playbook.state import TEXT_FIELDS, MergedBullet
 from git_chimera.store.log import Store
 from git_chimera.store.readback import not_readable
 from git_chimera.store.record import Json, canonical_json
-from git_chimera.text import count, one_line
+from git_chimera.util.text import count, one_line
 
 if TYPE_CHECKING:
     from git_chimera.playbook.evolve import Review
@@ -55,7 +56,7 @@ class Playbook:
 
     def bullets(self, scope: Scope | None = None) -> list[Bullet]:
         """Every live bullet, best first."""
-        return ranking.best_first(b for shelf in self._shelves(scope) for b in shelf.bullets())
+        return ranking.best_first(b for reader in self._shelves(scope) for b in reader.bullets())
 
     def best(
         self, task: str | None = None, *, budget: int | None = None, limit: int | None = None
@@ -79,12 +80,12 @@ class Playbook:
         limit: int | None = None,
     ) -> Listing:
         """Bullets, best first. With `task`, only those that fit it."""
-        shelves = self._shelves(scope, as_of)
-        if overruled := sum(len(shelf.overruled) for shelf in shelves):
+        readers = self._shelves(scope, as_of)
+        if overruled := sum(len(reader.overruled) for reader in readers):
             self._store.reporter.warn(f"left out {count(overruled, 'record')} with {UNSIGNED}")
-        held = {shelf.scope: shelf.bullets(archived=archived) for shelf in shelves}
+        held = {reader.scope: reader.bullets(archived=archived) for reader in readers}
         found = ranking.best_first(bullet for bullets in held.values() for bullet in bullets)
-        named = [name for shelf in shelves for name in shelf.sections]
+        named = [name for reader in readers for name in reader.sections]
         sections = list(dict.fromkeys([*named, *(bullet.section for bullet in found)]))
         found = ranking.for_task(found, task) if task else found
         found = _in_section(found, section, sections)
@@ -95,8 +96,8 @@ class Playbook:
 
     def get(self, name: str, scope: Scope | None = None, *, as_of: date | None = None) -> Bullet:
         """One bullet, live or archived."""
-        shelf, group = self._locate(name, scope, as_of)
-        return shelf.bullet(group)
+        reader, group = self._locate(name, scope, as_of)
+        return reader.bullet(group)
 
     def history(self, name: str, scope: Scope | None = None) -> list[Json]:
         """Every record of a bullet's text, and of those it absorbed, newest first."""
@@ -109,8 +110,8 @@ class Playbook:
 
     def resolve(self, names: Iterable[str]) -> tuple[str, ...]:
         """The full ids of live bullets, as a claim's `using` holds them."""
-        shelves = self._shelves(None)
-        groups = (refuse_archived(locate(shelves, name, None)[1]) for name in names)
+        readers = self._shelves(None)
+        groups = (refuse_archived(locate(readers, name, None)[1]) for name in names)
         return tuple(dict.fromkeys(group.id for group in groups))
 
     def add(
@@ -143,9 +144,9 @@ class Playbook:
 
     def restore(self, name: str, scope: Scope | None = None) -> Applied:
         """Bring a bullet back from the archive."""
-        shelf, group = self._locate(name, scope)
-        with drafting(self._store, shelf.scope) as draft:
-            draft.restore(draft.shelf.find(group.id))
+        reader, group = self._locate(name, scope)
+        with drafting(self._store, reader.scope) as draft:
+            draft.restore(draft.reader.find(group.id))
         return draft.applied
 
     def rate(
@@ -157,17 +158,17 @@ class Playbook:
     ) -> Rated:
         """Store ratings; none, if one is wrong. A bullet takes one rating for each `key`."""
         checked = checked_ratings(ratings)
-        shelves = self._shelves(scope)
-        placed = [(one, *locate(shelves, one.bullet_id, scope)) for one in checked]
+        readers = self._shelves(scope)
+        placed = [(one, *locate(readers, one.bullet_id, scope)) for one in checked]
         for _, _, group in placed:
             refuse_archived(group)
         digest = hashlib.sha256(canonical_json(key)).hexdigest() if key else None
         repeated, bullets = [], []
-        for shelf in shelves:
-            if its := [(one, group) for one, where, group in placed if where is shelf]:
-                with drafting(self._store, shelf.scope) as draft:
+        for reader in readers:
+            if its := [(one, group) for one, where, group in placed if where is reader]:
+                with drafting(self._store, reader.scope) as draft:
                     repeated += draft.rate(its, digest)
-                after = Shelf(self._store, shelf.scope)
+                after = PlaybookReader(self._store, reader.scope)
                 bullets += [after.bullet(after.find(oid)) for oid in {g.id: 0 for _, g in its}]
         return Rated(bullets, len(checked) - len(repeated), repeated)
 
@@ -198,7 +199,7 @@ class Playbook:
     ) -> Applied:
         """Turn failure lessons into bullets, once `threshold` bullets have unused ones."""
         with drafting(self._store, scope, dry_run=dry_run) as draft:
-            upkeep.learn(draft, threshold or draft.shelf.settings.lesson_threshold)
+            upkeep.learn(draft, threshold or draft.reader.settings.lesson_threshold)
         return draft.applied
 
     def promotion_test(self) -> Callable[[str], bool]:
@@ -246,12 +247,12 @@ class Playbook:
                 if rollback:
                     changed = evolve.roll_back(draft)
                 elif apply is None:
-                    proposal = evolve.by_hand(draft.shelf, settings or {}, new_sections)
+                    proposal = evolve.by_hand(draft.reader, settings or {}, new_sections)
                     changed = evolve.adopt(draft, proposal)
                 else:
-                    proposal = evolve.numbered(draft.shelf, apply, explore=explore)
+                    proposal = evolve.numbered(draft.reader, apply, explore=explore)
                     changed = evolve.adopt(draft, proposal)
-        return evolve.review(Shelf(self._store, scope), explore=explore, changed=changed)
+        return evolve.review(PlaybookReader(self._store, scope), explore=explore, changed=changed)
 
     def move(self, name: str, to: Scope, *, keep: bool = False) -> Bullet:
         """Put a bullet in the other playbook; the first is archived, unless `keep` is set."""
@@ -274,9 +275,9 @@ class Playbook:
         from git_chimera.playbook import export
 
         path = path or export.usual_file(self._store.repo.top)
-        shelf = Shelf(self._store, "project")
-        chosen = [] if remove else ranking.commended(shelf.bullets(), None, budget, None)
-        block = None if remove else export.block_lines(chosen, shelf.sections)
+        reader = PlaybookReader(self._store, "project")
+        chosen = [] if remove else ranking.commended(reader.bullets(), None, budget, None)
+        block = None if remove else export.block_lines(chosen, reader.sections)
         return export.Exported(path, len(chosen), export.write_block(path, block, dry_run=dry_run))
 
     def _stored(self, oid: str, scope: Scope) -> Bullet:
@@ -285,12 +286,15 @@ class Playbook:
         except NotFoundError:
             raise not_readable(oid) from None
 
-    def _shelves(self, scope: Scope | None, as_of: date | None = None) -> list[Shelf]:
-        return [Shelf(self._store, one, as_of) for one in (SCOPES if scope is None else [scope])]
+    def _shelves(self, scope: Scope | None, as_of: date | None = None) -> list[PlaybookReader]:
+        return [
+            PlaybookReader(self._store, one, as_of)
+            for one in (SCOPES if scope is None else [scope])
+        ]
 
     def _locate(
         self, name: str, scope: Scope | None, as_of: date | None = None
-    ) -> tuple[Shelf, Group]:
+    ) -> tuple[PlaybookReader, MergedBullet]:
         return locate(self._shelves(scope, as_of), name, scope)
 
 

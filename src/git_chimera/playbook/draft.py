@@ -6,9 +6,9 @@ from dataclasses import asdict, replace
 
 from git_chimera.errors import BadInputError, ChimeraError, RefusedError
 from git_chimera.git.objects import object_id
-from git_chimera.ledger.trust import UNSIGNED, Trust, team_for_reading
-from git_chimera.playbook.book import TEXT_FIELDS, Group
+from git_chimera.ledger.policy.trust import UNSIGNED, Trust, team_for_reading
 from git_chimera.playbook.ratings import RATINGS
+from git_chimera.playbook.reader import PlaybookReader, existing_store
 from git_chimera.playbook.records import (
     OTHERS,
     PLAYBOOK,
@@ -21,13 +21,13 @@ from git_chimera.playbook.records import (
     Scope,
 )
 from git_chimera.playbook.requests import OPERATIONS, Operation, Rating
-from git_chimera.playbook.shelf import Shelf, existing_store
-from git_chimera.playbook.values import Applied, Change
+from git_chimera.playbook.results import Applied, Change
+from git_chimera.playbook.state import TEXT_FIELDS, MergedBullet
 from git_chimera.playbook.words import words
 from git_chimera.store.log import Store
 from git_chimera.store.record import encode_record
 from git_chimera.store.schema import Record, Stored, from_fields, to_fields
-from git_chimera.text import count, one_line, short
+from git_chimera.util.text import count, one_line, short_id
 
 
 def section_named(name: str, sections: Sequence[str]) -> str | None:
@@ -47,8 +47,8 @@ def section_named(name: str, sections: Sequence[str]) -> str | None:
 
 
 class Draft:
-    def __init__(self, shelf: Shelf, *, dry_run: bool, by: str | None) -> None:
-        self.shelf = shelf
+    def __init__(self, reader: PlaybookReader, *, dry_run: bool, by: str | None) -> None:
+        self.reader = reader
         self.changes: list[Change] = []
         self.blobs: list[bytes] = []
         self.subject: str | None = None
@@ -57,24 +57,24 @@ class Draft:
 
     @property
     def applied(self) -> Applied:
-        return Applied(self.shelf.scope, self.changes, self._dry_run)
+        return Applied(self.reader.scope, self.changes, self._dry_run)
 
     @property
     def usual_section(self) -> str:
-        return STRATEGIES if STRATEGIES in self.shelf.settings.sections else OTHERS
+        return STRATEGIES if STRATEGIES in self.reader.settings.sections else OTHERS
 
     def stage(self, record: Record) -> str:
         """Add a record to the batch, and to the shelf, so that later ones can name it."""
-        store = self.shelf.store or self.shelf.project
+        store = self.reader.store or self.reader.project
         fields = to_fields(record, store.redactor)
         self.blobs.append(encode_record(fields))
         oid = object_id(store.repo.algorithm, "blob", self.blobs[-1])
         author = str(store.repo.identity)
         if isinstance(record, BulletRecord):
             bullet = from_fields(BulletRecord, fields)
-            self.shelf.book.add_bullet(Stored(oid, bullet, fields, "", author))
+            self.reader.state.add_bullet(Stored(oid, bullet, fields, "", author))
         elif isinstance(record, Edit):
-            self.shelf.book.add_edit(Stored(oid, from_fields(Edit, fields), fields, "", author))
+            self.reader.state.add_edit(Stored(oid, from_fields(Edit, fields), fields, "", author))
         return oid
 
     def run(self, operations: Sequence[Operation]) -> None:
@@ -93,9 +93,9 @@ class Draft:
 
     def section(self, name: str) -> str:
         """The section that `name` stands for; OTHERS, with a warning, if there is none."""
-        found = section_named(name, self.shelf.sections)
+        found = section_named(name, self.reader.sections)
         if found is None:
-            self.shelf.project.reporter.warn(
+            self.reader.project.reporter.warn(
                 f"there is no section {one_line(name, 60)!r}, so it goes to {OTHERS};"
                 " `git chimera playbook evolve --add-section NAME` makes one"
             )
@@ -108,14 +108,16 @@ class Draft:
             self.changes[-1] = replace(self.changes[-1], id=None)
         return oid
 
-    def update(self, group: Group, **texts: str) -> None:
+    def update(self, group: MergedBullet, **texts: str) -> None:
         self._edit(group, Edit(bullet_id=group.id), texts)
         self._note("UPDATE", group.id)
 
-    def merge(self, kept: Group, absorbed: Group, **texts: str) -> None:
+    def merge(self, kept: MergedBullet, absorbed: MergedBullet, **texts: str) -> None:
         if kept.id == absorbed.id:
             raise BadInputError(
-                "BAD_MERGE", f"{short(kept.id)} cannot be merged with itself", "Name two bullets."
+                "BAD_MERGE",
+                f"{short_id(kept.id)} cannot be merged with itself",
+                "Name two bullets.",
             )
         for name in ("trigger", "action"):
             pooled = dict.fromkeys([*kept.values(name), *absorbed.values(name)])
@@ -127,19 +129,19 @@ class Draft:
         self._edit(kept, edit, texts)
         self._note("MERGE", kept.id, absorbed=absorbed.id)
 
-    def archive(self, group: Group, reason: str) -> None:
+    def archive(self, group: MergedBullet, reason: str) -> None:
         if not group.archiving:
             self._edit(group, Edit(bullet_id=group.id, archived=True, reason=reason), {})
             self._note("REMOVE", group.id, reason=reason)
 
-    def restore(self, group: Group) -> None:
+    def restore(self, group: MergedBullet) -> None:
         if group.archiving:
             self._edit(group, Edit(bullet_id=group.id), {})
             self._note("RESTORE", group.id)
 
-    def rate(self, ratings: Sequence[tuple[Rating, Group]], digest: str | None) -> list[str]:
+    def rate(self, ratings: Sequence[tuple[Rating, MergedBullet]], digest: str | None) -> list[str]:
         """Returns the bullets that had a rating with this `digest` already."""
-        repeated, done = [], self.shelf.rated_with(digest) if digest else set()
+        repeated, done = [], self.reader.rated_with(digest) if digest else set()
         for rating, group in ratings:
             if done.intersection(group.member_ids):
                 repeated.append(group.id)
@@ -152,11 +154,11 @@ class Draft:
             )
             if rating.lesson:
                 self.stage(LessonRecord(bullet_id=group.id, **asdict(rating.lesson)))
-        self.subject = "rate " + ", ".join(f"{short(g.id)} {one.tag}" for one, g in ratings)
+        self.subject = "rate " + ", ".join(f"{short_id(g.id)} {one.tag}" for one, g in ratings)
         return repeated
 
-    def live(self, name: str) -> Group:
-        return refuse_archived(self.shelf.find(name))
+    def live(self, name: str) -> MergedBullet:
+        return refuse_archived(self.reader.find(name))
 
     def _run(self, operation: Operation) -> None:
         given = {name: getattr(operation, name) for name in TEXT_FIELDS}
@@ -178,24 +180,24 @@ class Draft:
         elif operation.type == "MERGE":
             self.merge(self.live(name), self.live(operation.merge_target or ""), **texts)
         else:
-            self.archive(self.shelf.find(name), "removed")
+            self.archive(self.reader.find(name), "removed")
 
-    def _edit(self, group: Group, edit: Edit, texts: dict[str, str]) -> None:
+    def _edit(self, group: MergedBullet, edit: Edit, texts: dict[str, str]) -> None:
         heads = {head.id for name in (*texts, "archived") for head in group.heads(name)}
         self.stage(replace(edit, supersedes=tuple(sorted(heads)), by=self._by, **texts))  # type: ignore[arg-type]
 
     def _note(self, kind: str, oid: str, **more: str | None) -> None:
-        group = self.shelf.book.group(oid)
+        group = self.reader.state.group(oid)
         content, section = group.values("content")[0], group.values("section")[0]
         self.changes.append(Change(kind, group.id, content, section, **more))
 
 
-def refuse_archived(group: Group) -> Group:
+def refuse_archived(group: MergedBullet) -> MergedBullet:
     if edit := group.archiving:
         raise RefusedError(
             "ARCHIVED",
-            f"bullet {short(group.id)} is archived ({one_line(edit.record.reason or '', 60)})",
-            f"`git chimera playbook restore {short(group.id)}` brings it back.",
+            f"bullet {short_id(group.id)} is archived ({one_line(edit.record.reason or '', 60)})",
+            f"`git chimera playbook restore {short_id(group.id)}` brings it back.",
         )
     return group
 
@@ -209,7 +211,7 @@ def drafting(
     if store:
         store.cache.query(lambda db: None, RATINGS)  # any long catch-up, before taking the lock
     with store.exclusive() if store else nullcontext():
-        draft = Draft(Shelf(project, scope), dry_run=dry_run, by=by)
+        draft = Draft(PlaybookReader(project, scope), dry_run=dry_run, by=by)
         yield draft
         if store and draft.blobs:
             subject = store.redactor.text(draft.subject or _subject(draft.changes))

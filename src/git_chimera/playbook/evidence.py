@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from git_chimera.ledger.claims import labels_of
 from git_chimera.ledger.index import CLAIMS, command_of
+from git_chimera.ledger.policy.team import Team
 from git_chimera.ledger.records import INVOCATION_ARTIFACT, Claim
-from git_chimera.ledger.team import Team
 from git_chimera.ledger.verdict import standing_origins, why_inexact
-from git_chimera.playbook.values import Evidence, Run
-from git_chimera.store import lookup
-from git_chimera.store.cache import Row, View
-from git_chimera.store.ingest import sql_text
+from git_chimera.playbook.results import Evidence, Run
+from git_chimera.store.cache import lookup
+from git_chimera.store.cache.database import Row, View
+from git_chimera.store.cache.ingest import sql_text
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.store.schema import from_fields

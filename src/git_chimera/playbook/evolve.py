@@ -7,16 +7,16 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from git_chimera.errors import BadInputError, NotFoundError
-from git_chimera.memory.terms import keywords, overlap
 from git_chimera.playbook.draft import Draft, section_named
+from git_chimera.playbook.maintenance import size_of
+from git_chimera.playbook.reader import PlaybookReader
 from git_chimera.playbook.records import OTHERS, SchemaRecord, Scope, Settings
 from git_chimera.playbook.requests import clean_text
-from git_chimera.playbook.shelf import Shelf
-from git_chimera.playbook.upkeep import size_of
-from git_chimera.playbook.values import Bullet
+from git_chimera.playbook.results import Bullet
 from git_chimera.playbook.words import words
 from git_chimera.store.record import Json
-from git_chimera.text import count, one_line, short
+from git_chimera.util.terms import keywords, overlap
+from git_chimera.util.text import count, one_line, short_id
 
 HEALTHY = 0.8
 ROLLBACK = "ROLLBACK"
@@ -91,24 +91,26 @@ def health_of(bullets: Sequence[Bullet]) -> Health:
     return Health(len(bullets), size_of(bullets), *(round(one, 4) for one in shares))
 
 
-def review(shelf: Shelf, *, explore: bool = False, changed: str | None = None) -> Review:
+def review(reader: PlaybookReader, *, explore: bool = False, changed: str | None = None) -> Review:
     """A healthy playbook gets no proposal but a rollback, unless `explore` is set."""
-    bullets = sorted(shelf.bullets(), key=lambda bullet: bullet.id)
-    health, heads = health_of(bullets), shelf.schema_heads
+    bullets = sorted(reader.bullets(), key=lambda bullet: bullet.id)
+    health, heads = health_of(bullets), reader.schema_heads
     proposals = []
     baseline = heads[0].record.baseline if heads else None
     if baseline is not None and health.overall < baseline - _DECLINE:
         why = f"health fell from {baseline:.2f} to {health.overall:.2f} since the last change"
-        proposals.append(Proposal(ROLLBACK, f"Roll back: {why}", _previous(shelf)[0]))
+        proposals.append(Proposal(ROLLBACK, f"Roll back: {why}", _previous(reader)[0]))
     if bullets and (explore or health.overall < HEALTHY):
-        proposals += _section_proposals(bullets, shelf.settings)
-        proposals += _parameter_proposals(health, shelf.settings)
+        proposals += _section_proposals(bullets, reader.settings)
+        proposals += _parameter_proposals(health, reader.settings)
     rivals = [head.id for head in heads[1:]]
-    return Review(shelf.scope, _version(shelf), shelf.settings, health, proposals, rivals, changed)
+    return Review(
+        reader.scope, _version(reader), reader.settings, health, proposals, rivals, changed
+    )
 
 
-def numbered(shelf: Shelf, number: int, *, explore: bool) -> Proposal:
-    proposals = review(shelf, explore=explore).proposals
+def numbered(reader: PlaybookReader, number: int, *, explore: bool) -> Proposal:
+    proposals = review(reader, explore=explore).proposals
     if not 1 <= number <= len(proposals):
         raise NotFoundError(
             "UNKNOWN_PROPOSAL",
@@ -121,14 +123,14 @@ def numbered(shelf: Shelf, number: int, *, explore: bool) -> Proposal:
 def adopt(draft: Draft, proposal: Proposal) -> str:
     if proposal.kind == ROLLBACK:
         return roll_back(draft)
-    shelf = draft.shelf
-    baseline = health_of(shelf.bullets()).overall
+    reader = draft.reader
+    baseline = health_of(reader.bullets()).overall
     moved = {}
     for oid, section in proposal.moves.items():
-        group = shelf.book.group(oid)
+        group = reader.state.group(oid)
         moved[oid] = (group.values("section")[0], section)
         draft.update(group, section=section)
-    previous = shelf.schema_heads[0].id if shelf.schema_heads else None
+    previous = reader.schema_heads[0].id if reader.schema_heads else None
     return _new_version(
         draft, proposal.settings, proposal.description, previous, baseline=baseline, moved=moved
     )
@@ -136,19 +138,19 @@ def adopt(draft: Draft, proposal: Proposal) -> str:
 
 def roll_back(draft: Draft) -> str:
     """Undo the last change, and the moves that it made; called again, the change before it."""
-    shelf = draft.shelf
-    undone = shelf.schema_heads[0].record if shelf.schema_heads else None
+    reader = draft.reader
+    undone = reader.schema_heads[0].record if reader.schema_heads else None
     if undone is None or not (undone.previous or undone.moved or undone.settings != Settings()):
         raise NotFoundError(
             "NOTHING_TO_ROLL_BACK",
-            f"the {shelf.scope} playbook has the settings that it began with",
+            f"the {reader.scope} playbook has the settings that it began with",
             "`git chimera playbook evolve` shows them.",
         )
     for oid, (old, new) in undone.moved.items():
-        group = shelf.book.group(oid) if oid in shelf.book.bullets else None
+        group = reader.state.group(oid) if oid in reader.state.bullets else None
         if group and not group.archiving and group.values("section") == [new]:
             draft.update(group, section=old)
-    settings, earlier = _previous(shelf)
+    settings, earlier = _previous(reader)
     # The new version stands in for the earlier one, so that it can be rolled back in its turn.
     if earlier is None:
         return _new_version(draft, settings, "Roll back to the first settings", None)
@@ -163,7 +165,9 @@ def roll_back(draft: Draft) -> str:
     )
 
 
-def by_hand(shelf: Shelf, values: Mapping[str, object], new_sections: Sequence[str]) -> Proposal:
+def by_hand(
+    reader: PlaybookReader, values: Mapping[str, object], new_sections: Sequence[str]
+) -> Proposal:
     kinds = {name: type(usual) for name, usual in asdict(Settings()).items() if name != "sections"}
     parsed: dict[str, Any] = {}
     try:
@@ -174,7 +178,7 @@ def by_hand(shelf: Shelf, values: Mapping[str, object], new_sections: Sequence[s
                 parsed[name] = kinds[name](str(value))
             except ValueError:
                 raise ValueError(f"{name} cannot be {one_line(str(value), 40)!r}") from None
-        settings = replace(shelf.settings, **parsed)
+        settings = replace(reader.settings, **parsed)
     except ValueError as error:
         raise BadInputError("BAD_SETTING", str(error), f"There are {', '.join(kinds)}.") from None
     said = [f"set {name} to {value}" for name, value in parsed.items()]
@@ -190,12 +194,12 @@ def by_hand(shelf: Shelf, values: Mapping[str, object], new_sections: Sequence[s
     return Proposal("SET", description[:1].upper() + description[1:], settings)
 
 
-def _version(shelf: Shelf) -> int:
-    return shelf.schema_heads[0].record.version if shelf.schema_heads else 1
+def _version(reader: PlaybookReader) -> int:
+    return reader.schema_heads[0].record.version if reader.schema_heads else 1
 
 
-def _previous(shelf: Shelf) -> tuple[Settings, SchemaRecord | None]:
-    earlier = shelf.schemas.get(shelf.schema_heads[0].record.previous or "")
+def _previous(reader: PlaybookReader) -> tuple[Settings, SchemaRecord | None]:
+    earlier = reader.schemas.get(reader.schema_heads[0].record.previous or "")
     return (earlier.record.settings, earlier.record) if earlier else (Settings(), None)
 
 
@@ -203,10 +207,10 @@ def _new_version(
     draft: Draft, settings: Settings, description: str, previous: str | None, **more: Any
 ) -> str:
     record = SchemaRecord(
-        version=_version(draft.shelf) + 1,
+        version=_version(draft.reader) + 1,
         settings=settings,
         description=description,
-        supersedes=tuple(head.id for head in draft.shelf.schema_heads),
+        supersedes=tuple(head.id for head in draft.reader.schema_heads),
         previous=previous,
         **more,
     )
@@ -240,7 +244,7 @@ def _section_proposals(bullets: Sequence[Bullet], settings: Settings) -> Iterato
     if size > len(bullets) / 2 and (moves := _misplaced(bullets, crowded, said)):
         description = (
             f"{crowded} holds {size} of {len(bullets)} bullets; move {count(len(moves), 'bullet')}"
-            f" closer to their like: {', '.join(f'{short(b)} to {s}' for b, s in moves.items())}"
+            f" closer to their like: {', '.join(f'{short_id(b)} to {s}' for b, s in moves.items())}"
         )
         yield Proposal("REBALANCE", description, settings, moves)
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from git_chimera.errors import BadInputError
-from git_chimera.output_file import write_output
-from git_chimera.playbook.values import Bullet
+from git_chimera.playbook.results import Bullet
 from git_chimera.store.record import Json
-from git_chimera.text import one_line, printable, short
+from git_chimera.util.text import one_line, printable, short_id
+from git_chimera.util.write import write_output
 
 BEGIN = "<!-- git-chimera playbook: begin -->"
 END = "<!-- git-chimera playbook: end -->"
@@ -51,7 +51,10 @@ def block_lines(bullets: Sequence[Bullet], sections: Sequence[str]) -> list[str]
             lines += ["", f"### {_inert(one_line(section))}", ""]
         for bullet in sorted(members, key=lambda bullet: (bullet.at or "", bullet.id)):
             first, *rest = _inert(printable(bullet.advice)).split("\n")
-            lines += [f"- `{short(bullet.id)}` {first}", *(f"  {line}".rstrip() for line in rest)]
+            lines += [
+                f"- `{short_id(bullet.id)}` {first}",
+                *(f"  {line}".rstrip() for line in rest),
+            ]
     return [*lines, END]
 
 

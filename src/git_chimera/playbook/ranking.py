@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from git_chimera.memory.terms import keywords, overlap
-from git_chimera.playbook.values import Bullet
+from git_chimera.playbook.results import Bullet
+from git_chimera.util.terms import keywords, overlap
 
 CHARACTERS_PER_TOKEN = 4
 _LEAST_MATCH = 0.1

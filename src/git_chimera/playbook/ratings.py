@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from sqlite3 import Connection
 from typing import NamedTuple, Self
 
-from git_chimera.ledger.trust import Trust
+from git_chimera.ledger.policy.trust import Trust
 from git_chimera.playbook.records import PLAYBOOK, RatingRecord
-from git_chimera.store.cache import Row, View
-from git_chimera.store.ingest import sql_text
+from git_chimera.store.cache.database import Row, View
+from git_chimera.store.cache.ingest import sql_text
 from git_chimera.store.schema import from_fields
 
 
@@ -69,7 +69,7 @@ def doubtful_ratings(db: Connection, trust: Trust) -> dict[str, str]:
     """Those that are not known to be signed by an allowed key, each with its bullet."""
     rows = db.execute(
         "SELECT r.id, bullet FROM ratings CROSS JOIN records r ON r.id = ratings.id"
-        f" WHERE r.kind = ? AND NOT {trust.surely('r.seq')}",
+        f" WHERE r.kind = ? AND NOT {trust.trusted_sql('r.seq')}",
         (PLAYBOOK,),
     )
     return dict(rows.fetchall())

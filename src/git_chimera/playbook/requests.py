@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 from git_chimera.errors import BadInputError
 from git_chimera.playbook.records import TAGS, Lesson, Tag
 from git_chimera.store.record import STRICT_DECODER, check_nesting
-from git_chimera.text import one_line
-from git_chimera.user_files import decode_user_file, json_values
+from git_chimera.util.read import decode_user_file, json_values
+from git_chimera.util.text import one_line
 
 T = TypeVar("T")
 

@@ -3,17 +3,17 @@
 from dataclasses import replace
 
 from git_chimera.errors import RefusedError
-from git_chimera.playbook.book import Group
 from git_chimera.playbook.draft import Draft, drafting, refuse_archived
+from git_chimera.playbook.reader import PlaybookReader
 from git_chimera.playbook.records import BulletRecord, Scope
-from git_chimera.playbook.shelf import Shelf
+from git_chimera.playbook.state import MergedBullet
 from git_chimera.store.schema import timestamp
-from git_chimera.text import short
+from git_chimera.util.text import short_id
 
 
-def move(source: Shelf, group: Group, to: Scope, *, keep: bool) -> str:
+def move(source: PlaybookReader, group: MergedBullet, to: Scope, *, keep: bool) -> str:
     """Returns its id there. It is stored there first, so a move that is cut short loses nothing."""
-    name = short(group.id)
+    name = short_id(group.id)
     if source.scope == to:
         raise RefusedError("SAME_SCOPE", f"{name} is in the {to} playbook", "Name the other one.")
     if conflicts := source.bullet(refuse_archived(group)).conflicts:
@@ -26,13 +26,13 @@ def move(source: Shelf, group: Group, to: Scope, *, keep: bool) -> str:
         oid = _copy(source, group, target)
     if not keep:
         with drafting(source.project, source.scope) as draft:
-            draft.archive(draft.shelf.find(group.id), f"moved to the {to} playbook")
+            draft.archive(draft.reader.find(group.id), f"moved to the {to} playbook")
     return oid
 
 
-def _copy(source: Shelf, group: Group, target: Draft) -> str:
+def _copy(source: PlaybookReader, group: MergedBullet, target: Draft) -> str:
     """Bring a bullet into the other playbook with its ratings and lessons. Returns its id there."""
-    for there in target.shelf.book.groups():
+    for there in target.reader.state.groups():
         # An earlier copy, or the first half of a move that was cut short.
         related = not there.archiving and set(there.all_ids) & set(group.all_ids)
         if related and there.values("content") == group.values("content"):

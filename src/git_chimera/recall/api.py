@@ -13,21 +13,21 @@ from git_chimera.errors import BadInputError, ChimeraError, NotFoundError
 from git_chimera.git.repo import GitRepo
 from git_chimera.ledger.records import GitState
 from git_chimera.memory import projects
-from git_chimera.memory.branches import ActiveBranch, look, require_branch
+from git_chimera.memory.branch_view import BranchView
+from git_chimera.memory.branches import ActiveBranch, query_branch, require_branch
 from git_chimera.memory.choices import one_of
 from git_chimera.memory.citations import parse_place
-from git_chimera.memory.lens import Lens
 from git_chimera.memory.records import TIERS
-from git_chimera.memory.times import Period
-from git_chimera.recall.budget import Context, Item, fit
-from git_chimera.recall.outline import SECTIONS, Request
+from git_chimera.recall.context.budget import Context, Item, fit
+from git_chimera.recall.context.request import SECTIONS, Request
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
+from git_chimera.util.times import Period
 
 if TYPE_CHECKING:
+    from git_chimera.memory.analysis.patterns import Pattern
     from git_chimera.memory.api import Memory
-    from git_chimera.memory.patterns import Pattern
-    from git_chimera.recall.hits import Results
+    from git_chimera.recall.search.hits import Results
 
 DEFAULT_BUDGET = 2000
 
@@ -83,8 +83,8 @@ class Recall:
         """
         if not 1 <= level <= 5:
             raise BadInputError("BAD_LEVEL", f"there is no level {level}", "Give 1 to 5.")
-        from git_chimera.recall.context import MemoryItems
-        from git_chimera.recall.surroundings import Surroundings
+        from git_chimera.recall.context.memory_items import MemoryItems
+        from git_chimera.recall.context.project_items import Surroundings
 
         store, branch, period = self._store, self._active.existing(), Period.of(since, None)
         request = Request(
@@ -102,16 +102,16 @@ class Recall:
         )
         matches = []
         if query:
-            from git_chimera.recall.search import best_matches
+            from git_chimera.recall.search.query import best_matches
 
             matches = best_matches(store, branch, query, period, mode, 2 * request.result_limit)
 
-        def remembered(lens: Lens) -> tuple[list[Item], set[str], list[str]]:
+        def remembered(view: BranchView) -> tuple[list[Item], set[str], list[str]]:
             ids = [document.id for document in matches if document.kind != "fact"]
-            memory = MemoryItems(lens, request, ids)
-            return list(memory.items()), lens.untrusted, memory.older
+            memory = MemoryItems(view, request, ids)
+            return list(memory.items()), view.untrusted, memory.older
 
-        items, untrusted, older = look(store, branch, remembered, trusted_only=True)
+        items, untrusted, older = query_branch(store, branch, remembered, trusted_only=True)
         if items:  # the memory may have come by a fetch or an import
             projects.register(store.repo)
         rest = Surroundings(store, request, [d.id for d in matches if d.kind == "fact"])
@@ -145,8 +145,8 @@ class Recall:
         `project` is another repository to search instead. `mode` is `auto` (with the model, if it
         is here or turned on), `keyword`, or `hybrid` (download the model if need be).
         """
-        from git_chimera.recall.candidates import Filter
-        from git_chimera.recall.search import Project, Search, kinds_named
+        from git_chimera.recall.search.candidates import Filter
+        from git_chimera.recall.search.query import Project, Search, kinds_named
 
         def opened(store: Store, path: Path | None, name: str | None) -> Project:
             active = self._active if path is None else ActiveBranch(store, None)
@@ -163,7 +163,7 @@ class Recall:
 
     def forget(self, prefix: str, reason: str = "") -> Forgotten:
         """Take a memory or a turn out of search and context."""
-        from git_chimera.memory.turns import Turns
+        from git_chimera.memory.turns.log import Turns
 
         store = self._store
         try:

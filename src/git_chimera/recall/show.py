@@ -9,11 +9,11 @@ from sqlite3 import Connection
 from git_chimera.errors import BadInputError, NotFoundError
 from git_chimera.ledger.claims import ClaimEntry, Claims, display_signers, signer_json
 from git_chimera.ledger.index import CLAIMS
-from git_chimera.store import lookup
+from git_chimera.store.cache import lookup
 from git_chimera.store.layout import log_kind
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json, salvage
-from git_chimera.text import one_line
+from git_chimera.util.text import one_line
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from git_chimera import background
-from git_chimera.files import FileLock, LockTimeoutError
 from git_chimera.git.repo import GitRepo
 from git_chimera.store.log import Store
+from git_chimera.system.locks import FileLock, LockTimeoutError
+from git_chimera.util import background
 
 _GLANCE_SECONDS = 0.02  # a hook may be holding the lock only to see if it is free
 
@@ -27,7 +27,7 @@ def warm(store: Store) -> None:
     """All that an account of a failure needs."""
     from git_chimera.ledger.index import CLAIMS
     from git_chimera.memory.index import MEMORIES
-    from git_chimera.recall.fixes_index import PRINTS
+    from git_chimera.recall.fixes.index import PRINTS
 
     for view in (MEMORIES, CLAIMS, PRINTS):  # each in a query of its own, to let others in
         store.cache.query(lambda db: None, view)

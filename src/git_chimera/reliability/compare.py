@@ -7,7 +7,7 @@ from git_chimera.errors import BadInputError, NotFoundError
 from git_chimera.reliability.runs import Filters, Run, grouped
 from git_chimera.reliability.stats import Difference, Rate, difference, in_points
 from git_chimera.store.record import Json
-from git_chimera.text import some
+from git_chimera.util.text import join_first
 
 KEYS = ("agent_id", "model_version", "harness_id")
 #: Each side needs this many runs of a task type for it to be compared.
@@ -117,7 +117,9 @@ def _key_of(runs: Sequence[Run], a: str, b: str, keys: Sequence[str]) -> str:
     for key in keys:
         if {a, b} <= known[key]:
             return key
-    listed = "; ".join(f"{key}: {some(sorted(names), 8)}" for key, names in known.items() if names)
+    listed = "; ".join(
+        f"{key}: {join_first(sorted(names), 8)}" for key, names in known.items() if names
+    )
     raise NotFoundError(
         "NO_CLAIMS",
         f"not enough data: {a!r} and {b!r} do not both have claims under one of {', '.join(keys)}",

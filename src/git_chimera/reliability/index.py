@@ -7,8 +7,8 @@ from typing import NamedTuple
 from git_chimera.ledger.index import command_of
 from git_chimera.ledger.records import INVOCATION_ARTIFACT, UNKNOWN_AGENT, Claim, Label, Outcome
 from git_chimera.ledger.verdict import standing_origins, why_inexact
-from git_chimera.store.cache import Row, View
-from git_chimera.store.ingest import sql_text
+from git_chimera.store.cache.database import Row, View
+from git_chimera.store.cache.ingest import sql_text
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.record import Json
 from git_chimera.store.schema import from_fields

@@ -7,7 +7,7 @@ from typing import Literal
 
 from git_chimera.reliability.runs import Run, grouped
 from git_chimera.store.record import Json
-from git_chimera.text import command_line, short
+from git_chimera.util.text import command_line, short_id
 
 BASELINE, ATTEMPT, AFTER_FIX = "baseline", "repair_attempt", "same_scope_after_fix"
 
@@ -106,4 +106,4 @@ def _found(runs: Sequence[Run]) -> Iterator[Loop]:
         elif run.passed and (waiting := failing.get(key)) and run.follows(waiting[-1]):
             failures, bytes_now = failing.pop(key), run.filtered or run.tree
             if not bytes_now or all(bytes_now != (one.filtered or one.tree) for one in failures):
-                yield Loop(f"found-{short(failures[0].id)}", [*failures, run], labelled=False)
+                yield Loop(f"found-{short_id(failures[0].id)}", [*failures, run], labelled=False)

@@ -12,7 +12,7 @@ from git_chimera.reliability.loops import Loop, repair_loops
 from git_chimera.reliability.runs import Filters, Run, by_time, grouped, last_line, load_claims
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
-from git_chimera.text import command_line, count, one_line
+from git_chimera.util.text import command_line, count, one_line
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from git_chimera.reliability.index import totals
 from git_chimera.reliability.readiness import THRESHOLDS, Readiness, how_many, tally
 from git_chimera.store.record import Json
-from git_chimera.text import count
+from git_chimera.util.text import count
 
 CLEAN_TARGET = 30
 COMPARABLE_FROM = 5

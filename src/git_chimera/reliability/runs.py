@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from git_chimera.ledger.records import Claim
 from git_chimera.reliability.index import RUNS, Profile, profiles
-from git_chimera.store import lookup
+from git_chimera.store.cache import lookup
 from git_chimera.store.log import Store
 from git_chimera.store.schema import Stored
 

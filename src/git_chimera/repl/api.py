@@ -17,7 +17,7 @@ from git_chimera.repl.results import (
 )
 from git_chimera.repl.session import Session
 from git_chimera.store.log import Store
-from git_chimera.text import short
+from git_chimera.util.text import short_id
 
 MAX_CODE_CHARACTERS = 1 << 20
 _DEFAULT = "default"
@@ -73,7 +73,7 @@ class Repl:
             "task_prompt": task,
             "task": task,
             "context": {"file_count": len(files), "files": files},
-            "playbook": "\n".join(f"[{short(b.id)}] {b.content}" for b in bullets),
+            "playbook": "\n".join(f"[{short_id(b.id)}] {b.content}" for b in bullets),
         }
         settings = {
             "variables": variables,

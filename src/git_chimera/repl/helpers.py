@@ -14,7 +14,7 @@ from git_chimera.code.index.globs import path_filter
 from git_chimera.errors import BadInputError, ChimeraError, NotFoundError, RefusedError
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
-from git_chimera.text import one_line
+from git_chimera.util.text import one_line
 
 if TYPE_CHECKING:
     from git_chimera.code.index.api import CodeIndex

@@ -5,7 +5,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from git_chimera.errors import BadInputError
-from git_chimera.store import lookup
+from git_chimera.store.cache import lookup
 from git_chimera.store.layout import log_kind
 from git_chimera.store.log import Store
 from git_chimera.store.record import encode_record

@@ -22,7 +22,7 @@ from git_chimera.git.objects import (
 )
 from git_chimera.git.reader import ObjectError, ObjectReader
 from git_chimera.git.repo import GitRepo
-from git_chimera.text import one_line
+from git_chimera.util.text import one_line
 
 LOG_PREFIX = "refs/chimera/"
 LEDGER = "ledger"

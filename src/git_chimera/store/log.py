@@ -5,27 +5,28 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from git_chimera.config import data_home
 from git_chimera.errors import BadInputError, SystemFailureError
-from git_chimera.files import FileLock, LockTimeoutError, explained, is_read_only
-from git_chimera.git.collection import Journal
+from git_chimera.git.gc_safety import Journal
 from git_chimera.git.objects import GitObject
 from git_chimera.git.process import GitError
 from git_chimera.git.reader import ObjectReader
 from git_chimera.git.repo import GitRepo
 from git_chimera.git.writer import Writer
 from git_chimera.reporter import Reporter
+from git_chimera.settings import data_home
 from git_chimera.store.layout import LOG_PREFIX, Append, build_append, is_log_name
 from git_chimera.store.record import encode_record
 from git_chimera.store.spool import SPOOL_FOLDER, Spool, Spooled
 from git_chimera.store.state import WorktreeState
 from git_chimera.store.tips import KnownTips
+from git_chimera.system.locks import FileLock, LockTimeoutError
+from git_chimera.util.files import explained, is_read_only
 
 if TYPE_CHECKING:
-    from git_chimera.redact import Redactor
-    from git_chimera.store.cache import Cache
-    from git_chimera.store.keys import SigningKey
+    from git_chimera.redact.engine import Redactor
+    from git_chimera.store.cache.database import Cache
     from git_chimera.store.schema import Record
+    from git_chimera.store.signing.keys import SigningKey
 
 _LOCK_SECONDS = 120.0
 _ATTEMPTS = 5
@@ -56,7 +57,7 @@ class Store:
 
     @cached_property
     def cache(self) -> "Cache":
-        from git_chimera.store.cache import Cache
+        from git_chimera.store.cache.database import Cache
 
         return Cache(self)
 
@@ -80,13 +81,13 @@ class Store:
 
     @cached_property
     def redactor(self) -> "Redactor":
-        from git_chimera.redact import Redactor
+        from git_chimera.redact.engine import Redactor
 
         return Redactor()
 
     @cached_property
     def key(self) -> "SigningKey":
-        from git_chimera.store.keys import SigningKey
+        from git_chimera.store.signing.keys import SigningKey
 
         return SigningKey(self.repo.config, self.repo.git.cwd)
 

@@ -10,7 +10,7 @@ from git_chimera.git.reader import ObjectError
 from git_chimera.git.writer import Writer
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
-from git_chimera.text import command_line, one_line
+from git_chimera.util.text import command_line, one_line
 
 NOTES_REF = "refs/notes/chimera"
 MAX_LINES = 200

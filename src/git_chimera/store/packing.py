@@ -11,17 +11,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from git_chimera import background
-from git_chimera.config import Config
 from git_chimera.errors import BadInputError, RefusedError
-from git_chimera.files import FileLock, LockTimeoutError
-from git_chimera.git.collection import Journal, is_gc_running
+from git_chimera.git.gc_safety import Journal, is_gc_running
 from git_chimera.git.packs import Packs
 from git_chimera.git.repo import GitRepo
 from git_chimera.git.writer import Writer
+from git_chimera.settings import Config
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
 from git_chimera.store.tips import KnownTips
+from git_chimera.system.locks import FileLock, LockTimeoutError
+from git_chimera.util import background
 
 SETTING = "chimera.autoPack"
 _REFS = ("refs/chimera/", "refs/chimera-remotes/", "refs/notes/chimera")
@@ -87,17 +87,17 @@ def deleting(store: Store) -> Iterator[Writer]:
         yield writer
 
 
-def delete_objects(store: Store, doomed: Set[str]) -> None:
+def delete_objects(store: Store, to_delete: Set[str]) -> None:
     """Delete objects that nothing reaches, loose or in a pack of ours. Call it under `deleting`."""
     repo, packs = store.repo, Packs(store.repo, "pack")
     Journal(repo).clear()  # first, or a kill would let it bring them back
     for name in set(packs.ours()).intersection(packs.free()):
         ids = packs.ids(name)
-        if not doomed.isdisjoint(ids):
-            if kept := [oid for oid in ids if oid not in doomed]:
+        if not to_delete.isdisjoint(ids):
+            if kept := [oid for oid in ids if oid not in to_delete]:
                 packs.add(kept)
             packs.remove(name)
-    for oid in doomed:
+    for oid in to_delete:
         Path(repo.loose_path(oid)).unlink(missing_ok=True)
 
 

@@ -5,9 +5,9 @@ import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from git_chimera.files import write_atomically
 from git_chimera.store.log import Store
 from git_chimera.store.record import salvage
+from git_chimera.util.files import write_atomically
 
 
 class NameFile:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from git_chimera.redact import Redactor
+from git_chimera.redact.engine import Redactor
 from git_chimera.store.record import (
     FORMAT,
     MAX_RECORD_BYTES,

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from git_chimera.errors import SystemFailureError
-from git_chimera.files import FileLock, write_atomically
 from git_chimera.git.objects import GitObject, object_id
 from git_chimera.store.layout import Append, is_log_name
+from git_chimera.system.locks import FileLock
+from git_chimera.util.files import write_atomically
 
 SPOOL_FOLDER = ".chimera/spool"
 _MAX_FILE_BYTES = 256 << 20

@@ -3,8 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
-from git_chimera.files import is_read_only, write_atomically
 from git_chimera.store.spool import Spool
+from git_chimera.util.files import is_read_only, write_atomically
 
 _SPOOLED = ".state"
 

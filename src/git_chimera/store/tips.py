@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from git_chimera.files import write_atomically
 from git_chimera.git.repo import GitRepo
 from git_chimera.store.layout import is_log_name
+from git_chimera.util.files import write_atomically
 
 _TIDY_ABOVE = 8
 

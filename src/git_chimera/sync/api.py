@@ -5,17 +5,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from git_chimera.errors import BadInputError, NotFoundError
-from git_chimera.files import FileLock
 from git_chimera.git.scratch import Scratch
 from git_chimera.git.writer import moving_refs
-from git_chimera.ledger.team import Team
-from git_chimera.output_file import prepare_output
+from git_chimera.ledger.policy.team import Team
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.sync.exchange import Exchange
-from git_chimera.sync.intake import lenient_team
+from git_chimera.sync.incoming import lenient_team
 from git_chimera.sync.remote import Remote, bundle_remote, choose_remote
 from git_chimera.sync.streams import SyncReport
+from git_chimera.system.locks import FileLock
+from git_chimera.util.write import prepare_output
 
 _LOCK_SECONDS = 300.0
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from git_chimera.errors import BadInputError
-from git_chimera.user_files import read_user_file
+from git_chimera.util.read import read_user_file
 
 _MAX_EVENT_BYTES = 32 << 20
 

@@ -5,14 +5,14 @@ from contextlib import contextmanager
 
 from git_chimera.git.process import GitError
 from git_chimera.git.reader import ObjectError
-from git_chimera.ledger.team import Team
+from git_chimera.ledger.policy.team import Team
 from git_chimera.store.layout import LOG_PREFIX, log_kind
 from git_chimera.store.log import Store
 from git_chimera.store.notes import NOTES_REF, Notes
 from git_chimera.store.tips import KnownTips
 from git_chimera.sync import transport
 from git_chimera.sync.foreign_notes import merge_notes
-from git_chimera.sync.intake import take_in
+from git_chimera.sync.incoming import take_in
 from git_chimera.sync.outgoing import inspect
 from git_chimera.sync.remote import BRANCH_SETTING, NOTES, Remote, stream_of
 from git_chimera.sync.streams import Stream

@@ -8,7 +8,7 @@ from git_chimera.git.reader import ObjectError, ObjectReader
 from git_chimera.store.layout import read_commit, read_tree
 from git_chimera.store.log import Store
 from git_chimera.store.notes import MAX_LINES, MAX_NOTE_BYTES, NOTES_REF, Notes
-from git_chimera.text import count, printable
+from git_chimera.util.text import count, printable
 
 #: Files and folders that one merge may bring. A few small trees can name each other endlessly.
 MAX_ARRIVING = 500_000

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from git_chimera.git.reader import ObjectError, ObjectReader
-from git_chimera.ledger.team import Team
-from git_chimera.redact import Redactor
+from git_chimera.ledger.policy.team import Team
+from git_chimera.redact.engine import Redactor
 from git_chimera.store.layout import MAX_SOURCE_BYTES, log_kind, read_commit, read_contents
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
-from git_chimera.text import command_line, one_line
+from git_chimera.util.text import command_line, one_line
 from git_chimera.verify.audit import Audit
 from git_chimera.verify.findings import Finding, Kind
 from git_chimera.verify.spec import Entry

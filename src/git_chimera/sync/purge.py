@@ -12,7 +12,7 @@ from git_chimera.git.objects import Commit, GitObject, object_id, with_signature
 from git_chimera.git.reader import ObjectError, ObjectReader
 from git_chimera.git.writer import Writer
 from git_chimera.ledger.records import Claim, Purge, SignedReceipt
-from git_chimera.store import lookup, sshsig
+from git_chimera.store.cache import lookup
 from git_chimera.store.layout import (
     LEDGER,
     LOG_PREFIX,
@@ -27,11 +27,12 @@ from git_chimera.store.packing import delete_objects, deleting
 from git_chimera.store.purged import note_purged
 from git_chimera.store.record import MAX_RECORD_BYTES, Json, encode_record
 from git_chimera.store.schema import to_fields
+from git_chimera.store.signing import sshsig
 from git_chimera.store.walk import parents_first, walk
 from git_chimera.sync.api import sync_lock
 from git_chimera.sync.exchange import published_tips
 from git_chimera.sync.remote import NOTES, STAGING_PREFIX
-from git_chimera.text import short, some
+from git_chimera.util.text import join_first, short_id
 from git_chimera.verify.rules import check_record
 
 
@@ -67,7 +68,7 @@ def purge(store: Store, prefixes: Sequence[str]) -> Purged:
             ):
                 raise RefusedError(
                     "ALREADY_PUSHED",
-                    f"{short(oid)} has been outside this clone, so it cannot be taken back",
+                    f"{short_id(oid)} has been outside this clone, so it cannot be taken back",
                     "If it holds a secret, revoke that secret now. `forget` hides a memory, and"
                     " `errata add` relabels a claim.",
                 )
@@ -130,7 +131,7 @@ def _refuse_if_held(
     if names:
         raise RefusedError(
             "STILL_REACHED",
-            f"the record is also reached by {some(names)}",
+            f"the record is also reached by {join_first(names)}",
             "Delete or move that, and purge again.",
         )
 
@@ -221,10 +222,11 @@ class _Rewrite:
                 self._remake(log, oid, commits[oid])
             done.update(commits)
         if self._dependents:
-            everything = " ".join(map(short, [*sorted(self._ids), *sorted(self._dependents)]))
+            everything = " ".join(map(short_id, [*sorted(self._ids), *sorted(self._dependents)]))
             raise RefusedError(
                 "STILL_NAMED",
-                f"other records name it: {some([short(oid) for oid in sorted(self._dependents)])}",
+                f"other records name it:"
+                f" {join_first([short_id(oid) for oid in sorted(self._dependents)])}",
                 "Look at them with `git chimera show`; to purge them too: git chimera purge"
                 f" {everything}",
             )
@@ -299,7 +301,7 @@ class _Rewrite:
         if not key.is_configured or key.public != signer:
             raise RefusedError(
                 "OTHER_SIGNER",
-                f"the later commit {short(oid)} would lose its signature by"
+                f"the later commit {short_id(oid)} would lose its signature by"
                 f" {sshsig.fingerprint(signer)}",
                 "Set chimera.signingKey to that key, and purge again.",
             )

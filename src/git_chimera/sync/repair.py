@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from git_chimera.git.collection import Journal
+from git_chimera.git.gc_safety import Journal
 from git_chimera.ledger.annotate import rebuild_notes
-from git_chimera.ledger.team import Team
+from git_chimera.ledger.policy.team import Team
 from git_chimera.store.layout import LOG_PREFIX
 from git_chimera.store.log import Store
 from git_chimera.store.notes import NOTES_REF, Notes
-from git_chimera.sync.intake import take_in
-from git_chimera.text import count, short
+from git_chimera.sync.incoming import take_in
+from git_chimera.util.text import count, short_id
 
 
 def repair(store: Store, team: Team) -> list[str]:
@@ -37,7 +37,7 @@ def _logs(store: Store, team: Team) -> Iterator[str]:
             before = store.tip(log)
             take_in(store, team, log, tip, "lost history")
             if store.tip(log) != before:
-                yield f"{LOG_PREFIX}{log} reaches {short(tip)} again"
+                yield f"{LOG_PREFIX}{log} reaches {short_id(tip)} again"
 
 
 def _remove_if_garbled(store: Store, ref: str) -> bool:

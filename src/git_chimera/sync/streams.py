@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from git_chimera.store.record import Json
 from git_chimera.sync.outgoing import Leaving
-from git_chimera.text import count
+from git_chimera.util.text import count
 from git_chimera.verify.findings import Finding
 
 

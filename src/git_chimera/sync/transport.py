@@ -5,7 +5,7 @@ from collections.abc import Mapping, Set
 
 from git_chimera.errors import SystemFailureError
 from git_chimera.git.advice import advice
-from git_chimera.git.collection import GcWatch
+from git_chimera.git.gc_safety import GcWatch
 from git_chimera.git.packs import Packs
 from git_chimera.git.process import Git, GitError
 from git_chimera.git.writer import PACK_WEIGHT

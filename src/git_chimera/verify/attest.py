@@ -7,18 +7,18 @@ from pathlib import Path
 
 from git_chimera.errors import RefusedError
 from git_chimera.ledger.claims import ClaimEntry, Claims
+from git_chimera.ledger.policy.team import Team
 from git_chimera.ledger.receipt import Receipt
 from git_chimera.ledger.records import SignedReceipt
 from git_chimera.ledger.status import status
-from git_chimera.ledger.team import Team
 from git_chimera.ledger.verdict import rewritten_note, why_inexact
-from git_chimera.output_file import prepare_output, write_output
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
 from git_chimera.store.schema import timestamp
-from git_chimera.store.sshsig import fingerprint
-from git_chimera.text import short
+from git_chimera.store.signing.sshsig import fingerprint
+from git_chimera.util.text import short_id
+from git_chimera.util.write import prepare_output, write_output
 from git_chimera.verify.attestation import Attestation, AttestedCheck, AttestedClaim
 from git_chimera.verify.envelope import seal
 from git_chimera.verify.report import whole_ledger
@@ -55,7 +55,7 @@ def sign_receipt(
         appended = store.append(
             LEDGER,
             [SignedReceipt(envelope=envelope)],
-            f"receipt for tree {short(attestation.tree)}",
+            f"receipt for tree {short_id(attestation.tree)}",
         )
     write_output(output, json.dumps(envelope).encode() + b"\n")
     return Signed(appended.ids[0], attestation, fingerprint(key), output)
@@ -80,7 +80,7 @@ def _of_commit(store: Store, revision: str) -> Attestation:
     if not claims:
         raise RefusedError(
             "NOTHING_TO_SIGN",
-            f"no check has run on the bytes of {short(commit)}",
+            f"no check has run on the bytes of {short_id(commit)}",
             "Run `git chimera check` first.",
         )
     return Attestation(

@@ -8,11 +8,11 @@ import msgspec
 
 from git_chimera.errors import ChimeraError
 from git_chimera.git.repo import GitRepo
-from git_chimera.ledger.team import read_signers
+from git_chimera.ledger.policy.team import read_signers
 from git_chimera.store.record import Json, strict_json
-from git_chimera.store.signers import Signer
-from git_chimera.text import short
-from git_chimera.user_files import read_user_file
+from git_chimera.store.signing.signers import Signer
+from git_chimera.util.read import read_user_file
+from git_chimera.util.text import short_id
 from git_chimera.verify.envelope import (
     MAX_ENVELOPE_BYTES,
     InvalidReceiptError,
@@ -128,7 +128,8 @@ def verify_receipt(path: Path, signers: Path, commit: str | None = None) -> Rece
     if _is_about(attestation, commit):
         return ReceiptVerdict(None, signer, attestation, about_commit=True)
     problem = (
-        f"its signature is good, but it is about tree {short(attestation.tree)}, not about {commit}"
+        f"its signature is good, but it is about tree {short_id(attestation.tree)},"
+        f" not about {commit}"
     )
     return ReceiptVerdict(problem, signer, attestation, about_commit=False)
 

@@ -7,8 +7,8 @@ from itertools import islice
 
 from git_chimera.git.objects import Commit
 from git_chimera.git.reader import ObjectError, ObjectReader
+from git_chimera.ledger.policy.team import Team
 from git_chimera.ledger.records import Claim, Purge
-from git_chimera.ledger.team import Team
 from git_chimera.reporter import LARGE_BATCH, Reporter
 from git_chimera.store.layout import (
     LEDGER,
@@ -19,7 +19,7 @@ from git_chimera.store.layout import (
 )
 from git_chimera.store.record import MAX_RECORD_BYTES
 from git_chimera.store.schema import Reference
-from git_chimera.store.signers import Signer
+from git_chimera.store.signing.signers import Signer
 from git_chimera.store.walk import ancestors, walk
 from git_chimera.verify import rules
 from git_chimera.verify.findings import Finding, Kind

@@ -4,10 +4,10 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable
 from typing import NamedTuple
 
-from git_chimera.store import sshsig
 from git_chimera.store.record import Json, canonical_json, strict_json
-from git_chimera.store.signers import Signer, Signers
-from git_chimera.user_files import decode_user_file
+from git_chimera.store.signing import sshsig
+from git_chimera.store.signing.signers import Signer, Signers
+from git_chimera.util.read import decode_user_file
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 MAX_ENVELOPE_BYTES = 4 << 20

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from git_chimera.git.diff import Worktree
 from git_chimera.git.scratch import Scratch
-from git_chimera.ledger.policy import Check
+from git_chimera.ledger.policy.parser import Check
+from git_chimera.ledger.policy.team import Team, filtered_tree
 from git_chimera.ledger.records import Claim, Label
 from git_chimera.ledger.status import CheckResult, result_of
-from git_chimera.ledger.team import Team, filtered_tree
 from git_chimera.ledger.verdict import (
     Evidence,
     State,
@@ -26,7 +26,7 @@ from git_chimera.ledger.wrap import Wrapped
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
-from git_chimera.text import count, one_line, short
+from git_chimera.util.text import count, one_line, short_id
 from git_chimera.verify.audit import Audit
 from git_chimera.verify.findings import Finding
 from git_chimera.verify.report import audit_logs
@@ -175,7 +175,7 @@ def after_rerun(store: Store, team: Team, before: GateCheck, run: Wrapped, tree:
         against = (
             f", which contradicts {count(len(contradicted), 'claim')}: " if contradicted else ""
         )
-        reason = f"failed when the gate ran it{against}{', '.join(map(short, contradicted[:5]))}"
+        reason = f"failed when the gate ran it{against}{', '.join(map(short_id, contradicted[:5]))}"
         verdict = Verdict(State.FAILING, reason, own)
     elif claim.outcome == "UNSETTLED" or doubt:
         reason = f"the gate's own run does not count: {one_line(str(doubt or claim.reason))}"

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from git_chimera.errors import ChimeraError, RefusedError
 from git_chimera.git.reader import ObjectError, ObjectReader
-from git_chimera.ledger.team import Team
+from git_chimera.ledger.policy.team import Team
 from git_chimera.store.layout import LEDGER, LOG_PREFIX, log_kind, read_commit
 from git_chimera.store.log import Store
 from git_chimera.store.notes import NOTES_REF, Notes, named_record
 from git_chimera.store.record import Json
-from git_chimera.text import short
+from git_chimera.util.text import short_id
 from git_chimera.verify import rules
 from git_chimera.verify.audit import Audit
 from git_chimera.verify.findings import Finding, Kind
@@ -162,7 +162,7 @@ def _check_receipt(store: Store, team: Team, path: Path, audit: Audit) -> None:
         )
         return
     if tip not in audit.parents[LEDGER]:
-        message = f"the receipt saw the ledger at {short(tip)}, which this ledger does not reach"
+        message = f"the receipt saw the ledger at {short_id(tip)}, which this ledger does not reach"
         audit.add(rules.Problem(Kind.HISTORY_REWRITTEN, message), ref, tip)
 
 

@@ -5,8 +5,7 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from git_chimera.git.objects import Commit
-from git_chimera.git.reader import Fault
-from git_chimera.store import sshsig
+from git_chimera.git.reader import HookError
 from git_chimera.store.notes import named_record, note_line
 from git_chimera.store.record import (
     InvalidRecordError,
@@ -16,8 +15,9 @@ from git_chimera.store.record import (
     salvage,
 )
 from git_chimera.store.schema import Record, Reference, from_fields
-from git_chimera.store.signers import Signer
-from git_chimera.text import short, some
+from git_chimera.store.signing import sshsig
+from git_chimera.store.signing.signers import Signer
+from git_chimera.util.text import join_first, short_id
 from git_chimera.verify.findings import Kind
 from git_chimera.verify.spec import record_types
 
@@ -28,7 +28,7 @@ class Problem(NamedTuple):
     is_warning: bool = False
 
 
-def unreadable_object(fault: Fault, message: str) -> Problem:
+def unreadable_object(fault: HookError, message: str) -> Problem:
     kinds = {"missing": Kind.OBJECT_MISSING, "corrupt": Kind.OBJECT_CORRUPT}
     if fault not in kinds:
         return Problem(Kind.RECORD_INVALID, message)
@@ -44,7 +44,8 @@ def cut_history(ref: str) -> Problem:
 def check_tree(strays: Sequence[str]) -> Problem | None:
     if strays:
         return Problem(
-            Kind.RECORD_INVALID, f"the commit holds entries that are no records: {some(strays)}"
+            Kind.RECORD_INVALID,
+            f"the commit holds entries that are no records: {join_first(strays)}",
         )
     return None
 
@@ -103,7 +104,7 @@ def check_record(data: bytes, log_kind: str) -> tuple[Json, Record | None, Probl
 
 def check_reference(reference: Reference, held: Container[str] | None) -> Problem | None:
     """`held` is what the named kind of log holds; None if this clone does not have all of it."""
-    named = f"it names {short(reference.id)}"
+    named = f"it names {short_id(reference.id)}"
     if held is None:
         return Problem(
             Kind.REFERENCE_DANGLING,
@@ -121,7 +122,7 @@ def check_seen(seen: str, commits: Container[str]) -> Problem | None:
     if seen not in commits:
         return Problem(
             Kind.REFERENCE_DANGLING,
-            f"it saw the ledger at {short(seen)}, which the ledger does not reach",
+            f"it saw the ledger at {short_id(seen)}, which the ledger does not reach",
         )
     return None
 
@@ -137,7 +138,7 @@ def check_tip(tip: str, ref: str, reached: Container[str], restorable: bool) -> 
     )
     return Problem(
         Kind.HISTORY_REWRITTEN,
-        f"{ref} no longer reaches {short(tip)}, which it once did; {way_out}",
+        f"{ref} no longer reaches {short_id(tip)}, which it once did; {way_out}",
     )
 
 
@@ -145,13 +146,13 @@ def check_note_line(line: str, tree: str | None, fields: Json | None) -> Problem
     """`fields` are those of the record that `line` names; `tree` is the annotated commit's."""
     oid = named_record(line)
     if fields is None:
-        wrong = f"names {short(oid)}, which no log here holds"
+        wrong = f"names {short_id(oid)}, which no log here holds"
     elif fields.get("type") != "claim":
         return None
     elif tree and not (isinstance(fields.get("git"), dict) and fields["git"].get("tree") == tree):
-        wrong = f"names claim {short(oid)}, which is about another tree"
+        wrong = f"names claim {short_id(oid)}, which is about another tree"
     elif line != note_line(oid, fields):
-        wrong = f"misquotes claim {short(oid)}"
+        wrong = f"misquotes claim {short_id(oid)}"
     else:
         return None
     return Problem(

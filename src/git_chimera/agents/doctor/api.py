@@ -9,17 +9,17 @@ from pathlib import Path
 
 from git_chimera.agents.doctor.finding import Diagnosis, Finding
 from git_chimera.agents.doctor.installed import Installed
-from git_chimera.agents.doctor.trials import TrialError, run
-from git_chimera.agents.faults import clear_faults, faults_in
-from git_chimera.agents.git_install import NOTE_HOOKS, hooks_folder
+from git_chimera.agents.doctor.probes import TrialError, run
+from git_chimera.agents.error_log import clear_faults, faults_in
+from git_chimera.agents.git_hooks.install import NOTE_HOOKS, hooks_folder
 from git_chimera.api import Repository
 from git_chimera.errors import BadInputError, ChimeraError
 from git_chimera.git.process import Git
-from git_chimera.ledger.policy import POLICY_PATH
-from git_chimera.ledger.team import SIGNERS_PATH, Team
-from git_chimera.report.wording import clock_time, short_key
+from git_chimera.ledger.policy.parser import POLICY_PATH
+from git_chimera.ledger.policy.team import SIGNERS_PATH, Team
+from git_chimera.render.wording import clock_time, short_key
 from git_chimera.reporter import Reporter
-from git_chimera.text import count, one_line
+from git_chimera.util.text import count, one_line
 
 _OLDEST_GIT = (2, 34)
 _REMOTE_SECONDS = 15
@@ -135,7 +135,7 @@ class _Project:
         yield Finding("git hooks", "ok", f"installed ({folder})")
 
     def key(self) -> Iterable[Finding]:
-        from git_chimera.store.sshsig import fingerprint
+        from git_chimera.store.signing.sshsig import fingerprint
 
         key = self._store.key
         try:

@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from git_chimera.agents.doctor.finding import Finding
-from git_chimera.agents.doctor.trials import TrialError, count_tools, fire_hooks
-from git_chimera.agents.git_install import program_path
-from git_chimera.agents.setup.api import open_document
-from git_chimera.agents.setup.disk import read_settings
-from git_chimera.agents.setup.document import Document, UnsafeEditError
-from git_chimera.agents.setup.entries import Hooks, Server
-from git_chimera.agents.setup.targets import INSTALLABLE, WORKSPACE, Target, detect, targets
-from git_chimera.text import count, some
+from git_chimera.agents.doctor.probes import TrialError, count_tools, fire_hooks
+from git_chimera.agents.git_hooks.install import program_path
+from git_chimera.agents.install.agent_settings import open_document
+from git_chimera.agents.install.document import Document, UnsafeEditError
+from git_chimera.agents.install.entries import Hooks, Server
+from git_chimera.agents.install.settings_file import read_settings
+from git_chimera.agents.install.targets import INSTALLABLE, WORKSPACE, Target, detect, targets
+from git_chimera.util.text import count, join_first
 
 
 class Installed:
@@ -75,7 +75,7 @@ class Installed:
 
     def _try_hooks(self, hooks: Hooks, document: Document, top: Path | None) -> str:
         if missing := hooks.missing(document):
-            raise TrialError(f"there is no hook for {some(missing)}")
+            raise TrialError(f"there is no hook for {join_first(missing)}")
         if document.get(["disableAllHooks"]) is True:
             raise _TurnedOffError("disableAllHooks turns them off")
         if document.get(["hooksConfig", "enabled"]) is False:

@@ -8,26 +8,26 @@ from typing import NamedTuple
 
 from git_chimera.agents.events import Ending, Event
 from git_chimera.agents.hooks.conversation import Conversation, Started
-from git_chimera.agents.hooks.lines import Step, steps
-from git_chimera.agents.hooks.notes import known_fix
+from git_chimera.agents.hooks.exit_codes import Step, steps
+from git_chimera.agents.hooks.messages import known_fix
 from git_chimera.agents.hooks.runners import task_type
 from git_chimera.agents.hooks.triage import is_chimera
 from git_chimera.errors import BadInputError
 from git_chimera.git.diff import differing_paths
 from git_chimera.git.repo import GitRepo
 from git_chimera.ledger.attribution import attribute
-from git_chimera.ledger.excerpt import Excerpt
 from git_chimera.ledger.index import command_of
-from git_chimera.ledger.policy import Check, Policy
+from git_chimera.ledger.policy.parser import Check, Policy
+from git_chimera.ledger.policy.team import policy_here
+from git_chimera.ledger.process.excerpt import Excerpt
+from git_chimera.ledger.process.runner import platform_name
 from git_chimera.ledger.records import MAX_CHANGES, Claim, GitState, Outcome
-from git_chimera.ledger.runner import platform_name
 from git_chimera.ledger.sessions import observe
-from git_chimera.ledger.team import policy_here
 from git_chimera.ledger.wrap import record_claim
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.store.schema import timestamp
-from git_chimera.text import command_line
+from git_chimera.util.text import command_line
 
 _MOST_ON_A_LINE = 10
 _MOST_RUNNING = 20
@@ -99,7 +99,7 @@ def _checks(conversation: Conversation, line: str, folder: str) -> list[_Found]:
         policy = Policy()
     found, follows_others, shares_output = [], False, False
     for step in steps(line, folder):
-        cwd = conversation.place.folder_of(step.folder)
+        cwd = conversation.paths.folder_of(step.folder)
         check = policy.check_for(step.argv, cwd) if cwd else None
         kind = task_type(step.argv)
         if cwd and (check or kind) and not is_chimera(step):

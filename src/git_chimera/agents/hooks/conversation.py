@@ -9,14 +9,15 @@ from pathlib import Path
 
 import msgspec
 
-from git_chimera.agents.hooks.hurry import BEHIND, Hurry
-from git_chimera.agents.hooks.place import MODEL, OWED, STATE, Place, read_text
+from git_chimera.agents.hooks.cache_budget import BEHIND, CacheBudget
+from git_chimera.agents.hooks.paths import MODEL, OWED, STATE, HookPaths, read_text
 from git_chimera.api import Repository
 from git_chimera.errors import NotFoundError
-from git_chimera.files import FileLock, write_atomically
 from git_chimera.ledger.current import LENT, open_session, selected, slot_name
 from git_chimera.ledger.records import GitState
 from git_chimera.store.schema import timestamp
+from git_chimera.system.locks import FileLock
+from git_chimera.util.files import write_atomically
 
 _LOCK_SECONDS = 120.0
 
@@ -82,37 +83,41 @@ class State:
     last_claim: str | None = None
 
 
-def locked(place: Place) -> AbstractContextManager[int]:
+def locked(paths: HookPaths) -> AbstractContextManager[int]:
     """The lock on all of a worktree's conversations."""
-    return FileLock(Path(place.conversations, ".lock")).held(_LOCK_SECONDS)
+    return FileLock(Path(paths.conversations, ".lock")).held(_LOCK_SECONDS)
 
 
-def conversations_in(place: Place) -> list[Place]:
-    states = Path(place.conversations).glob(f"*/{STATE}")
-    return [Place(place.top, place.git_dir, path.parent.name) for path in states]
+def conversations_in(paths: HookPaths) -> list[HookPaths]:
+    states = Path(paths.conversations).glob(f"*/{STATE}")
+    return [HookPaths(paths.top, paths.git_dir, path.parent.name) for path in states]
 
 
 class Conversation:
     """Use it only while `locked`."""
 
     def __init__(
-        self, repository: Repository, place: Place, agent: str, hurry: Hurry | None = None
+        self,
+        repository: Repository,
+        paths: HookPaths,
+        agent: str,
+        budget: CacheBudget | None = None,
     ) -> None:
-        self.hurry = hurry
+        self.budget = budget
         self.repository = repository
         self.store = repository.store
-        self.place = place
+        self.paths = paths
         #: The working tree, if this event has looked at it.
         self.observed: GitState | None = None
         try:
-            self.state = msgspec.convert(json.loads(place.read(STATE)), State)
+            self.state = msgspec.convert(json.loads(paths.read(STATE)), State)
         except (ValueError, RecursionError):
             given = selected(None)
-            self.state = State(agent, given or f"conversation-{place.name}", owns_session=not given)
+            self.state = State(agent, given or f"conversation-{paths.name}", owns_session=not given)
 
     @property
     def model(self) -> str | None:
-        return self.place.read(MODEL) or None
+        return self.paths.read(MODEL) or None
 
     @property
     def worktree_session(self) -> str | None:
@@ -122,17 +127,17 @@ class Conversation:
 
     def write(self, name: str, text: str) -> None:
         data = text.encode(errors="replace")
-        if read_text(self.place.path(name)) != text:
-            write_atomically(Path(self.place.path(name)), data, mode=0o600)
+        if read_text(self.paths.path(name)) != text:
+            write_atomically(Path(self.paths.path(name)), data, mode=0o600)
 
     def save(self) -> None:
         state = self.state
         data = json.dumps(asdict(state)).encode()
-        write_atomically(Path(self.place.path(STATE)), data, mode=0o600)
+        write_atomically(Path(self.paths.path(STATE)), data, mode=0o600)
         if state.owes_context or state.owed_notes:
             self.write(OWED, "notes" if state.owed_notes else "context")
         else:
-            Path(self.place.path(OWED)).unlink(missing_ok=True)
+            Path(self.paths.path(OWED)).unlink(missing_ok=True)
 
     def open_session(self) -> None:
         """Start its session, unless that is open."""
@@ -140,14 +145,14 @@ class Conversation:
         try:
             entry = sessions.current(state.selector)
         except BEHIND:  # only the cache knows if someone ended it, which is rare
-            if not (self.hurry and (found := open_session(self.store, state.selector))):
+            if not (self.budget and (found := open_session(self.store, state.selector))):
                 raise
-            self.hurry.fall_behind()
+            self.budget.fall_behind()
             state.session = found.id
             return
         if entry is None:
             # The ledger is shared and prompts are not, so the label quotes none.
-            label = f"{state.agent} conversation {self.place.name[:8]}"
+            label = f"{state.agent} conversation {self.paths.name[:8]}"
             entry = sessions.start(
                 label,
                 agent=state.agent,
@@ -196,4 +201,4 @@ class Conversation:
             with suppress(NotFoundError):  # someone ended it already
                 self.repository.sessions.end(selector=self.state.selector)
             self.store.state.set(slot_name(self.state.selector), None)
-        shutil.rmtree(self.place.path(""), ignore_errors=True)
+        shutil.rmtree(self.paths.path(""), ignore_errors=True)

@@ -4,10 +4,10 @@ import hashlib
 import os
 import time
 
+from git_chimera.agents.hooks.cache_budget import BEHIND
 from git_chimera.agents.hooks.conversation import Conversation, Spoken, conversations_in
-from git_chimera.agents.hooks.hurry import BEHIND
-from git_chimera.agents.hooks.mishaps import Mishaps
-from git_chimera.agents.hooks.place import STATE
+from git_chimera.agents.hooks.error_reporter import HookErrorLog
+from git_chimera.agents.hooks.paths import STATE
 
 _ABANDONED_SECONDS = 24 * 3600
 _MOST_SWEPT = 3
@@ -24,58 +24,58 @@ def log_turn(conversation: Conversation, files: list[str]) -> None:
     _log_waiting(conversation)
 
 
-def finish_turn(conversation: Conversation, mishaps: Mishaps, *, look: bool = True) -> None:
+def finish_turn(conversation: Conversation, errors: HookErrorLog, *, look: bool = True) -> None:
     """Without `look`, changes to the files are taken for someone else's."""
     from git_chimera.agents.hooks.progress import files_changed_in_turn, save_progress
 
     changed, now = [], None
-    with mishaps.caught():
+    with errors.caught():
         if look:
             changed, now = files_changed_in_turn(conversation), conversation.state.baseline
-    with mishaps.caught():
+    with errors.caught():
         log_turn(conversation, changed)
-    with mishaps.caught():
+    with errors.caught():
         save_progress(conversation, now)
 
 
-def end(conversation: Conversation, mishaps: Mishaps) -> None:
+def end(conversation: Conversation, errors: HookErrorLog) -> None:
     state = conversation.state
-    finish_turn(conversation, mishaps, look=state.is_working)
+    finish_turn(conversation, errors, look=state.is_working)
     state.is_working, state.has_ended = False, True
     conversation.end_own_loan()
     conversation.save()
     if not (state.unlogged or state.is_unsaved):
-        with mishaps.caught():
+        with errors.caught():
             conversation.close()
 
 
-def finish_what_waits(conversation: Conversation, mishaps: Mishaps) -> None:
+def finish_what_waits(conversation: Conversation, errors: HookErrorLog) -> None:
     from git_chimera.agents.hooks.progress import save_progress
 
     state = conversation.state
     if state.has_ended:
-        end(conversation, mishaps)
+        end(conversation, errors)
     elif state.unlogged or state.is_unsaved:
-        with mishaps.caught():
+        with errors.caught():
             _log_waiting(conversation)
-        with mishaps.caught():
+        with errors.caught():
             if not state.is_working:  # otherwise its next stop tells it all
                 save_progress(conversation, None)
         conversation.save()
 
 
-def end_abandoned(current: Conversation, mishaps: Mishaps) -> None:
+def end_abandoned(current: Conversation, errors: HookErrorLog) -> None:
     """End a few conversations whose agent was closed or killed without a word."""
     oldest = time.time() - _ABANDONED_SECONDS
     others = (
-        place for place in conversations_in(current.place) if place.name != current.place.name
+        paths for paths in conversations_in(current.paths) if paths.name != current.paths.name
     )
-    idle = [place for place in others if os.path.getmtime(place.path(STATE)) < oldest]
-    for place in idle[:_MOST_SWEPT]:
-        other = Conversation(current.repository, place, "", current.hurry)
+    idle = [paths for paths in others if os.path.getmtime(paths.path(STATE)) < oldest]
+    for paths in idle[:_MOST_SWEPT]:
+        other = Conversation(current.repository, paths, "", current.budget)
         other.state.is_working = False
-        with mishaps.caught():
-            end(other, mishaps)
+        with errors.caught():
+            end(other, errors)
 
 
 def _log_waiting(conversation: Conversation) -> None:
@@ -88,7 +88,7 @@ def _log_waiting(conversation: Conversation) -> None:
                 assistant=turn.reply,
                 tool_calls=[{"name": "shell", "command": command} for command in turn.commands],
                 files=turn.files,
-                session=state.session or conversation.place.name,
+                session=state.session or conversation.paths.name,
             )
         except BEHIND:
             state.unlogged.insert(0, turn)

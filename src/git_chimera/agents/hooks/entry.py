@@ -8,7 +8,7 @@ import time
 from git_chimera.agents import events
 from git_chimera.agents.adapters import Adapter, adapter_for
 from git_chimera.agents.events import Answer, Event, Payload
-from git_chimera.agents.hooks.place import Place, is_path, locate
+from git_chimera.agents.hooks.paths import HookPaths, is_path, locate
 from git_chimera.agents.hooks.triage import needs_work
 from git_chimera.errors import BadInputError
 
@@ -22,16 +22,16 @@ _MOST_BYTES = 64 << 20
 def run(agent: str) -> None:
     data, _ = _read(0, _INPUT_SECONDS)
     if found := prepare(agent, data):
-        adapter, event, place = found
-        patience = _WORK_SECONDS
+        adapter, event, paths = found
+        seconds = _WORK_SECONDS
         if event.kind == events.END and adapter.END_SECONDS:
-            patience = adapter.END_SECONDS - 1
-        reply = _in_worker(adapter, event, place, patience)
+            seconds = adapter.END_SECONDS - 1
+        reply = _in_worker(adapter, event, paths, seconds)
         while reply:
             reply = reply[os.write(1, reply) :]
 
 
-def prepare(agent: str, data: bytes) -> tuple[Adapter, Event, Place] | None:
+def prepare(agent: str, data: bytes) -> tuple[Adapter, Event, HookPaths] | None:
     """None if there is nothing to do."""
     hint = f"`git chimera hook {agent}` is for the agent to run, with an event on stdin."
     if len(data) > _MOST_BYTES:
@@ -46,19 +46,19 @@ def prepare(agent: str, data: bytes) -> tuple[Adapter, Event, Place] | None:
     event = adapter.read(payload)
     if event and not is_path(event.cwd):
         raise BadInputError("BAD_EVENT", "the event's folder is no path", hint)
-    place = event and locate(event)
-    if not (event and place and needs_work(event, place)):
+    paths = event and locate(event)
+    if not (event and paths and needs_work(event, paths)):
         return None
     event.hook, event.arrived = agent, time.time()
-    return adapter, event, place
+    return adapter, event, paths
 
 
-def respond(adapter: Adapter, event: Event, place: Place) -> bytes:
+def respond(adapter: Adapter, event: Event, paths: HookPaths) -> bytes:
     """Do the work, and return what to print. A fault is noted, not raised."""
     try:
         from git_chimera.agents.hooks.handler import handle
 
-        answer = handle(event, place)
+        answer = handle(event, paths)
     except Exception as error:
         _note(event, error)
         answer = Answer()
@@ -66,10 +66,10 @@ def respond(adapter: Adapter, event: Event, place: Place) -> bytes:
     return json.dumps(output).encode() + b"\n" if output else b""
 
 
-def _in_worker(adapter: Adapter, event: Event, place: Place, patience: float) -> bytes:
+def _in_worker(adapter: Adapter, event: Event, paths: HookPaths, seconds: float) -> bytes:
     """Work in a process of its own, so that a crash or a wait for a lock is not the agent's,
     and so that a record is finished even if the agent exits and takes its hooks along."""
-    event.deadline = time.monotonic() + patience
+    event.deadline = time.monotonic() + seconds
     ours, theirs = os.pipe()
     worker = os.fork()
     if not worker:
@@ -80,11 +80,11 @@ def _in_worker(adapter: Adapter, event: Event, place: Place, patience: float) ->
             for descriptor in (0, 1) if os.environ.get("CHIMERA_DEBUG") else (0, 1, 2):
                 os.dup2(quiet, descriptor)
             with open(theirs, "wb") as pipe:
-                pipe.write(respond(adapter, event, place))
+                pipe.write(respond(adapter, event, paths))
         finally:
             os._exit(0)
     os.close(theirs)
-    reply, is_done = _read(ours, patience)
+    reply, is_done = _read(ours, seconds)
     if is_done:
         if status := os.waitpid(worker, 0)[1]:
             _note(event, f"its process ended with status {os.waitstatus_to_exitcode(status)}")
@@ -94,7 +94,7 @@ def _in_worker(adapter: Adapter, event: Event, place: Place, patience: float) ->
 
         os.kill(worker, signal.SIGKILL)  # a late look at the files would pass for an early one
     if event.kind != events.END:
-        _note(event, f"it took over {patience:.0f} s, so the agent went on without its answer")
+        _note(event, f"it took over {seconds:.0f} s, so the agent went on without its answer")
     return b""
 
 
@@ -113,10 +113,10 @@ def _read(descriptor: int, seconds: float) -> tuple[bytes, bool]:
 
 
 def _note(event: Event, problem: BaseException | str) -> None:
-    from git_chimera.agents.faults import note_fault
+    from git_chimera.agents.error_log import log_error
 
     if isinstance(problem, BaseException) and os.environ.get("CHIMERA_DEBUG"):
         import traceback
 
         traceback.print_exception(problem)
-    note_fault(f"{event.agent} {event.name}", problem, event.cwd)
+    log_error(f"{event.agent} {event.name}", problem, event.cwd)

@@ -4,12 +4,12 @@ import time
 
 from git_chimera.agents import events
 from git_chimera.agents.events import Answer, Event
-from git_chimera.agents.hooks import notes
+from git_chimera.agents.hooks import messages as notes
+from git_chimera.agents.hooks.cache_budget import BEHIND, CacheBudget
 from git_chimera.agents.hooks.conversation import Conversation, locked
 from git_chimera.agents.hooks.ending import end, end_abandoned, finish_turn, log_turn
-from git_chimera.agents.hooks.hurry import BEHIND, Hurry
-from git_chimera.agents.hooks.mishaps import Mishaps
-from git_chimera.agents.hooks.place import MODEL, SUMMARY, Place
+from git_chimera.agents.hooks.error_reporter import HookErrorLog
+from git_chimera.agents.hooks.paths import MODEL, SUMMARY, HookPaths
 from git_chimera.agents.hooks.triage import files_of, summary_mark
 from git_chimera.api import Repository
 
@@ -18,34 +18,34 @@ _ECHO_SECONDS = 10.0
 _MOST_CHARACTERS = 60_000  # of a prompt or a reply: both must fit one record, however escaped
 
 
-def handle(event: Event, place: Place) -> Answer:
-    mishaps = Mishaps(f"{event.agent} {event.name}", event.cwd)
-    repository = Repository(place.top, reporter=mishaps)
+def handle(event: Event, paths: HookPaths) -> Answer:
+    errors = HookErrorLog(f"{event.agent} {event.name}", event.cwd)
+    repository = Repository(paths.top, reporter=errors)
     if not repository.store.repo.config.flag("chimera.agentHooks", True):
         return Answer()
-    if place.is_spooled and repository.store.spool:
+    if paths.is_spooled and repository.store.spool:
         repository.store.spool.prepare()
-    hurry = mishaps.hurry = Hurry(repository.store, place)
-    with locked(place):
-        hurry.begin()
-        conversation = Conversation(repository, place, event.agent, hurry)
+    budget = errors.budget = CacheBudget(repository.store, paths)
+    with locked(paths):
+        budget.begin()
+        conversation = Conversation(repository, paths, event.agent, budget)
         try:
             if event.kind == events.END:
-                end(conversation, mishaps)
+                end(conversation, errors)
                 return Answer()
-            return _Turn(conversation, event, mishaps, hurry).answer()
+            return _Turn(conversation, event, errors, budget).answer()
         finally:
             if event.kind != events.END:
                 conversation.save()
-            hurry.hand_over()
+            budget.hand_over()
 
 
 class _Turn:
     def __init__(
-        self, conversation: Conversation, event: Event, mishaps: Mishaps, hurry: Hurry
+        self, conversation: Conversation, event: Event, errors: HookErrorLog, budget: CacheBudget
     ) -> None:
         self._conversation, self._state = conversation, conversation.state
-        self._event, self._mishaps, self._hurry = event, mishaps, hurry
+        self._event, self._mishaps, self._hurry = event, errors, budget
 
     def answer(self) -> Answer:
         conversation, state, event = self._conversation, self._state, self._event
@@ -69,7 +69,7 @@ class _Turn:
         if event.kind == events.FILES:
             with self._mishaps.caught():
                 said.append(
-                    notes.memories_citing(conversation, files_of(event, conversation.place))
+                    notes.memories_citing(conversation, files_of(event, conversation.paths))
                 )
         if event.is_heard:
             said += state.owed_notes.values()
@@ -99,7 +99,7 @@ class _Turn:
         elif event.kind == events.COMPACTED:
             self._start_over()
         elif event.kind == events.MODEL and event.text:
-            if summary_mark(event) != conversation.place.read(SUMMARY):
+            if summary_mark(event) != conversation.paths.read(SUMMARY):
                 conversation.write(SUMMARY, summary_mark(event))
                 self._start_over()
         elif event.kind in (events.BEFORE_COMMAND, events.AFTER_COMMAND):

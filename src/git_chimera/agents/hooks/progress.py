@@ -7,23 +7,23 @@ of the last. Memory is shared and turns are private: no prompt or reply goes int
 from contextlib import nullcontext, suppress
 from itertools import islice
 
+from git_chimera.agents.hooks.cache_budget import BEHIND
 from git_chimera.agents.hooks.checks import changed_between
 from git_chimera.agents.hooks.conversation import Conversation
-from git_chimera.agents.hooks.hurry import BEHIND
-from git_chimera.agents.hooks.notes import AUTOMATIC
+from git_chimera.agents.hooks.messages import AUTOMATIC
 from git_chimera.errors import NotFoundError, RefusedError
 from git_chimera.git.repo import GitRepo
 from git_chimera.ledger.claims import ClaimEntry
+from git_chimera.ledger.last_runs import last_runs
 from git_chimera.ledger.records import GitState
 from git_chimera.ledger.sessions import observe
-from git_chimera.ledger.standing import last_runs
 from git_chimera.ledger.verdict import why_inexact
-from git_chimera.memory.branches import look
-from git_chimera.memory.lens import Lens
+from git_chimera.memory.branch_view import BranchView
+from git_chimera.memory.branches import query_branch
 from git_chimera.memory.records import Commit
-from git_chimera.memory.times import Period, microseconds
 from git_chimera.store.schema import timestamp
-from git_chimera.text import command_line, count, one_line, some
+from git_chimera.util.text import command_line, count, join_first, one_line
+from git_chimera.util.times import Period, microseconds
 
 _MOST_CITED = 20
 _MOST_FILES = 1000
@@ -50,7 +50,7 @@ def files_changed_in_turn(conversation: Conversation) -> list[str]:
 
 def save_progress(conversation: Conversation, now: GitState | None) -> None:
     """`now` is the working tree, if it has only just been looked at."""
-    state, hurry = conversation.state, conversation.hurry
+    state, budget = conversation.state, conversation.budget
     state.is_unsaved = False
     if not state.session or not conversation.store.repo.config.flag("chimera.autoCommit", True):
         return
@@ -60,7 +60,7 @@ def save_progress(conversation: Conversation, now: GitState | None) -> None:
     except BEHIND:
         state.is_unsaved = True
         raise
-    with hurry.lifted() if hurry else nullcontext():
+    with budget.lifted() if budget else nullcontext():
         _save(conversation, claims, has_own, now)
     state.has_news = False
 
@@ -86,16 +86,16 @@ def _save(
     now = now or observe(conversation.store)
     results = [_result(entry, now) for entry in checks]
     what = [
-        state.files and f"Changed {some(state.files, _MOST_CITED)}.",
+        state.files and f"Changed {join_first(state.files, _MOST_CITED)}.",
         state.subjects and f"Committed: {'; '.join(state.subjects)}.",
-        checks and f"Last runs: {some(results, 10)}.",
+        checks and f"Last runs: {join_first(results, 10)}.",
     ]
     top = conversation.store.repo.top
     state.progress = repository.memory.commit(
         _title(state.files, state.subjects, results),
         what=" ".join(sentence for sentence in what if isinstance(sentence, str)),
         why=AUTOMATIC,
-        next_step=f"Still failing: {some(failing)}" if failing else "",
+        next_step=f"Still failing: {join_first(failing)}" if failing else "",
         files=[str(top / path) for path in state.files if (top / path).is_file()][:_MOST_CITED],
         supersedes=_standing(conversation),
         agent=state.agent,
@@ -109,7 +109,7 @@ def _save(
 def _title(files: list[str], subjects: list[str], results: list[str]) -> str:
     if subjects:
         return subjects[-1]
-    named = some(files, 3) if len(some(files, 3)) < 80 else count(len(files), "file")
+    named = join_first(files, 3) if len(join_first(files, 3)) < 80 else count(len(files), "file")
     parts = [f"Changed {named}"] if files else []
     return "; ".join([*parts, *results[-1:]])
 
@@ -140,8 +140,8 @@ def _standing(conversation: Conversation) -> list[str]:
     """Our earlier commit, if the active branch holds it and nobody has replaced it."""
     earlier = conversation.state.progress
     branch = conversation.repository.memory.active
-    if earlier and look(
-        conversation.store, branch, lambda s: s.holds(earlier) and s.stands(earlier)
+    if earlier and query_branch(
+        conversation.store, branch, lambda s: s.holds(earlier) and s.is_active(earlier)
     ):
         return [earlier]
     return []
@@ -152,8 +152,8 @@ def _agent_wrote_one(conversation: Conversation) -> bool:
     state, store = conversation.state, conversation.store
     possible = (None, conversation.worktree_session)
 
-    def ask(lens: Lens) -> bool:
-        recent = islice(lens.newest(Commit, period=Period(microseconds(state.since))), 200)
+    def ask(view: BranchView) -> bool:
+        recent = islice(view.newest(Commit, period=Period(microseconds(state.since))), 200)
         return any(
             entry.record.session_id == state.session
             or (entry.record.session_id in possible and entry.author == str(store.repo.identity))
@@ -161,4 +161,4 @@ def _agent_wrote_one(conversation: Conversation) -> bool:
             if entry.record.why != AUTOMATIC
         )
 
-    return look(store, None, ask)
+    return query_branch(store, None, ask)

@@ -4,37 +4,37 @@ import os
 
 from git_chimera.agents import events
 from git_chimera.agents.events import Event
-from git_chimera.agents.hooks.lines import Step, steps
-from git_chimera.agents.hooks.place import (
+from git_chimera.agents.hooks.exit_codes import Step, steps
+from git_chimera.agents.hooks.paths import (
     MODEL,
     OWED,
     STATE,
     SUMMARY,
-    Place,
+    HookPaths,
     as_line,
     read_text,
 )
 from git_chimera.agents.hooks.runners import launched, task_type
 
 
-def needs_work(event: Event, place: Place) -> bool:
-    owed = event.is_heard and place.read(OWED)
-    if owed and not (owed == "context" and place.is_warming()):
+def needs_work(event: Event, paths: HookPaths) -> bool:
+    owed = event.is_heard and paths.read(OWED)
+    if owed and not (owed == "context" and paths.is_warming()):
         return True
     if event.kind in (events.BEFORE_COMMAND, events.AFTER_COMMAND):
         found = steps(event.command, event.cwd)
         if event.kind == events.BEFORE_COMMAND and any(map(is_chimera, found)):
             return True
-        policy = read_text(f"{place.top}/.chimera/policy.toml").replace("\0", "")
+        policy = read_text(f"{paths.top}/.chimera/policy.toml").replace("\0", "")
         return any(task_type(step.argv) or _may_be_in(policy, step.argv) for step in found)
     if event.kind == events.FILES:
-        cited = place.untouched()
-        may_be_cited = cited is None or any(as_line(p) in cited for p in files_of(event, place))
-        return may_be_cited and not place.is_warming()
+        cited = paths.untouched()
+        may_be_cited = cited is None or any(as_line(p) in cited for p in files_of(event, paths))
+        return may_be_cited and not paths.is_warming()
     if event.kind == events.MODEL:
-        is_compacted = event.text and summary_mark(event) != place.read(SUMMARY)
-        return bool(is_compacted) or event.model not in ("", place.read(MODEL))
-    return event.kind != events.END or os.path.exists(place.path(STATE))
+        is_compacted = event.text and summary_mark(event) != paths.read(SUMMARY)
+        return bool(is_compacted) or event.model not in ("", paths.read(MODEL))
+    return event.kind != events.END or os.path.exists(paths.path(STATE))
 
 
 def is_chimera(step: Step) -> bool:
@@ -42,9 +42,9 @@ def is_chimera(step: Step) -> bool:
     return words[0] in ("git-chimera", "git_chimera") or (words[0] == "git" and "chimera" in words)
 
 
-def files_of(event: Event, place: Place) -> list[str]:
-    paths = (place.inside(os.path.join(event.cwd, path)) for path in event.paths)
-    return [path for path in paths if path]
+def files_of(event: Event, paths: HookPaths) -> list[str]:
+    edited = (paths.inside(os.path.join(event.cwd, path)) for path in event.paths)
+    return [path for path in edited if path]
 
 
 def summary_mark(event: Event) -> str:

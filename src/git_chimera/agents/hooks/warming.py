@@ -5,28 +5,28 @@ import sys
 
 from git_chimera.agents.hooks.conversation import Conversation, conversations_in, locked
 from git_chimera.agents.hooks.ending import finish_what_waits
-from git_chimera.agents.hooks.mishaps import Mishaps
-from git_chimera.agents.hooks.place import Place
+from git_chimera.agents.hooks.error_reporter import HookErrorLog
+from git_chimera.agents.hooks.paths import HookPaths
 from git_chimera.api import Repository
 from git_chimera.recall.warming import warm
 
 
-def catch_up(place: Place, lock: int) -> None:
+def catch_up(paths: HookPaths, lock: int) -> None:
     """`lock` is a descriptor that tells hooks, while it is open, that this is under way."""
-    mishaps = Mishaps("warming", place.top)
-    with mishaps.caught():
-        repository = Repository(place.top, reporter=mishaps)
-        with mishaps.caught():
+    errors = HookErrorLog("warming", paths.top)
+    with errors.caught():
+        repository = Repository(paths.top, reporter=errors)
+        with errors.caught():
             warm(repository.store)
             repository.turns.conversations(1)
             repository.recall.context()  # which reads all the rest
         # A hook that puts something off from here on starts another of us.
         os.close(lock)
-        with locked(place):
-            for other in conversations_in(place):
-                with mishaps.caught():
-                    finish_what_waits(Conversation(repository, other, ""), mishaps)
+        with locked(paths):
+            for other in conversations_in(paths):
+                with errors.caught():
+                    finish_what_waits(Conversation(repository, other, ""), errors)
 
 
 if __name__ == "__main__":
-    catch_up(Place(sys.argv[1], sys.argv[2], ""), int(sys.argv[3]))
+    catch_up(HookPaths(sys.argv[1], sys.argv[2], ""), int(sys.argv[3]))

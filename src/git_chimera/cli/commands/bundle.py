@@ -4,7 +4,7 @@ from git_chimera.cli.bundles import BundleGroup, answer
 from git_chimera.cli.options import open_repository
 from git_chimera.cli.output import say, say_warning
 from git_chimera.cli.results import say_hint
-from git_chimera.text import count, some
+from git_chimera.util.text import count, join_first
 
 # Whatever is at that path is for the verifier to judge, not for click.
 _folder_argument = click.argument("folder", metavar="DIR", type=click.Path(readable=False))
@@ -106,7 +106,7 @@ def import_bundle(folder: str) -> int:
         return answer("import", bundle.to_json())
     imported = open_repository().facts.import_bundle(bundle)
     if keys := [conflict.key for conflict in imported.conflicts]:
-        say_warning(f"several heads for {count(len(keys), 'key')}: {some(keys)}")
+        say_warning(f"several heads for {count(len(keys), 'key')}: {join_first(keys)}")
         say_hint("`git chimera fact get KEY` shows them.")
     return answer("import", imported.to_json())
 

@@ -8,8 +8,8 @@ import click
 from git_chimera.cli.options import Count, choice, json_option, open_repository, session_option
 from git_chimera.cli.output import say, say_error, say_json
 from git_chimera.errors import BadInputError, ChimeraError
-from git_chimera.text import printable
-from git_chimera.user_files import decode_user_file, read_stream
+from git_chimera.util.read import decode_user_file, read_stream
+from git_chimera.util.text import printable
 
 if TYPE_CHECKING:
     from git_chimera.chat.conversation import Conversation, Exchange

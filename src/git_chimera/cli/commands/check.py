@@ -1,10 +1,10 @@
 import click
 
-from git_chimera.cli.evidence import check_table
 from git_chimera.cli.options import json_option, open_repository, using_option
 from git_chimera.cli.output import say
 from git_chimera.cli.results import say_hint, say_result
-from git_chimera.text import command_line
+from git_chimera.render.claims import check_table
+from git_chimera.util.text import command_line
 
 
 @click.command("check")
@@ -28,8 +28,8 @@ def command(
       git chimera check
       git chimera check test --commit HEAD
     """
-    from git_chimera.cli.running import announce, resolve_using
-    from git_chimera.ledger.runner import ATTACHED, ON_STDERR
+    from git_chimera.cli.fast_wrap import announce, resolve_using
+    from git_chimera.ledger.process.runner import ATTACHED, ON_STDERR
     from git_chimera.ledger.wrap import WrapOptions
 
     repository = open_repository()

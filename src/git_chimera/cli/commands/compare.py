@@ -3,8 +3,8 @@ import click
 from git_chimera.cli.filters import filter_option, retries_option
 from git_chimera.cli.options import choice, json_option, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.rates import with_interval
-from git_chimera.cli.results import table
+from git_chimera.render.columns import table
+from git_chimera.render.rates import with_interval
 
 
 @click.command("compare")

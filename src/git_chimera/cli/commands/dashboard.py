@@ -19,8 +19,8 @@ def command(output: Path | None, include_turns: bool, as_json: bool) -> None:
     \b
       git chimera dashboard --output /tmp/dashboard.html
     """
-    from git_chimera.output_file import write_output
-    from git_chimera.report.dashboard.page import dashboard
+    from git_chimera.render.dashboard.page import dashboard
+    from git_chimera.util.write import write_output
 
     repository = open_repository()
     path = output or repository.store.folder / "dashboard.html"

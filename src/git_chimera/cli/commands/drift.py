@@ -5,7 +5,7 @@ import click
 from git_chimera.cli.filters import filter_options, retries_option
 from git_chimera.cli.options import Count, json_option, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.results import table
+from git_chimera.render.columns import table
 
 if TYPE_CHECKING:
     from git_chimera.reliability.runs import Filters

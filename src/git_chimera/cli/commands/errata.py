@@ -2,10 +2,11 @@ import click
 
 from git_chimera.cli.options import choice, json_option, limit_options, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.results import say_more, say_result, table
+from git_chimera.cli.results import say_more, say_result
 from git_chimera.cli.usage import Group
 from git_chimera.ledger.records import FAILURE_ORIGINS
-from git_chimera.text import age, one_line, short
+from git_chimera.render.columns import table
+from git_chimera.util.text import age, one_line, short_id
 
 
 @click.group("errata", cls=Group)
@@ -41,7 +42,10 @@ def add(claim: str, failure_origin: str, reason: str, note: str | None, as_json:
     repository = open_repository()
     label_id = repository.claims.label(claim, failure_origin, reason, note)
     label = next(one for one in repository.reliability.errata() if one["id"] == label_id)
-    told = f"Labelled claim {short(label['claim_id'])} as {failure_origin}, in {short(label_id)}."
+    told = (
+        f"Labelled claim {short_id(label['claim_id'])} as {failure_origin},"
+        f" in {short_id(label_id)}."
+    )
     say_result(label, as_json, told)
 
 
@@ -60,7 +64,7 @@ def list_errata(as_json: bool, limit: int | None) -> None:
     superseded = {oid for label in labels for oid in label["supersedes"]}
     rows = (
         (
-            short(label["claim_id"]),
+            short_id(label["claim_id"]),
             label["corrected_failure_origin"],
             age(label["created_at"]),
             one_line(label["reason"], 70) + (" (superseded)" if label["id"] in superseded else ""),

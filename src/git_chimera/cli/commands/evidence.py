@@ -12,7 +12,7 @@ from git_chimera.cli.options import (
 )
 from git_chimera.cli.output import say, say_json
 from git_chimera.cli.usage import Group
-from git_chimera.text import count, one_line
+from git_chimera.util.text import count, one_line
 
 
 @click.group("evidence", cls=Group)
@@ -35,7 +35,7 @@ def bundle(output_dir: Path, as_json: bool) -> None:
     \b
       git chimera evidence bundle --output-dir evidence
     """
-    from git_chimera.report.folders import evidence_files
+    from git_chimera.render.folders import evidence_files
 
     deliver_folder(output_dir, evidence_files(open_repository()), as_json)
 

@@ -6,7 +6,7 @@ from git_chimera.cli.documents import written
 from git_chimera.cli.options import json_option, open_repository, output_option, session_option
 from git_chimera.cli.output import say_json
 from git_chimera.cli.results import say_result
-from git_chimera.text import count
+from git_chimera.util.text import count
 
 
 @click.command("export")
@@ -29,8 +29,8 @@ def command(
     \b
       git chimera export --clean-only --output events.jsonl
     """
-    from git_chimera.output_file import write_output
-    from git_chimera.report.folders import json_lines
+    from git_chimera.render.folders import json_lines
+    from git_chimera.util.write import write_output
 
     repository = open_repository()
     events = repository.reliability.events(

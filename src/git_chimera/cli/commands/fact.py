@@ -2,7 +2,7 @@ import click
 
 from git_chimera.cli.options import json_option, limit_options, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.results import one_more, say_list, say_result
+from git_chimera.cli.results import limit_plus_one, say_list, say_result
 from git_chimera.cli.usage import Group
 
 _scope_option = click.option(
@@ -53,7 +53,7 @@ def set_fact(
       git chimera fact set deploy.target production --reason "launched"
       git chimera fact set -- test.flags -q
     """
-    from git_chimera.cli.facts import fact_lines
+    from git_chimera.render.facts import fact_lines
 
     entry = open_repository().facts.set(
         key,
@@ -79,8 +79,8 @@ def get(key: str, scope: str | None, as_json: bool) -> int:
     \b
       git chimera fact get deploy.target --json
     """
-    from git_chimera.cli.facts import conflict_lines, fact_lines
     from git_chimera.facts.results import Conflict
+    from git_chimera.render.facts import conflict_lines, fact_lines
 
     found = open_repository().facts.get(key, scope=scope)
     if as_json:
@@ -103,13 +103,13 @@ def list_facts(prefix: str, scope: str | None, as_json: bool, limit: int | None)
     \b
       git chimera fact list deploy.
     """
-    from git_chimera.cli.facts import list_lines
+    from git_chimera.render.facts import list_lines
 
     facts = open_repository().facts
     conflicts = facts.conflicts(scope=scope, prefix=prefix)
     say_list(
         "facts",
-        facts.find(scope=scope, prefix=prefix, limit=one_more(limit)),
+        facts.find(scope=scope, prefix=prefix, limit=limit_plus_one(limit)),
         limit,
         as_json,
         lambda entries: list_lines(conflicts, entries),
@@ -130,7 +130,7 @@ def trace(key: str, scope: str | None, as_json: bool) -> int:
     \b
       git chimera fact trace deploy.target
     """
-    from git_chimera.cli.facts import trace_lines
+    from git_chimera.render.facts import trace_lines
 
     history = open_repository().facts.trace(key, scope=scope)
     say_result(history, as_json, *trace_lines(history))

@@ -3,10 +3,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from git_chimera.cli.evidence import claim_table, excerpts
 from git_chimera.cli.filters import filter_option
 from git_chimera.cli.options import json_option, limit_options, open_repository
-from git_chimera.cli.results import one_more, say_list
+from git_chimera.cli.results import limit_plus_one, say_list
+from git_chimera.render.claims import claim_table, excerpts
 
 if TYPE_CHECKING:
     from git_chimera.ledger.claims import ClaimEntry
@@ -27,7 +27,7 @@ def command(as_json: bool, limit: int | None, **labels: str | None) -> None:
     """
     wanted = {name: value for name, value in labels.items() if value}
     found = open_repository().claims.find(
-        limit=one_more(limit), outcome="CONTRADICTED", labels=wanted
+        limit=limit_plus_one(limit), outcome="CONTRADICTED", labels=wanted
     )
     say_list(
         "failures", found, limit, as_json, _lines, "No failures.", lambda one: one.failure_json()

@@ -1,7 +1,7 @@
 import click
 
 from git_chimera.cli.options import json_option, open_repository
-from git_chimera.cli.streams import show_report
+from git_chimera.cli.sync_output import show_report
 
 
 @click.command("fetch")

@@ -2,8 +2,8 @@ import click
 
 from git_chimera.cli.options import json_option, limit_options, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.repairs import fix_lines
 from git_chimera.cli.results import say_more
+from git_chimera.render.fixes import fix_lines
 
 
 @click.command("fixes")

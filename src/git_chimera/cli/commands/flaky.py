@@ -3,10 +3,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from git_chimera.cli.evidence import in_folder
 from git_chimera.cli.options import json_option, limit_options, open_repository
-from git_chimera.cli.results import say_list, table
-from git_chimera.text import age, command_line, short
+from git_chimera.cli.results import say_list
+from git_chimera.render.claims import in_folder
+from git_chimera.render.columns import table
+from git_chimera.util.text import age, command_line, short_id
 
 if TYPE_CHECKING:
     from git_chimera.reliability.flaky import FlakyCheck
@@ -38,8 +39,8 @@ def _lines(checks: Sequence["FlakyCheck"]) -> list[str]:
             f"{check.passes:,}",
             f"{check.failures:,}",
             age(check.split[-1][-1].at),
-            short(check.last(passed=False).id),
-            short(check.last(passed=True).id),
+            short_id(check.last(passed=False).id),
+            short_id(check.last(passed=True).id),
         )
         for check in checks
     )

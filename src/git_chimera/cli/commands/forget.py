@@ -2,7 +2,7 @@ import click
 
 from git_chimera.cli.options import json_option, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.text import short
+from git_chimera.util.text import short_id
 
 
 @click.command("forget")
@@ -21,6 +21,6 @@ def command(name: str, reason: str, as_json: bool) -> None:
     if as_json:
         say_json(forgotten.to_json())
     elif forgotten.deleted:
-        say(f"Deleted the turn {short(forgotten.id)}.")
+        say(f"Deleted the turn {short_id(forgotten.id)}.")
     else:
-        say(f"Forgot {short(forgotten.id)}. It stays in history.")
+        say(f"Forgot {short_id(forgotten.id)}. It stays in history.")

@@ -6,7 +6,7 @@ import click
 from git_chimera.cli.documents import deliver, deliver_json
 from git_chimera.cli.options import format_option, json_option, open_repository, output_option
 from git_chimera.cli.output import say
-from git_chimera.output_file import prepare_output
+from git_chimera.util.write import prepare_output
 
 
 @click.command("gate")
@@ -43,9 +43,9 @@ def command(
     \b
       git chimera gate --base origin/main --fetch origin
     """
-    from git_chimera.ledger.runner import DETACHED, ON_STDERR
+    from git_chimera.ledger.process.runner import DETACHED, ON_STDERR
     from git_chimera.ledger.wrap import WrapOptions
-    from git_chimera.report import gate as formats
+    from git_chimera.render import gate as formats
 
     if output:
         prepare_output(output)  # a rerun may take long

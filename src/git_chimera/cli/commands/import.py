@@ -5,9 +5,9 @@ import click
 
 from git_chimera.cli.options import dry_run_option, json_option, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.results import table
 from git_chimera.cli.usage import Group
-from git_chimera.text import count, one_line
+from git_chimera.render.columns import table
+from git_chimera.util.text import count, one_line
 
 if TYPE_CHECKING:
     from git_chimera.importers.batch import ImportReport

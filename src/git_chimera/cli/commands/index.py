@@ -11,12 +11,13 @@ from git_chimera.cli.options import (
     stdin_option,
 )
 from git_chimera.cli.output import error_json, say, say_json
-from git_chimera.cli.results import say_result, table
+from git_chimera.cli.results import say_result
 from git_chimera.cli.usage import Group
 from git_chimera.code.index.results import MAX_FILE_KB, MODES
 from git_chimera.errors import BadInputError
-from git_chimera.text import age, count
-from git_chimera.user_files import read_lines
+from git_chimera.render.columns import table
+from git_chimera.util.read import read_lines
+from git_chimera.util.text import age, count
 
 if TYPE_CHECKING:
     from git_chimera.code.index.results import Found, IndexStatus

@@ -16,7 +16,7 @@ def command(auto_sync: bool, as_json: bool) -> None:
     \b
       git chimera init
     """
-    from git_chimera.agents.git_install import install_hooks
+    from git_chimera.agents.git_hooks.install import install_hooks
 
     changes = install_hooks(open_repository().store.repo, auto_sync=auto_sync)
     say_result({"hooks": [change.to_json() for change in changes]}, as_json, *hook_lines(changes))

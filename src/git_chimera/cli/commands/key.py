@@ -28,7 +28,7 @@ def generate(as_json: bool) -> None:
     \b
       git chimera key generate
     """
-    from git_chimera.store.keyring import generate_key
+    from git_chimera.store.signing.keyring import generate_key
 
     made = generate_key()
     told = f"Made {made.source} ({made.fingerprint})."
@@ -46,7 +46,7 @@ def show(as_json: bool) -> None:
     \b
       git chimera key show >> .chimera/allowed_signers
     """
-    from git_chimera.store.keyring import describe_key
+    from git_chimera.store.signing.keyring import describe_key
 
     key = describe_key()
     say_result(key, as_json, key.line)

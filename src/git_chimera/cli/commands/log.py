@@ -1,9 +1,9 @@
 import click
 
-from git_chimera.cli.evidence import NO_CLAIMS, claim_table
 from git_chimera.cli.hints import unfetched
 from git_chimera.cli.options import json_option, limit_options, open_repository, session_option
-from git_chimera.cli.results import one_more, say_hint, say_list
+from git_chimera.cli.results import limit_plus_one, say_hint, say_list
+from git_chimera.render.claims import NO_CLAIMS, claim_table
 
 
 @click.command("log")
@@ -20,7 +20,7 @@ def command(session: str | None, as_json: bool, limit: int | None) -> None:
       git chimera log --limit 5
     """
     repository = open_repository()
-    found = repository.claims.find(limit=one_more(limit), session=session)
+    found = repository.claims.find(limit=limit_plus_one(limit), session=session)
     say_list("claims", found, limit, as_json, claim_table, NO_CLAIMS)
     if not found and not as_json:
         say_hint(unfetched(repository))

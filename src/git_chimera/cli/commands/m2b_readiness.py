@@ -2,8 +2,8 @@ import click
 
 from git_chimera.cli.options import json_option, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.results import table
-from git_chimera.text import count
+from git_chimera.render.columns import table
+from git_chimera.util.text import count
 
 
 @click.command("m2b-readiness")

@@ -4,11 +4,12 @@ import click
 
 from git_chimera.cli.options import json_option, limit_options, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.results import one_more, say_hint, say_list, say_more, table
+from git_chimera.cli.results import limit_plus_one, say_hint, say_list, say_more
 from git_chimera.cli.usage import Group
 from git_chimera.code.map.fixed import shown
-from git_chimera.report.wording import listed
-from git_chimera.text import age, count, short, some
+from git_chimera.render.columns import table
+from git_chimera.render.wording import listed
+from git_chimera.util.text import age, count, join_first, short_id
 
 if TYPE_CHECKING:
     from git_chimera.code.map.records import Receipt
@@ -126,7 +127,7 @@ def status(as_json: bool) -> None:
     \b
       git chimera map status
     """
-    from git_chimera.code.map.survey import news_of
+    from git_chimera.code.map.status import news_of
 
     found = open_repository().map.status()
     if as_json:
@@ -139,7 +140,7 @@ def status(as_json: bool) -> None:
             f"Epoch {found.epoch}: {count(found.files, 'file')}, epsilon {shown(found.epsilon)}",
             *table(map(_domain_row, found.domains), heading),
             *news_of(found),
-            *([f"Not scanned yet: {some(found.unscanned)}"] if found.unscanned else []),
+            *([f"Not scanned yet: {join_first(found.unscanned)}"] if found.unscanned else []),
         )
 
 
@@ -154,11 +155,11 @@ def receipts(as_json: bool, limit: int | None) -> None:
     """
     say_list(
         "receipts",
-        open_repository().map.receipts(one_more(limit)),
+        open_repository().map.receipts(limit_plus_one(limit)),
         limit,
         as_json,
         lambda found: table(
-            (short(e.id), age(e.receipt.at), *_receipt_row(e.receipt)) for e in found
+            (short_id(e.id), age(e.receipt.at), *_receipt_row(e.receipt)) for e in found
         ),
         "No receipts yet. `git chimera map scan` makes the first.",
     )
@@ -171,7 +172,7 @@ def _report(outcome: "Outcome", as_json: bool) -> int:
         say(*table(_receipt_row(entry.receipt) for entry in outcome.receipts))
         findings = outcome.findings
         for what, paths in (("Pruned", findings.pruned), ("In halted banks", findings.blocked)):
-            say(*[f"{what}: {some(paths)}"] if paths else [])
+            say(*[f"{what}: {join_first(paths)}"] if paths else [])
     if outcome.findings.blocked:
         say_hint("`git chimera map commit` ends a halt, once it admits the domain.")
     elif not outcome.ok:
@@ -191,7 +192,7 @@ def _receipt_row(receipt: "Receipt") -> tuple[str, ...]:
 
 
 def _domain_row(domain: "DomainStatus") -> tuple[object, ...]:
-    from git_chimera.code.map.survey import main_types
+    from git_chimera.code.map.status import main_types
 
     marks = domain.todo_count + domain.sorry_count + domain.gap_count
     numbers = (shown(domain.differential), shown(domain.stress), marks)

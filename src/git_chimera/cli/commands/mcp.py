@@ -5,7 +5,7 @@ import click
 
 from git_chimera.cli.options import choice, json_option
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.results import table
+from git_chimera.render.columns import table
 
 
 @click.command("mcp")

@@ -3,7 +3,7 @@ import click
 from git_chimera.cli.options import json_option, open_repository
 from git_chimera.cli.results import say_result
 from git_chimera.cli.usage import Group
-from git_chimera.text import count
+from git_chimera.util.text import count
 
 
 @click.group("notes", cls=Group)

@@ -5,8 +5,9 @@ import click
 from git_chimera.cli.filters import filter_options
 from git_chimera.cli.options import json_option, limit_options, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.results import say_more, table
-from git_chimera.text import age, command_line, one_line, short, some
+from git_chimera.cli.results import say_more
+from git_chimera.render.columns import table
+from git_chimera.util.text import age, command_line, join_first, one_line, short_id
 
 if TYPE_CHECKING:
     from git_chimera.reliability.runs import Filters
@@ -43,11 +44,11 @@ def command(
     if as_json:
         say_json(found.to_json())
         return
-    place = some([*found.asked, *(found.changed or ())])
+    place = join_first([*found.asked, *(found.changed or ())])
     where = f" in {place}" if place else ": nothing is uncommitted" if from_git else ""
     say(f"Past failures{where}:" if found.failures else f"No past failures{where}.")
     rows = (
-        (short(past.run.id), age(past.run.at), command_line(past.claim.argv, 60), past.lesson)
+        (short_id(past.run.id), age(past.run.at), command_line(past.claim.argv, 60), past.lesson)
         for past in found.failures
     )
     for past, line in zip(found.failures, table(rows, indent=2), strict=True):

@@ -2,7 +2,7 @@ import click
 
 from git_chimera.cli.options import json_option, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.text import short
+from git_chimera.util.text import short_id
 
 
 @click.command("purge")
@@ -18,7 +18,7 @@ def command(ids: tuple[str, ...], as_json: bool) -> None:
     if as_json:
         say_json(purged.to_json())
         return
-    say(f"Purged {', '.join(map(short, purged.ids))} from {', '.join(purged.logs)}.")
+    say(f"Purged {', '.join(map(short_id, purged.ids))} from {', '.join(purged.logs)}.")
     if purged.unsettles:
         say("Later commits were remade: a check that was FLAKY is FAILING until it passes again.")
     if purged.needs_gc:

@@ -1,7 +1,7 @@
 import click
 
 from git_chimera.cli.options import dry_run_option, json_option, open_repository
-from git_chimera.cli.streams import allow_option, show_report
+from git_chimera.cli.sync_output import allow_option, show_report
 
 
 @click.command("push")

@@ -17,8 +17,8 @@ from git_chimera.cli.options import (
 )
 from git_chimera.cli.results import say_result
 from git_chimera.cli.usage import Group
-from git_chimera.report.wording import short_key
-from git_chimera.text import count, short
+from git_chimera.render.wording import short_key
+from git_chimera.util.text import count, short_id
 
 
 @click.group("receipt", cls=Group)
@@ -79,14 +79,14 @@ def sign(session: str | None, commit: str | None, output: Path, force: bool, as_
     \b
       git chimera receipt sign --commit HEAD --output receipt.json
     """
-    from git_chimera.output_file import refuse_to_replace
+    from git_chimera.util.write import refuse_to_replace
 
     if not force:
         refuse_to_replace(output, "a signed receipt", b'"payload')
     done = written(output)
     signed = open_repository().sign_receipt(output, session=session, commit=commit)
     held = count(len(signed.attestation.claims), "claim")
-    held += f" for tree {short(signed.attestation.tree)}"
+    held += f" for tree {short_id(signed.attestation.tree)}"
     say_result(signed, as_json, f"{done}: {held}, signed by {short_key(signed.key)}.")
 
 
@@ -105,7 +105,7 @@ def verify(file: Path, signers: Path, commit: str | None, as_json: bool) -> int:
     \b
       git chimera receipt verify receipt.json --signers allowed_signers
     """
-    from git_chimera.report.signed import verdict_lines
+    from git_chimera.render.signed import verdict_lines
     from git_chimera.verify.attestation import verify_receipt
 
     verdict = verify_receipt(file, signers, commit)
@@ -134,7 +134,7 @@ def bundle(
     \b
       git chimera receipt bundle --output-dir receipts --from-git
     """
-    from git_chimera.report.folders import receipt_files
+    from git_chimera.render.folders import receipt_files
 
     repository, preflight = open_repository(), None
     if include_preflight or from_git or scope_path:
@@ -145,7 +145,7 @@ def bundle(
 def _print_receipt(
     session: str | None, as_json: bool, markdown: bool, style: str, output: Path | None
 ) -> None:
-    from git_chimera.report.receipt import receipt_markdown, receipt_text
+    from git_chimera.render.receipt import receipt_markdown, receipt_text
 
     receipt = open_repository().receipt(session)
     if as_json or style == "json":

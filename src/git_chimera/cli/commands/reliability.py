@@ -5,9 +5,10 @@ import click
 from git_chimera.cli.filters import filter_options
 from git_chimera.cli.options import json_option, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.rates import fraction, with_interval
-from git_chimera.cli.results import say_hint, table
-from git_chimera.text import count
+from git_chimera.cli.results import say_hint
+from git_chimera.render.columns import table
+from git_chimera.render.rates import fraction, with_interval
+from git_chimera.util.text import count
 
 if TYPE_CHECKING:
     from git_chimera.reliability.runs import Filters

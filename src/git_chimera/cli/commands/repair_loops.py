@@ -2,8 +2,9 @@ import click
 
 from git_chimera.cli.options import json_option, limit_options, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.results import say_more, table
-from git_chimera.text import age, command_line, count
+from git_chimera.cli.results import say_more
+from git_chimera.render.columns import table
+from git_chimera.util.text import age, command_line, count
 
 
 @click.command("repair-loops")

@@ -1,10 +1,10 @@
 import click
 
-from git_chimera.cli.evidence import NO_CLAIMS
 from git_chimera.cli.options import json_option, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.rates import with_interval
-from git_chimera.cli.results import table
+from git_chimera.render.claims import NO_CLAIMS
+from git_chimera.render.columns import table
+from git_chimera.render.rates import with_interval
 
 _HEADER = ("AGENT", "MODEL", "TASK", "CLAIMS", "PASS RATE", "BRIER", "OVERCONFIDENCE")
 

@@ -16,11 +16,11 @@ from git_chimera.cli.options import (
 from git_chimera.cli.output import error_json, say, say_json
 from git_chimera.cli.results import say_hint
 from git_chimera.errors import BadInputError
-from git_chimera.text import age, one_line, short, some
-from git_chimera.user_files import read_lines
+from git_chimera.util.read import read_lines
+from git_chimera.util.text import age, join_first, one_line, short_id
 
 if TYPE_CHECKING:
-    from git_chimera.recall.hits import Hit
+    from git_chimera.recall.search.hits import Hit
 
 
 _WIDTH = 160
@@ -91,12 +91,12 @@ def command(words: tuple[str, ...], from_stdin: bool, as_json: bool, **asked: An
 
 def _lines(hit: "Hit", query: str) -> Iterator[str]:
     """Its first line, the one that has most of the query, and what it rests on."""
-    from git_chimera.memory.terms import terms
+    from git_chimera.util.terms import terms
 
     wanted = set(terms(query))
     first, *rest = [line.strip() for line in hit.text.split("\n") if line.strip()] or [""]
     notes = "".join(f" ({one_line(str(n))})" for n in (*hit.remarks, hit.project) if n)
-    yield f"{short(hit.id)}  {hit.freshness:7}  {hit.kind}, {age(hit.at)}{notes}"
+    yield f"{short_id(hit.id)}  {hit.freshness:7}  {hit.kind}, {age(hit.at)}{notes}"
     best = max(rest[:2000], key=lambda line: len(wanted.intersection(terms(line))), default="")
     for line in filter(None, (first, best)):
         matching = (line.find(word) for word in line.split() if wanted.intersection(terms(word)))
@@ -104,6 +104,6 @@ def _lines(hit: "Hit", query: str) -> Iterator[str]:
         yield f"    {'...' if start else ''}{one_line(line[start:], _WIDTH)}"
     cited = hit.details.get("citations", ())
     if stale := [one["path"] for one in cited if one["freshness"] in ("CHANGED", "GONE")]:
-        yield f"    No longer as cited: {some(stale, 3)}"
+        yield f"    No longer as cited: {join_first(stale, 3)}"
     if evidence := hit.details.get("evidence"):
-        yield f"    Evidence: {some([short(oid) for oid in evidence], 3)}"
+        yield f"    Evidence: {join_first([short_id(oid) for oid in evidence], 3)}"

@@ -10,10 +10,11 @@ from git_chimera.cli.options import (
     open_repository,
 )
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.results import one_more, say_list, say_made, say_result, table
+from git_chimera.cli.results import limit_plus_one, say_list, say_made, say_result
 from git_chimera.cli.usage import Group
 from git_chimera.ledger.records import SESSION_STATUSES
-from git_chimera.text import age, one_line, short
+from git_chimera.render.columns import table
+from git_chimera.util.text import age, one_line, short_id
 
 if TYPE_CHECKING:
     from git_chimera.ledger.sessions import SessionEntry
@@ -48,7 +49,7 @@ def start(task_label: str, as_json: bool, **described: str | None) -> None:
       git chimera session start --task-label "fix rounding" --agent codex
     """
     entry = open_repository().sessions.start(task_label, **described)
-    say_made(entry, as_json, entry.id, f"Started session {short(entry.id)}.")
+    say_made(entry, as_json, entry.id, f"Started session {short_id(entry.id)}.")
 
 
 @command.command()
@@ -66,7 +67,7 @@ def end(status: str | None, as_json: bool) -> None:
     \b
       git chimera session end
     """
-    from git_chimera.report.receipt import receipt_text
+    from git_chimera.render.receipt import receipt_text
 
     repository = open_repository()
     receipt = repository.receipt(repository.sessions.end(status).id)
@@ -83,7 +84,7 @@ def list_sessions(as_json: bool, limit: int | None) -> None:
     \b
       git chimera session list --limit 5
     """
-    found = open_repository().sessions.find(one_more(limit))
+    found = open_repository().sessions.find(limit_plus_one(limit))
     empty = "No sessions yet. `git chimera session start` opens one."
     say_list("sessions", found, limit, as_json, lambda shown: table(map(_row, shown)), empty)
 
@@ -111,4 +112,4 @@ def current(as_json: bool) -> None:
 def _row(entry: "SessionEntry") -> tuple[object, ...]:
     status = entry.end.status.upper() if entry.end else "open"
     start = entry.start
-    return short(entry.id), status, age(start.at), start.agent_id, one_line(start.task_label, 70)
+    return short_id(entry.id), status, age(start.at), start.agent_id, one_line(start.task_label, 70)

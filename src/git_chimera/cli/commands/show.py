@@ -4,15 +4,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from git_chimera.cli.bullets import bullet_lines
-from git_chimera.cli.evidence import claim_details, claim_table
-from git_chimera.cli.memories import entry_lines
 from git_chimera.cli.options import json_option, limit_options, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.results import fields, one_more, say_more
+from git_chimera.cli.results import limit_plus_one, say_more
 from git_chimera.errors import NotFoundError
-from git_chimera.report.wording import when
-from git_chimera.text import short
+from git_chimera.render.claims import claim_details, claim_table
+from git_chimera.render.columns import fields
+from git_chimera.render.memory import entry_lines
+from git_chimera.render.playbook import bullet_lines
+from git_chimera.render.wording import when
+from git_chimera.util.text import short_id
 
 if TYPE_CHECKING:
     from git_chimera.api import Repository
@@ -38,14 +39,14 @@ def command(name: str, as_json: bool, limit: int | None) -> None:
     from dataclasses import replace
 
     repository = open_repository()
-    shown = repository.show(name, one_more(limit))
+    shown = repository.show(name, limit_plus_one(limit))
     claims = shown.claims[:limit]
     more = len(shown.claims) > len(claims)
     if as_json:
         say_json({**replace(shown, claims=claims).to_json(), "more": more})
     elif shown.tree:
-        tree = short(shown.tree)
-        say(f"Commit {short(shown.commit)}, tree {tree}" if shown.commit else f"Tree {tree}")
+        tree = short_id(shown.tree)
+        say(f"Commit {short_id(shown.commit)}, tree {tree}" if shown.commit else f"Tree {tree}")
         say(*claim_table(claims) or ["No check has run on these bytes."])
         say_more(more)
     elif claims:

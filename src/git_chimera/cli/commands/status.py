@@ -1,11 +1,11 @@
 import click
 
-from git_chimera.cli.evidence import check_table
 from git_chimera.cli.hints import about_status
 from git_chimera.cli.options import json_option, limit_options, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.results import one_more, say_hint, say_more
-from git_chimera.text import short
+from git_chimera.cli.results import limit_plus_one, say_hint, say_more
+from git_chimera.render.claims import check_table
+from git_chimera.util.text import short_id
 
 _RECENT_APPENDS = 100  # `verify` checks them all
 
@@ -25,7 +25,7 @@ def command(exit_code: bool, as_json: bool, limit: int | None) -> int:
     from dataclasses import replace
 
     repository = open_repository()
-    status = repository.status(one_more(limit))
+    status = repository.status(limit_plus_one(limit))
     checks = status.checks if status.from_policy else status.checks[:limit]
     status, more = replace(status, checks=checks), len(status.checks) > len(checks)
     if as_json:
@@ -38,8 +38,11 @@ def command(exit_code: bool, as_json: bool, limit: int | None) -> int:
             }
         )
     else:
-        base = f"commit {short(status.head)}" if status.head else "no commit yet"
-        say(f"Working tree {short(status.tree)}: {base}{', with changes' if status.dirty else ''}")
+        base = f"commit {short_id(status.head)}" if status.head else "no commit yet"
+        say(
+            f"Working tree {short_id(status.tree)}: {base}"
+            f"{', with changes' if status.dirty else ''}"
+        )
         say(
             *check_table(status.checks)
             or ["No check has run yet. `git chimera wrap -- COMMAND` records one."]

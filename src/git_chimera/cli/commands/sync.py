@@ -5,8 +5,8 @@ import click
 from git_chimera.cli.documents import written
 from git_chimera.cli.options import FILE, dry_run_option, json_option, open_repository
 from git_chimera.cli.output import say
-from git_chimera.cli.streams import allow_option, show_report
-from git_chimera.output_file import refuse_to_replace
+from git_chimera.cli.sync_output import allow_option, show_report
+from git_chimera.util.write import refuse_to_replace
 
 
 @click.command("sync")

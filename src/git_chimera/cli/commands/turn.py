@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from git_chimera.cli.documents import deliver
-from git_chimera.cli.memories import conversation_name, turn_lines
 from git_chimera.cli.options import (
     FILE_OR_STDIN,
     Count,
@@ -19,10 +18,12 @@ from git_chimera.cli.options import (
     text_option,
 )
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.results import one_more, say_list, say_more, say_result, table
+from git_chimera.cli.results import limit_plus_one, say_list, say_more, say_result
 from git_chimera.cli.usage import Group
-from git_chimera.text import count, short
-from git_chimera.user_files import read_stream
+from git_chimera.render.columns import table
+from git_chimera.render.memory import conversation_name, turn_lines
+from git_chimera.util.read import read_stream
+from git_chimera.util.text import count, short_id
 
 _NO_TURNS = "No turns yet. An agent's hooks log them, as does `git chimera turn log`."
 _session_option = session_option("Only this conversation.")
@@ -72,7 +73,7 @@ def log(
         user=user, assistant=assistant, tool_calls=tool_calls, files=files, session=session
     )
     place = f"turn {entry.turn.number} of {conversation_name(entry.turn.session_id)}"
-    say_result(entry, as_json, f"Logged {place}, as {short(entry.id)}.")
+    say_result(entry, as_json, f"Logged {place}, as {short_id(entry.id)}.")
 
 
 @command.command()
@@ -87,7 +88,7 @@ def history(session: str | None, offset: int, as_json: bool, limit: int | None) 
       git chimera turn history -n 5
     """
     found = open_repository().turns.history(
-        session, limit=one_more(limit), offset=offset, everything=not session
+        session, limit=limit_plus_one(limit), offset=offset, everything=not session
     )
     entries = found[-limit:] if limit else found
     more = len(found) > len(entries)
@@ -110,7 +111,7 @@ def sessions(as_json: bool, limit: int | None) -> None:
     """
     say_list(
         "sessions",
-        open_repository().turns.conversations(one_more(limit)),
+        open_repository().turns.conversations(limit_plus_one(limit)),
         limit,
         as_json,
         lambda found: table(
@@ -150,7 +151,7 @@ def import_turns(file: Path, as_json: bool) -> None:
     \b
       git chimera turn import chats.jsonl
     """
-    from git_chimera.memory.chat import MAX_FILE_BYTES
+    from git_chimera.memory.turns.importing import MAX_FILE_BYTES
 
     turns = open_repository().turns
     if str(file) == "-":

@@ -30,7 +30,7 @@ def command(agents: tuple[str, ...], is_global: bool, dry_run: bool, as_json: bo
       git chimera uninstall
       git chimera uninstall --global --agent cursor
     """
-    from git_chimera.agents.setup.whole import uninstall
+    from git_chimera.agents.install.api import uninstall
 
     done = uninstall(None if is_global else project(), agents, dry_run=dry_run)
     lines = change_lines(done, "Take out the chimera entries yourself.")

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from git_chimera.cli.findings import finding_lines
 from git_chimera.cli.options import FILE, json_option, open_repository
 from git_chimera.cli.output import say, say_json
-from git_chimera.text import count
+from git_chimera.render.findings import finding_lines
+from git_chimera.util.text import count
 
 
 @click.command("verify")

@@ -53,7 +53,7 @@ def command(argv: tuple[str, ...], using: tuple[str, ...], **given: Any) -> int:
       git chimera wrap -- pytest -q
       git chimera wrap --task-type lint --timeout 60 -- ruff check
     """
-    from git_chimera.cli.running import resolve_using, run_wrap, wrap_options
+    from git_chimera.cli.fast_wrap import resolve_using, run_wrap, wrap_options
 
     repository = open_repository()
     options = wrap_options(using=resolve_using(repository, using), **given)

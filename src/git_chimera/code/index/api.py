@@ -20,7 +20,7 @@ from git_chimera.store.log import Store
 
 if TYPE_CHECKING:
     from git_chimera.code.index.vectors import Vectors
-    from git_chimera.semantic.embedder import Embedder
+    from git_chimera.models.embedder import Embedder
 
 MAX_QUERY_CHARACTERS = 10_000
 _LARGEST_FILE_KB = 65_536
@@ -136,7 +136,7 @@ class CodeIndex:
         return kept
 
     def _embedder(self, *, download: bool = False) -> "Embedder":
-        from git_chimera.semantic.embedder import require_embedder
+        from git_chimera.models.embedder import require_embedder
 
         return require_embedder(self._store.repo.config, download=download)
 
@@ -148,7 +148,7 @@ class CodeIndex:
             embedded, contents = db.execute(counts).fetchone()
             if embedded * 10 < contents * 9 or not embedded:  # never start long work unasked
                 return None
-        from git_chimera.semantic.embedder import ModelUnavailableError
+        from git_chimera.models.embedder import ModelUnavailableError
 
         try:
             return self._embedder()

@@ -9,8 +9,8 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import TypeVar
 
 from git_chimera.errors import SystemFailureError
-from git_chimera.files import FileLock
 from git_chimera.store.log import Store
+from git_chimera.system.locks import FileLock
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from git_chimera.errors import BadInputError
-from git_chimera.text import one_line
+from git_chimera.util.text import one_line
 
 _TOKEN = re.compile(r"(?:\*\*/)+|\*+|\?|\[[!^]?[^\]]+\]|\{[^{}]*\}|.", re.DOTALL)
 _LONE_DASH = r"(?<!\\-)\\-(?!\\-)"  # as `re.escape` writes it; two would be a set difference

@@ -10,7 +10,7 @@ from git_chimera.code.files import as_text, read_file
 from git_chimera.code.index.catalog import Catalog
 from git_chimera.code.index.chunks import Chunk
 from git_chimera.code.index.terms import words_of
-from git_chimera.semantic.embedder import Embedder
+from git_chimera.models.embedder import Embedder
 from git_chimera.store.log import Store
 
 _CHUNKS_OF_SOURCE = 8

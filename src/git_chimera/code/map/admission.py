@@ -6,12 +6,12 @@ from git_chimera.git.scratch import Scratch
 from git_chimera.git.snapshot import Snapshot
 from git_chimera.ledger.claims import Claims
 from git_chimera.ledger.index import command_of
-from git_chimera.ledger.policy import Check
+from git_chimera.ledger.policy.parser import Check
+from git_chimera.ledger.policy.team import Team
 from git_chimera.ledger.status import status
-from git_chimera.ledger.team import Team
 from git_chimera.ledger.verdict import State
 from git_chimera.store.log import Store
-from git_chimera.text import command_line, some
+from git_chimera.util.text import command_line, join_first
 
 
 class Proof(NamedTuple):
@@ -30,11 +30,11 @@ def find_proof(store: Store) -> Proof:
     passed = [r for r in results if r.accepted and r.verdict.evidence]
     lacking = [r for r in results if r not in passed and (required or r.state is State.FAILING)]
     if lacking:
-        return Proof(found.tree, (), some([f"{r.check.name} is {r.state}" for r in lacking]))
+        return Proof(found.tree, (), join_first([f"{r.check.name} is {r.state}" for r in lacking]))
     if not passed:
         return Proof(found.tree, (), "no wrapped command has passed on this working tree")
     claims = tuple(r.verdict.evidence.id for r in passed if r.verdict.evidence)
-    return Proof(found.tree, claims, f"{some([r.check.name for r in passed])} passed")
+    return Proof(found.tree, claims, f"{join_first([r.check.name for r in passed])} passed")
 
 
 def _wrapped_here(store: Store) -> list[Check]:

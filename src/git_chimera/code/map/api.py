@@ -12,18 +12,18 @@ from git_chimera.code.files import list_files
 from git_chimera.code.map import fixed
 from git_chimera.code.map.admission import find_proof, still_holds
 from git_chimera.code.map.domain import Domain, halted_banks
+from git_chimera.code.map.file_hash import sight
 from git_chimera.code.map.records import COST, COST_OF_FAILURE, MAP, Receipt
 from git_chimera.code.map.results import CellEntry, Cells, MapStatus, Outcome, ReceiptEntry
 from git_chimera.code.map.scan import Draft
 from git_chimera.code.map.settings import Settings, read_settings
-from git_chimera.code.map.sighting import sight
-from git_chimera.code.map.survey import outline_of, recent_failures, survey
+from git_chimera.code.map.status import outline_of, recent_failures, survey
 from git_chimera.code.map.tables import TABLES, Tables
 from git_chimera.errors import BadInputError, NotFoundError, RefusedError, SystemFailureError
-from git_chimera.store import lookup
+from git_chimera.store.cache import lookup
 from git_chimera.store.log import Store
 from git_chimera.store.schema import from_blob
-from git_chimera.text import count, one_line
+from git_chimera.util.text import count, one_line
 
 T = TypeVar("T")
 

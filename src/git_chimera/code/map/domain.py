@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from git_chimera.code.map import fixed
+from git_chimera.code.map.file_hash import FileHash
 from git_chimera.code.map.fixed import ONE
 from git_chimera.code.map.records import Cell, Change, Gauges
 from git_chimera.code.map.settings import type_of
-from git_chimera.code.map.sighting import Sighting
 
 BANK_SIZE = 1000
 THERMAL_BUDGET = 5000 * ONE
@@ -37,7 +37,7 @@ class Domain:
         self._rescanned: tuple[int, ...] = ()
         self._admitted = False
 
-    def observe(self, path: str, seen: Sighting, *, data: int, delay: int, mass: int) -> bool:
+    def observe(self, path: str, seen: FileHash, *, data: int, delay: int, mass: int) -> bool:
         """Write a file's cell. False if its bank is halted."""
         old = self.cells.get(path)
         bank = old.bank if old else self._bank_with_room()

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from git_chimera.code.files import Listing
 from git_chimera.code.map.domain import Domain
+from git_chimera.code.map.file_hash import FileHash, sight
 from git_chimera.code.map.fixed import ONE
 from git_chimera.code.map.records import Gauges
 from git_chimera.code.map.results import Findings
 from git_chimera.code.map.settings import Settings
-from git_chimera.code.map.sighting import Sighting, sight
 from git_chimera.store.log import Store
 
 
@@ -30,7 +30,7 @@ class Draft:
         return self.touched.setdefault(domain.name, domain)
 
     def observe(
-        self, path: str, seen: Sighting | None, data: int | None, delay: int, mass: int
+        self, path: str, seen: FileHash | None, data: int | None, delay: int, mass: int
     ) -> bool:
         """`seen` is None for a file that is gone. Without `data`, the cell keeps its own."""
         domain, findings = self.domain_of(path), self.findings

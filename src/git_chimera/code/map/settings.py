@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from git_chimera.code.grammars import extension
 from git_chimera.code.map.fixed import from_number
-from git_chimera.config import Config
 from git_chimera.errors import BadInputError
+from git_chimera.settings import Config
 
 ROOT = "."
 _SEVEN = (

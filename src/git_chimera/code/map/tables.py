@@ -9,8 +9,8 @@ from typing import NamedTuple
 from git_chimera.code.map.domain import Domain
 from git_chimera.code.map.fixed import ONE
 from git_chimera.code.map.records import MAP, Cell, Change, Gauges, Receipt
-from git_chimera.store.cache import Row, View
-from git_chimera.store.ingest import sql_text
+from git_chimera.store.cache.database import Row, View
+from git_chimera.store.cache.ingest import sql_text
 from git_chimera.store.record import InvalidRecordError
 from git_chimera.store.schema import from_fields
 

@@ -13,7 +13,7 @@ from git_chimera.facts.bundle import format as form
 from git_chimera.facts.bundle.format import MANIFEST, SOURCES, Claim, Edge, Source
 from git_chimera.facts.bundle.verifier import Bundle, Invalid, verify_bundle
 from git_chimera.store.record import canonical_json
-from git_chimera.text import one_line
+from git_chimera.util.text import one_line
 
 
 @dataclass(frozen=True)

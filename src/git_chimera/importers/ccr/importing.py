@@ -11,14 +11,14 @@ from git_chimera.importers.ccr.memory import MemoryImport
 from git_chimera.importers.ccr.playbook import import_playbook
 from git_chimera.importers.ccr.seen import Seen
 from git_chimera.importers.source import find_store, moment, shaped
-from git_chimera.isotime import time_or_none
 from git_chimera.memory.records import MAIN, MEMORY, TURNS, Turn
 from git_chimera.memory.scratch import Scratchpad
+from git_chimera.playbook.reader import existing_store
 from git_chimera.playbook.records import PLAYBOOK
-from git_chimera.playbook.shelf import existing_store
 from git_chimera.store.log import Store
 from git_chimera.store.schema import Origin, timestamp
-from git_chimera.text import one_line
+from git_chimera.util.text import one_line
+from git_chimera.util.times import time_or_none
 
 _PROJECT_FILES = ("branches", "memory.db", "sessions.db", "playbook.txt", "metadata.yaml")
 _GLOBAL_FILES = ("global_playbook.txt", "global.db")

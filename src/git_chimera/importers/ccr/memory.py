@@ -11,7 +11,7 @@ from git_chimera.importers.ccr.journal import Journal, OldBranch, OldCommit
 from git_chimera.importers.source import moment
 from git_chimera.memory.records import MAIN, OUTCOMES, Branch, Commit, Merge, MergeOutcome, log_of
 from git_chimera.store.record import Json
-from git_chimera.text import one_line
+from git_chimera.util.text import one_line
 
 _MERGE = r"Merge: (\S+) \((.*)\)"
 

@@ -3,7 +3,7 @@
 from git_chimera.importers.batch import ImportReport
 from git_chimera.store.log import Store
 from git_chimera.store.purged import NameFile
-from git_chimera.text import count
+from git_chimera.util.text import count
 
 
 class Seen:

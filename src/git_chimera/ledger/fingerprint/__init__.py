@@ -13,9 +13,9 @@ from git_chimera.ledger.fingerprint.masks import masked
 from git_chimera.ledger.fingerprint.python import python_errors
 from git_chimera.ledger.fingerprint.runners import runner_errors
 from git_chimera.ledger.records import Fingerprint
-from git_chimera.redact import Redactor
+from git_chimera.redact.engine import Redactor
 from git_chimera.store.record import canonical_json
-from git_chimera.text import one_line, strip_terminal_codes
+from git_chimera.util.text import one_line, strip_terminal_codes
 
 #: Beyond this many errors of one family, the rest of the output adds nothing.
 MAX_ERRORS = 300

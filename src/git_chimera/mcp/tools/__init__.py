@@ -2,30 +2,28 @@
 
 from git_chimera.mcp.tool import Tool
 from git_chimera.mcp.tools import (
-    browsing,
     code,
     evidence,
     facts,
     playbook,
-    private,
-    recalling,
+    playbook_maintenance,
     repl,
-    saving,
-    summing_up,
-    upkeep,
+    search,
+    turns,
 )
+from git_chimera.mcp.tools.memory import read, summaries, write
 
 _MODULES = (
-    recalling,
-    saving,
-    browsing,
-    summing_up,
+    search,
+    write,
+    read,
+    summaries,
     facts,
     evidence,
     playbook,
-    upkeep,
+    playbook_maintenance,
     code,
     repl,
-    private,
+    turns,
 )
 TOOLS = [value for module in _MODULES for value in vars(module).values() if isinstance(value, Tool)]

@@ -8,7 +8,7 @@ from git_chimera.mcp.tools.arguments import Limit, Positive, Share, about, refus
 from git_chimera.mcp.tools.wording import indented, lines
 from git_chimera.mcp.workspace import Call
 from git_chimera.store.record import Json
-from git_chimera.text import count, one_line
+from git_chimera.util.text import count, one_line
 
 if TYPE_CHECKING:
     from git_chimera.code.index.results import Hit

@@ -9,11 +9,11 @@ from git_chimera.mcp.tools.arguments import Limit, about
 from git_chimera.mcp.tools.wording import indented, lines
 from git_chimera.mcp.workspace import Call
 from git_chimera.store.record import Json
-from git_chimera.text import command_line, one_line, short, some
+from git_chimera.util.text import command_line, join_first, one_line, short_id
 
 if TYPE_CHECKING:
     from git_chimera.ledger.claims import ClaimEntry
-    from git_chimera.recall.fixes import Fix
+    from git_chimera.recall.fixes.api import Fix
 
 _OUTPUT_CHARACTERS = 1500
 _CHECK_KEYS = "name state accepted claim_id"
@@ -100,14 +100,14 @@ def chimera_receipt(
     """The receipt of a session: who worked, what changed, and what was checked."""
     receipt = call.repository.receipt(session_id)
     task = one_line(receipt.session.start.task_label or "", 200)
-    said = f"Session {short(receipt.session.id)} ({task}): {receipt.outcome}"
+    said = f"Session {short_id(receipt.session.id)} ({task}): {receipt.outcome}"
     return {"message": said, **receipt.to_json()}
 
 
 def _failure(call: Call, entry: "ClaimEntry") -> tuple[str, Json]:
     claim = entry.claim
     fixes: Sequence[Fix] = call.repository.fixes.find(entry.id, limit=2).all
-    heading = f"[{short(entry.id)}] {command_line(claim.argv, 200)}: {claim.outcome}"
+    heading = f"[{short_id(entry.id)}] {command_line(claim.argv, 200)}: {claim.outcome}"
     excerpts = filter(None, (claim.stdout_excerpt, claim.stderr_excerpt))
     output = (text[-_OUTPUT_CHARACTERS:] for text in excerpts)
     said = [indented(lines([f"{heading}, exit {claim.exit_code}", *output])), *map(_fix, fixes)]
@@ -121,7 +121,9 @@ def _fix(fix: "Fix") -> str:
     subject = "This failure" if fix.is_exact else "A similar failure"
     if fix.is_flaky:
         return f"{subject} passed on the same bytes on {when}: it is flaky."
-    notes = (f" Memory [{short(m.id)}]: {one_line(m.record.headline, 200)}" for m in fix.memories)
-    files = some(fix.files) if fix.files else "files that this clone cannot name"
-    commit = f", in commit {short(fix.commit)}" if fix.commit else ""
+    notes = (
+        f" Memory [{short_id(m.id)}]: {one_line(m.record.headline, 200)}" for m in fix.memories
+    )
+    files = join_first(fix.files) if fix.files else "files that this clone cannot name"
+    commit = f", in commit {short_id(fix.commit)}" if fix.commit else ""
     return f"{subject} was fixed on {when} by changing {files}{commit}.{''.join(notes)}"

@@ -11,7 +11,7 @@ from git_chimera.mcp.tools.arguments import Limit, about, bad, refuse_unused
 from git_chimera.mcp.tools.wording import lines
 from git_chimera.mcp.workspace import Call
 from git_chimera.store.record import Json
-from git_chimera.text import one_line, short
+from git_chimera.util.text import one_line, short_id
 
 
 @tool(Effect.READS, "facts conflicts")
@@ -67,7 +67,7 @@ def chimera_fact_set(
     entry = call.repository.facts.set(
         key, value, scope=scope, sources=paths, reason=reason, resolve=resolve
     )
-    said = f"{entry.fact.key} is now {one_line(entry.value, 200)} [{short(entry.id)}]"
+    said = f"{entry.fact.key} is now {one_line(entry.value, 200)} [{short_id(entry.id)}]"
     return {"message": said, **entry.to_json()}
 
 

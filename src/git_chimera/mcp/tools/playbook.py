@@ -10,10 +10,10 @@ from git_chimera.mcp.tools.arguments import Objects, Share, about, refuse_unused
 from git_chimera.mcp.tools.wording import indented, lines
 from git_chimera.mcp.workspace import Call
 from git_chimera.store.record import Json
-from git_chimera.text import count, one_line, short, some
+from git_chimera.util.text import count, join_first, one_line, short_id
 
 if TYPE_CHECKING:
-    from git_chimera.playbook.values import Applied
+    from git_chimera.playbook.results import Applied
 
 Scope = Literal["project", "global"]
 _BUDGET = 5000  # tokens
@@ -143,7 +143,7 @@ def ace_find_similar(
     )
     pairs = [pair for pair in pairs if scope != "cross" or pair.keep.scope != pair.other.scope]
     said = (
-        f"{pair.similarity:.2f}: {short(pair.keep.id)} and {short(pair.other.id)}"
+        f"{pair.similarity:.2f}: {short_id(pair.keep.id)} and {short_id(pair.other.id)}"
         + ", merged" * pair.merged
         for pair in pairs[:_MOST_PAIRS]
     )
@@ -157,7 +157,7 @@ def ace_find_similar(
 
 def changes(applied: "Applied") -> str:
     said = [
-        f"{'Would ' * applied.dry_run}{change.type} [{short(change.id or 'new')}]"
+        f"{'Would ' * applied.dry_run}{change.type} [{short_id(change.id or 'new')}]"
         f" {one_line(change.content, 160)}"
         for change in applied.changes
     ]
@@ -176,4 +176,6 @@ def _unknown(call: Call, names: Iterable[str], scope: Scope) -> list[str]:
 
 
 def _passed_over(names: list[str], scope: Scope) -> str:
-    return f"Passed over, as no live {scope} bullet has the id: {some(names)}." if names else ""
+    return (
+        f"Passed over, as no live {scope} bullet has the id: {join_first(names)}." if names else ""
+    )

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from git_chimera.mcp.results import pick
 from git_chimera.store.record import Json
-from git_chimera.text import one_line, short
+from git_chimera.util.text import one_line, short_id
 
 if TYPE_CHECKING:
     from git_chimera.memory.entries import Entry
@@ -22,7 +22,7 @@ def indented(text: str) -> str:
 
 def headline(entry: "Entry[Any]") -> str:
     states = [(entry.record.at or "undated")[:10], entry.freshness.value, *entry.remarks()]
-    return f"[{short(entry.id)}] ({', '.join(states)}) {one_line(entry.record.headline, 300)}"
+    return f"[{short_id(entry.id)}] ({', '.join(states)}) {one_line(entry.record.headline, 300)}"
 
 
 def whole(entry: "Entry[Any]") -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from git_chimera.facts.graph import Graph
 from git_chimera.facts.records import FACTS, Fact, FactEdge, FactSource, Source, edges_of
-from git_chimera.text import one_line, short, some
+from git_chimera.util.text import join_first, one_line, short_id
 from git_chimera.verify.findings import Finding, Kind
 from git_chimera.verify.spec import Entry, LogSpec
 
@@ -27,7 +27,7 @@ def _rules(entries: Sequence[Entry]) -> Iterator[Finding]:
     yield from _check_cycles(graph, stated)
     for name, heads in graph.heads().items():
         if len(heads) > 1:
-            listed = some([short(head) for head in sorted(heads)])
+            listed = join_first([short_id(head) for head in sorted(heads)])
             message = f"{_shown(name)} has {len(heads):,} heads ({listed}); {_WAY_OUT}"
             yield by_id[min(heads)].finding(Kind.HEAD_AMBIGUOUS, message)
 
@@ -39,7 +39,7 @@ def _check_sources(entry: Entry) -> Iterator[Finding]:
     elif isinstance(entry.record, Fact) and not (sources := entry.record.sources):
         yield entry.finding(Kind.SOURCE_MISMATCH, "the fact has no source")
     for source in sources:
-        name, size = one_line(short(source.sha256)), entry.sources.get(source.sha256)
+        name, size = one_line(short_id(source.sha256)), entry.sources.get(source.sha256)
         if size is None:
             message = f"its commit holds no bytes with the SHA-256 of its source {name}"
             yield entry.finding(Kind.SOURCE_MISMATCH, message)
@@ -62,7 +62,8 @@ def _check_cycles(
     for number, cycle in enumerate(cycles):
         name, is_settled = graph.keys[cycle[0]], graph.is_superseded(cycle)
         message = (
-            f"the history of {_shown(name)} runs in a circle ({some([short(n) for n in cycle])}); "
+            f"the history of {_shown(name)} runs in a circle"
+            f" ({join_first([short_id(n) for n in cycle])}); "
             + ("a later fact has settled it" if is_settled else _WAY_OUT)
         )
         yield blamed[number].finding(Kind.SUPERSESSION_CYCLE, message, is_warning=is_settled)

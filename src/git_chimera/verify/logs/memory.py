@@ -14,7 +14,7 @@ from git_chimera.memory.records import (
 )
 from git_chimera.store.record import Json
 from git_chimera.store.schema import Record
-from git_chimera.text import short
+from git_chimera.util.text import short_id
 from git_chimera.verify.findings import Finding, Kind
 from git_chimera.verify.spec import Entry, LogSpec
 
@@ -27,12 +27,12 @@ def _rules(entries: Sequence[Entry]) -> Iterator[Finding]:
         if isinstance(record, Forget | Confirmation):
             target = records.get(record.target)
             if target is not None and not isinstance(target, Remembered):
-                message = f"it names {short(record.target)}, a {target.TYPE}, which is no memory"
+                message = f"it names {short_id(record.target)}, a {target.TYPE}, which is no memory"
                 yield entry.finding(Kind.RECORD_INVALID, message)
         if isinstance(record, Remembered | Confirmation):
             for oid in record.supersedes:
                 if (old := records.get(oid)) is not None and _chain(old) != _chain(record):
-                    message = f"it supersedes {short(oid)}, a {old.TYPE} about something else"
+                    message = f"it supersedes {short_id(oid)}, a {old.TYPE} about something else"
                     yield entry.finding(Kind.SUPERSESSION_KEY_MISMATCH, message)
 
 

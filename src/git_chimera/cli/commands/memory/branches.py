@@ -4,8 +4,9 @@ import click
 
 from git_chimera.cli.options import choice, json_option, open_repository, text_option
 from git_chimera.cli.output import say, say_json
-from git_chimera.cli.results import say_result, table
-from git_chimera.text import age, one_line
+from git_chimera.cli.results import say_result
+from git_chimera.render.columns import table
+from git_chimera.util.text import age, one_line
 
 
 @click.command()

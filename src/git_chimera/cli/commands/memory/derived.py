@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from git_chimera.cli.memories import headline
 from git_chimera.cli.options import (
     json_option,
     limit_options,
@@ -13,8 +12,10 @@ from git_chimera.cli.options import (
     search_option,
     since_option,
 )
-from git_chimera.cli.results import one_more, say_list, table
-from git_chimera.text import count, one_line, short, some
+from git_chimera.cli.results import limit_plus_one, say_list
+from git_chimera.render.columns import table
+from git_chimera.render.memory import headline
+from git_chimera.util.text import count, join_first, one_line, short_id
 
 
 @click.command()
@@ -51,10 +52,10 @@ def links(name: str, as_json: bool, limit: int | None, **chosen: Any) -> None:
     def lines(found: Sequence[Any]) -> list[str]:
         how = "    {0.types[0]} {0.score:.2f}, from {1}: {0.relation}"
         return [
-            s for k in found for s in (headline(k.entry), one_line(how.format(k, short(k.via))))
+            s for k in found for s in (headline(k.entry), one_line(how.format(k, short_id(k.via))))
         ]
 
-    found = open_repository().memory.links(name, limit=one_more(limit), **chosen)
+    found = open_repository().memory.links(name, limit=limit_plus_one(limit), **chosen)
     say_list("links", found, limit, as_json, lines, "No links.")
 
 
@@ -92,7 +93,7 @@ def patterns(unpromoted: bool, as_json: bool, limit: int | None, **chosen: Any) 
         )
 
     recall = open_repository().recall
-    found = recall.patterns(include_promoted=not unpromoted, limit=one_more(limit), **chosen)
+    found = recall.patterns(include_promoted=not unpromoted, limit=limit_plus_one(limit), **chosen)
     say_list(
         "patterns",
         found,
@@ -114,9 +115,11 @@ def clusters(as_json: bool, limit: int | None) -> None:
     """
 
     def lines(found: Sequence[Any]) -> list[str]:
-        return table((c.name, some([short(oid) for oid in c.commit_ids], 4)) for c in found)
+        return table(
+            (c.name, join_first([short_id(oid) for oid in c.commit_ids], 4)) for c in found
+        )
 
-    found = open_repository().memory.clusters(limit=one_more(limit))
+    found = open_repository().memory.clusters(limit=limit_plus_one(limit))
     say_list("clusters", found, limit, as_json, lines, "No two commits share a topic.")
 
 
@@ -132,9 +135,9 @@ def triples(search: str | None, as_json: bool, limit: int | None) -> None:
     """
 
     def lines(found: Sequence[Any]) -> list[str]:
-        return table((short(triple.commit_id), triple) for triple in found)
+        return table((short_id(triple.commit_id), triple) for triple in found)
 
-    found = open_repository().memory.triples(search=search, limit=one_more(limit))
+    found = open_repository().memory.triples(search=search, limit=limit_plus_one(limit))
     say_list("triples", found, limit, as_json, lines, "No triples.")
 
 

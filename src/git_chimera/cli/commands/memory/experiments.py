@@ -16,13 +16,14 @@ from git_chimera.cli.options import (
     period_options,
 )
 from git_chimera.cli.output import json_line, say
-from git_chimera.cli.results import one_more, say_more, table
-from git_chimera.report import tables
-from git_chimera.text import age, one_line, short
+from git_chimera.cli.results import limit_plus_one, say_more
+from git_chimera.render import tables
+from git_chimera.render.columns import table
+from git_chimera.util.text import age, one_line, short_id
 
 if TYPE_CHECKING:
+    from git_chimera.memory.analysis.experiments import Comparison
     from git_chimera.memory.entries import Entry
-    from git_chimera.memory.experiments import Comparison
     from git_chimera.memory.records import Commit
 
 _NONE = "No experiments. `git chimera memory commit --metric K=V` records one."
@@ -67,14 +68,14 @@ def experiments(
       git chimera memory experiments --compare 3f9c 77ab
       git chimera memory experiments --format csv -o runs.csv
     """
-    from git_chimera.memory.experiments import as_csv, experiment_json
+    from git_chimera.memory.analysis.experiments import as_csv, experiment_json
 
     if names and not compare:
         raise click.UsageError("Ids go with --compare.")
     memory = open_repository().memory
     ids = [oid for name in names for oid in name.split(",")]
     comparison = memory.compare(ids) if compare else None
-    fitting = [] if comparison else memory.experiments(limit=one_more(limit), **chosen)
+    fitting = [] if comparison else memory.experiments(limit=limit_plus_one(limit), **chosen)
     found = comparison.entries if comparison else fitting[:limit]
     more = len(fitting) > len(found)
     listing = {"count": len(found), "more": more, "records": list(map(experiment_json, found))}
@@ -94,12 +95,12 @@ def experiments(
 
 
 def _runs(entries: Sequence["Entry[Commit]"]) -> _Table:
-    from git_chimera.memory.experiments import metric_names, metrics_of
+    from git_chimera.memory.analysis.experiments import metric_names, metrics_of
 
     names = metric_names(entries)
     rows = [
         (
-            *(short(entry.id), entry.freshness, age(entry.record.at)),
+            *(short_id(entry.id), entry.freshness, age(entry.record.at)),
             one_line(entry.record.title, 40) + (" (tried and failed)" if entry.failed else ""),
             *map(metrics_of(entry).get, names),
         )
@@ -109,7 +110,7 @@ def _runs(entries: Sequence["Entry[Commit]"]) -> _Table:
 
 
 def _side_by_side(comparison: "Comparison") -> _Table:
-    from git_chimera.memory.experiments import metric_names
+    from git_chimera.memory.analysis.experiments import metric_names
 
     entries = comparison.entries
     rows: list[Sequence[object]] = [
@@ -122,7 +123,7 @@ def _side_by_side(comparison: "Comparison") -> _Table:
     for name in metric_names(entries):
         pairs = zip(comparison.values(name), comparison.differences(name), strict=True)
         rows.append((name, *(f"{value} ({gap:+g})" if gap else value for value, gap in pairs)))
-    return rows, ("ID", *(short(entry.id) for entry in entries))
+    return rows, ("ID", *(short_id(entry.id) for entry in entries))
 
 
 COMMANDS = (experiments,)

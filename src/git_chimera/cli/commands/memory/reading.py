@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from git_chimera.cli.hints import unfetched
-from git_chimera.cli.memories import citation_lines, entry_lines, headline, in_full
 from git_chimera.cli.options import (
     json_option,
     limit_options,
@@ -14,8 +13,10 @@ from git_chimera.cli.options import (
     period_options,
     search_option,
 )
-from git_chimera.cli.results import one_more, say_hint, say_list, say_result, table
-from git_chimera.text import age, count
+from git_chimera.cli.results import limit_plus_one, say_hint, say_list, say_result
+from git_chimera.render.columns import table
+from git_chimera.render.memory import citation_lines, entry_lines, headline, in_full
+from git_chimera.util.text import age, count
 
 _NO_MEMORIES = "No memories. `git chimera memory commit --title TEXT` makes one."
 
@@ -34,7 +35,7 @@ def log(as_json: bool, limit: int | None, **chosen: Any) -> None:
       git chimera memory log --since 7d
     """
     repository = open_repository()
-    found = repository.memory.log(limit=one_more(limit), **chosen)
+    found = repository.memory.log(limit=limit_plus_one(limit), **chosen)
     say_list("commits", found, limit, as_json, in_full, _NO_MEMORIES)
     if not found and not as_json:
         say_hint(unfetched(repository))
@@ -66,7 +67,7 @@ def stale(as_json: bool, limit: int | None) -> None:
     def lines(entries: Sequence[Any]) -> list[str]:
         return [line for e in entries for line in (headline(e), *citation_lines(e))]
 
-    found = open_repository().memory.stale(limit=one_more(limit))
+    found = open_repository().memory.stale(limit=limit_plus_one(limit))
     say_list("commits", found, limit, as_json, lines, "Nothing is stale.")
     if found and not as_json:
         say_hint(
@@ -86,7 +87,7 @@ def discussions(as_json: bool, limit: int | None, **chosen: Any) -> None:
     \b
       git chimera memory discussions --search scaling --since 2w
     """
-    found = open_repository().memory.discussions(limit=one_more(limit), **chosen)
+    found = open_repository().memory.discussions(limit=limit_plus_one(limit), **chosen)
     empty = "No decisions. `git chimera memory discuss` records one."
     say_list("records", found, limit, as_json, in_full, empty)
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from git_chimera.cli.memories import citation_lines, headline
 from git_chimera.cli.options import choice, json_option, open_repository, text_option
 from git_chimera.cli.output import say, say_json
 from git_chimera.cli.results import say_result
-from git_chimera.text import age, count, one_line, short
+from git_chimera.render.memory import citation_lines, headline
+from git_chimera.util.text import age, count, one_line, short_id
 
 _file_option = click.option(
     "--file",
@@ -49,7 +49,7 @@ def commit(
       git chimera memory commit --title "Clip gradients" --file train.py:40-52
       git chimera memory commit --title "Rank 8" --metric loss=0.31
     """
-    from git_chimera.memory.experiments import parse_metrics
+    from git_chimera.memory.analysis.experiments import parse_metrics
     from git_chimera.memory.records import Experiment
 
     experiment = Experiment(
@@ -61,10 +61,10 @@ def commit(
         return
     entry = done.entry
     evidence = f", with {count(len(entry.evidence), 'passing check')}" if entry.evidence else ""
-    say(f"Remembered {short(entry.id)} on {entry.record.branch}{evidence}.")
+    say(f"Remembered {short_id(entry.id)} on {entry.record.branch}{evidence}.")
     if like := done.near_duplicate:
         say(
-            f"A near-duplicate of {short(like.id)} ({one_line(like.record.title, 50)}). Both are"
+            f"A near-duplicate of {short_id(like.id)} ({one_line(like.record.title, 50)}). Both are"
             " kept; --supersedes replaces a record."
         )
 
@@ -91,7 +91,7 @@ def discuss(as_json: bool, **told: Any) -> None:
     """
     entry = open_repository().memory.discuss(**told)
     say_result(
-        entry, as_json, f"Remembered the decision {short(entry.id)} on {entry.record.branch}."
+        entry, as_json, f"Remembered the decision {short_id(entry.id)} on {entry.record.branch}."
     )
 
 
@@ -132,7 +132,11 @@ def consolidate(tier: str, content: str | None, as_json: bool) -> None:
         say_json(summary.to_json())
         return
     if written := summary.written:
-        say(f"Written {age(written.record.at)} ({short(written.id)}):", written.record.content, "")
+        say(
+            f"Written {age(written.record.at)} ({short_id(written.id)}):",
+            written.record.content,
+            "",
+        )
     say(*summary.lines or ["No commits to summarize."])
 
 

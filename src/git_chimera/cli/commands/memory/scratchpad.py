@@ -3,10 +3,11 @@
 import click
 
 from git_chimera.cli.options import choice, json_option, open_repository
-from git_chimera.cli.results import say_result, table
+from git_chimera.cli.results import say_result
 from git_chimera.errors import BadInputError
-from git_chimera.report.wording import clock_time
-from git_chimera.text import count, one_line
+from git_chimera.render.columns import table
+from git_chimera.render.wording import clock_time
+from git_chimera.util.text import count, one_line
 
 
 @click.command()
@@ -26,7 +27,7 @@ def scratch(
       git chimera memory scratch set port 8123 --ttl 2h
       git chimera memory scratch get port
     """
-    from git_chimera.memory.times import SECOND, span
+    from git_chimera.util.times import SECOND, span
 
     words = (key is not None) + (value is not None)
     if words not in {"set": [2], "search": [1]}.get(action, [0, 1]) or (ttl and action != "set"):

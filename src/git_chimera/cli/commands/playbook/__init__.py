@@ -1,10 +1,12 @@
 import click
 
-from git_chimera.cli.commands.playbook import editing, upkeep, using
+from git_chimera.cli.commands.playbook import editing, maintenance, using
 from git_chimera.cli.usage import Group
 
 
-@click.group("playbook", cls=Group, commands=[*using.COMMANDS, *editing.COMMANDS, *upkeep.COMMANDS])
+@click.group(
+    "playbook", cls=Group, commands=[*using.COMMANDS, *editing.COMMANDS, *maintenance.COMMANDS]
+)
 def command() -> None:
     """Keep advice, and see which of it led to passing checks.
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from git_chimera.cli import bullets
 from git_chimera.cli.commands.playbook.shared import either_scope, one_scope, say_applied
 from git_chimera.cli.options import (
     FILE_OR_STDIN,
@@ -18,8 +17,9 @@ from git_chimera.cli.options import (
     together,
 )
 from git_chimera.cli.results import say_made, say_result
-from git_chimera.text import short
-from git_chimera.user_files import read_stream, read_user_file
+from git_chimera.render import playbook as bullets
+from git_chimera.util.read import read_stream, read_user_file
+from git_chimera.util.text import short_id
 
 if TYPE_CHECKING:
     from git_chimera.playbook.records import Scope
@@ -45,7 +45,7 @@ def add(text: str, as_json: bool, **described: Any) -> None:
       git chimera playbook add "Keep prices in cents" --trigger "parsing"
     """
     bullet = open_repository().playbook.add(text, **described)
-    told = f"Added {short(bullet.id)} to the {bullet.scope} playbook."
+    told = f"Added {short_id(bullet.id)} to the {bullet.scope} playbook."
     say_made(bullet, as_json, bullet.id, told)
 
 

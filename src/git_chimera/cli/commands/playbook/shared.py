@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from git_chimera.cli import bullets
 from git_chimera.cli.options import Count, together
 from git_chimera.cli.results import say_result
+from git_chimera.render import playbook as bullets
 
 if TYPE_CHECKING:
-    from git_chimera.playbook.values import Applied
+    from git_chimera.playbook.results import Applied
 
 
 def _project_unless(context: click.Context, option: click.Parameter, is_global: bool) -> str:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from git_chimera.cli import bullets
 from git_chimera.cli.commands.playbook.shared import budget_option, either_scope
 from git_chimera.cli.options import FILE, choice, json_option, limit_options, open_repository
 from git_chimera.cli.output import say, say_json
 from git_chimera.cli.results import say_hint, say_more, say_result
-from git_chimera.isotime import parse_day_or_time
-from git_chimera.text import count, one_line
+from git_chimera.render import playbook as bullets
+from git_chimera.util.text import count, one_line
+from git_chimera.util.times import parse_day_or_time
 
 if TYPE_CHECKING:
     from git_chimera.playbook.records import Scope

@@ -1,0 +1,115 @@
+"""What a shell line's exit code says about each command in it."""
+
+import os
+
+from git_chimera.agents.hooks.paths import is_path
+from git_chimera.agents.hooks.shell import Simple, split
+
+_LONGEST_LINE = 100_000
+_KEYWORDS = ("if", "then", "elif", "else", "while", "until", "do", "!", "{")
+#: After one of these, the line may end well although a later command failed or never ran.
+_STEERING = ("exit", "exec", "return", "trap", "eval", "alias", "function", "for", "case", "set")
+_MOVES = ("cd", "pushd", "popd")
+_STRICT_MODES = (["-e"], ["-eu"], ["-o", "pipefail"], ["-eo", "pipefail"], ["-euo", "pipefail"])
+#: These change no file.
+_HARMLESS = ("cd", "pushd", "export", "unset", "echo", "printf", "pwd", "true", "clear", "set")
+
+
+class Step:
+    """One command of a line."""
+
+    def __init__(self, argv: list[str], folder: str | None, writes: bool) -> None:
+        self.argv = argv
+        self.folder = folder  # None where only the shell knows
+        #: Why the line's exit code says nothing about it; empty if exit 0 means that it passed.
+        self.doubt = ""
+        #: A non-zero exit code can only be its own.
+        self.owns_failure = False
+        self.is_filter = False  # it reads the output of the command before it
+        activates = _activates(argv) and os.path.isfile(os.path.join(folder or "", argv[-1]))
+        runs_others = any("$(" in word or "`" in word for word in argv)
+        self.is_harmless = (argv[0] in _HARMLESS or activates) and not (writes or runs_others)
+
+
+def steps(line: str, folder: str) -> list[Step]:
+    """The commands of a line that starts in `folder`; none if it cannot be read."""
+    try:
+        commands = split(line) if len(line) <= _LONGEST_LINE else []
+    except ValueError:
+        return []
+    if len(commands) == 1 and not commands[0].join and _is_inline_script(commands[0].words):
+        return steps(commands[0].words[2], folder)
+    found: list[Step] = []
+    folders: list[str | None] = [folder]  # one more for each open subshell
+    may_have_stayed = False  # a `cd` after && is certain only for the rest of that chain
+    for at, command in enumerate(commands):
+        if argv := _argv(command.words):
+            step = Step(argv, folders[-1], command.writes)
+            step.doubt = _doubt(commands, at)
+            step.owns_failure = at == len(commands) - 1 and all(s.is_harmless for s in found)
+            step.is_filter = at > 0 and commands[at - 1].join in ("|", "|&")
+            found.append(step)
+            if _name(command.words) in _MOVES or argv[0] in _MOVES:
+                joins = {command.join, commands[at - 1].join if at else ""}
+                is_sure = joins.isdisjoint(("|", "&")) and commands[at - 1].join != "||"
+                folders[-1] = _changed(folders[-1], argv) if is_sure else None
+                may_have_stayed |= at > 0 and commands[at - 1].join == "&&"
+        if may_have_stayed and command.join in (";", "||", "&"):
+            folders[-1], may_have_stayed = None, False
+        if command.join == "(":
+            folders.append(folders[-1])
+        elif command.join == ")" and len(folders) > 1:
+            folders.pop()
+    return found
+
+
+def _is_inline_script(words: list[str]) -> bool:
+    is_shell = len(words) == 3 and os.path.basename(words[0]) in ("sh", "bash", "zsh")
+    return is_shell and words[1] in ("-c", "-lc")
+
+
+def _argv(words: list[str]) -> list[str]:
+    while words and words[0] in _KEYWORDS:
+        words = words[1:]
+    name, is_assignment, _ = words[0].partition("=") if words else ("", "", "")
+    return ["env", *words] if is_assignment and name.isidentifier() else words
+
+
+def _doubt(commands: list[Simple], at: int) -> str:
+    before = commands[at - 1].join if at else ""
+    after = [command.join for command in commands[at:]]
+    if before in ("|", "|&") or after[0] in ("|", "|&"):
+        return "it was part of a pipeline"
+    if "&" in after:
+        return "it ran in the background"
+    if before == "||" or any(join not in ("&&", "") for join in after):
+        return "the exit code may be another command's"
+    for command in commands[: at + 1]:
+        if _steers(command.words) or command.join in ("(", ")", ";;"):
+            return "the exit code may be another command's"
+    return ""
+
+
+def _name(words: list[str]) -> str:
+    named = (word for word in words if "=" not in word and word not in ("command", "builtin"))
+    return next(named, "")
+
+
+def _steers(words: list[str]) -> bool:
+    name = _name(words)
+    if name == "[[":  # it may hold && and ||
+        return "]]" not in words
+    if name in ("source", "."):
+        return not _activates(words)
+    return name in _KEYWORDS + _STEERING and not (name == "set" and words[1:] in _STRICT_MODES)
+
+
+def _activates(argv: list[str]) -> bool:
+    return argv[0] in ("source", ".") and argv[-1].endswith("/activate")
+
+
+def _changed(folder: str | None, argv: list[str]) -> str | None:
+    if folder is None or len(argv) != 2 or argv[1] == "-" or set(argv[1]) & set("$`*?"):
+        return None
+    target = os.path.expanduser(argv[1]) if is_path(argv[1]) else None
+    return None if target is None else os.path.normpath(os.path.join(folder, target))

@@ -1,0 +1,61 @@
+"""A whole install or uninstall: the agents' settings, and the git hooks with them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from git_chimera.agents.git_hooks.install import HookChange, install_hooks, uninstall_hooks
+from git_chimera.agents.install.agent_settings import FileChange, Setup
+from git_chimera.git.repo import GitRepo
+from git_chimera.store.record import Json
+
+
+@dataclass(frozen=True)
+class Changes:
+    dry_run: bool
+    files: Sequence[FileChange]
+    #: The git hooks are part of it. A dry run does not look at them, so `hooks` is then empty.
+    covers_git: bool
+    hooks: Sequence[HookChange]
+
+    @property
+    def is_complete(self) -> bool:
+        return all(change.action != "manual" for change in self.files)
+
+    def to_json(self) -> Json:
+        return {
+            "dry_run": self.dry_run,
+            "files": [change.to_json() for change in self.files],
+            "hooks": [change.to_json() for change in self.hooks],
+        }
+
+
+@dataclass(frozen=True)
+class Installation(Changes):
+    agents: Sequence[str]
+    next_steps: Sequence[str]
+
+    def to_json(self) -> Json:
+        told = {"agents": list(self.agents), "next_steps": list(self.next_steps)}
+        return {**super().to_json(), **told}
+
+
+def install(
+    repo: GitRepo | None, names: Sequence[str], tools: str | None, *, dry_run: bool
+) -> Installation:
+    """Without `repo`, for every project of the user."""
+    setup = Setup(repo, dry_run=dry_run)
+    agents = setup.choose(names)
+    files = setup.install(agents, tools)
+    hooks = install_hooks(repo) if repo and not dry_run else []
+    return Installation(dry_run, files, repo is not None, hooks, agents, setup.next_steps(agents))
+
+
+def uninstall(repo: GitRepo | None, names: Sequence[str], *, dry_run: bool) -> Changes:
+    """Without `names`, for every agent. The git hooks go with the last of them."""
+    files, is_last = [], True
+    if repo is None or repo.worktree:
+        setup = Setup(repo, dry_run=dry_run)
+        files = setup.uninstall(setup.choose(names or ["all"]))
+        is_last = not names or setup.was_last(files)
+    hooks = uninstall_hooks(repo) if repo and is_last and not dry_run else []
+    return Changes(dry_run, files, repo is not None and is_last, hooks)

@@ -1,0 +1,111 @@
+"""Reading and writing the user's settings files, and remembering how to give them back."""
+
+import hashlib
+import json
+import os
+import stat
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+from git_chimera.agents.install.document import UnsafeEditError
+from git_chimera.util.files import write_atomically
+
+BOM = "\ufeff"
+_MOST_BYTES = 32 << 20
+
+
+def read_settings(path: Path) -> str | None:
+    """None if there is no such file."""
+    if not os.path.lexists(path):
+        return None
+    try:
+        if not path.is_file():
+            raise UnsafeEditError("it is not a regular file, nor a link to one")
+        if path.stat().st_size > _MOST_BYTES:
+            raise UnsafeEditError(f"it is larger than {_MOST_BYTES >> 20} MiB")
+        return path.read_bytes().decode()
+    except UnicodeDecodeError:
+        raise UnsafeEditError("it is not UTF-8") from None
+    except OSError as error:
+        raise UnsafeEditError(f"it cannot be read: {error.strerror}") from None
+
+
+def require_writable(path: Path) -> None:
+    if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise UnsafeEditError("it is read-only")
+
+
+def write_settings(path: Path, before: str | None, after: str | None) -> None:
+    """Replace or, with None, delete the file. Links, its mode and its owner stay."""
+    if read_settings(path) != before:
+        raise UnsafeEditError("another program changed it meanwhile; try again")
+    real = Path(os.path.realpath(path))
+    if after is None:
+        path.unlink()
+    elif before is None:
+        write_atomically(real, after.encode(), durable=True)
+    else:
+        old = real.stat()
+        is_replaceable = old.st_uid == os.geteuid() and os.access(real.parent, os.W_OK)
+        if old.st_nlink > 1 or not is_replaceable:
+            with real.open("r+b") as file:
+                file.write(after.encode())
+                file.truncate()
+            return
+        write_atomically(real, after.encode(), mode=old.st_mode & 0o700, durable=True)
+        with suppress(OSError):
+            os.chown(real, -1, old.st_gid)
+        real.chmod(stat.S_IMODE(old.st_mode))
+
+
+@dataclass(frozen=True)
+class Undo:
+    """How to get from the file that we wrote to the one that was there.
+
+    Only the stretch that differs is kept, since these files can hold the user's tokens.
+    """
+
+    written: str  # a digest
+    existed: bool
+    head: int
+    middle: str
+    tail: int
+    folders: list[str]  # that we made, the innermost first
+
+    @classmethod
+    def between(cls, original: str | None, written: str, folders: list[str]) -> Self:
+        old = original or ""
+        head = _shared_start(old, written)
+        tail = _shared_start(old[head:][::-1], written[head:][::-1])
+        middle = old[head : len(old) - tail]
+        return cls(_digest(written), original is not None, head, middle, tail, folders)
+
+    @classmethod
+    def load(cls, note: Path) -> Self | None:
+        import msgspec
+
+        try:
+            return msgspec.convert(json.loads(note.read_bytes()), cls)
+        except (OSError, ValueError):
+            return None
+
+    def save(self, note: Path) -> None:
+        write_atomically(note, json.dumps(asdict(self)).encode(), mode=0o600, durable=True)
+
+    def fits(self, text: str) -> bool:
+        return _digest(text) == self.written
+
+    def original(self, text: str) -> str | None:
+        restored = text[: self.head] + self.middle + text[len(text) - self.tail :]
+        return restored if self.existed else None
+
+
+def _shared_start(one: str, other: str) -> int:
+    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

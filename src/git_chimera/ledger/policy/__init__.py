@@ -1,0 +1,1 @@
+"""What a team has agreed on: its checks, and whose signatures count."""

@@ -1,0 +1,121 @@
+"""What a team has agreed on, read from the working tree or from a commit: policy and signers."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from git_chimera.errors import BadInputError
+from git_chimera.git.objects import object_id
+from git_chimera.git.reader import ObjectError
+from git_chimera.git.repo import GitRepo
+from git_chimera.git.scratch import Scratch, pathspecs
+from git_chimera.ledger.policy.parser import (
+    MAX_POLICY_BYTES,
+    POLICY_PATH,
+    Check,
+    Policy,
+    parse_policy,
+)
+from git_chimera.ledger.records import FilteredTree
+from git_chimera.store.signing.signers import MAX_SIGNERS_BYTES, Signer, Signers, parse_signers
+from git_chimera.util.text import short_id
+
+SIGNERS_PATH = ".chimera/allowed_signers"
+
+
+@dataclass(frozen=True)
+class Team:
+    policy: Policy = field(default_factory=Policy)
+    signers: Signers = field(default_factory=Signers)
+    has_signers_file: bool = False
+
+    @property
+    def requires_signatures(self) -> bool:
+        return self.has_signers_file if self.policy.signed is None else self.policy.signed
+
+    def trusts(self, signer: Signer | None) -> bool:
+        return not self.requires_signatures or bool(signer and signer.principal)
+
+    @classmethod
+    def here(cls, repo: GitRepo) -> "Team":
+        """As the working tree has it; in a bare repository, as HEAD has."""
+        if repo.worktree is None:
+            head = repo.head().commit
+            return cls.at(repo, head) if head else cls()
+        signers = repo.worktree / SIGNERS_PATH
+        if not os.path.lexists(signers):
+            return cls(policy_here(repo))
+        return cls(policy_here(repo), read_signers(signers, SIGNERS_PATH), has_signers_file=True)
+
+    @classmethod
+    def at(cls, repo: GitRepo, commit: str) -> "Team":
+        policy, signers = (_read_committed(repo, commit, p) for p in (POLICY_PATH, SIGNERS_PATH))
+        return cls(
+            parse_policy(policy or b"", f"{POLICY_PATH} in {short_id(commit)}"),
+            parse_signers(signers or b"", f"{SIGNERS_PATH} in {short_id(commit)}"),
+            has_signers_file=signers is not None,
+        )
+
+
+def policy_here(repo: GitRepo) -> Policy:
+    path = repo.top / POLICY_PATH
+    if not os.path.lexists(path):
+        return Policy()
+    from git_chimera.util.read import read_user_file
+
+    return parse_policy(read_user_file(path, MAX_POLICY_BYTES, regular=True), POLICY_PATH)
+
+
+def read_signers(path: Path, name: str | None = None) -> Signers:
+    """Without `name`, it is a file that the user named, which may be a pipe."""
+    from git_chimera.util.read import read_user_file
+
+    data = read_user_file(path, MAX_SIGNERS_BYTES, regular=name is not None)
+    return parse_signers(data, name or str(path))
+
+
+def filtered_tree(
+    scratch: Scratch, check: Check, tree: str, base: str | None = None
+) -> FilteredTree | None:
+    """What `check`'s filter leaves of `tree`; None if it has no filter.
+
+    A pattern that matches nothing would let a pass outlive any change, so it is refused, unless
+    it matches in `base`: then it is the change that removed those files.
+    """
+    specs = pathspecs(check.paths, check.ignore)
+    if not specs:
+        return None
+    trees = [tree, base] if base else [tree]
+    for pattern in check.paths:
+        if not any(scratch.matching(one, pathspecs([pattern])) for one in trees):
+            raise _matches_nothing(check, f"paths holds {pattern!r}, which matches no file")
+    left = scratch.subtree(tree, specs)
+    if left == scratch.repo.empty_tree and not (base and scratch.matching(base, specs)):
+        raise _matches_nothing(check, "ignore leaves no file")
+    return FilteredTree(paths=check.paths, ignore=check.ignore, tree=left)
+
+
+def _matches_nothing(check: Check, problem: str) -> BadInputError:
+    return BadInputError(
+        "BAD_POLICY",
+        f"{POLICY_PATH}: checks.{check.name}.{problem}",
+        "Patterns start at the top of the repository; try one with `git ls-files PATTERN`.",
+    )
+
+
+def _read_committed(repo: GitRepo, commit: str, path: str) -> bytes | None:
+    git = repo.git.online()  # a partial clone may have to fetch it, as `git show` would
+    for entry in git.fields("ls-tree", "-z", "--long", commit, "--", path):
+        mode, _, oid, size = entry.partition("\t")[0].split()
+        if not mode.startswith("100") or not size.isdecimal() or int(size) > MAX_POLICY_BYTES:
+            raise BadInputError(
+                "BAD_POLICY",
+                f"{path} in {short_id(commit)} is not a regular file"
+                f" of at most {MAX_POLICY_BYTES:,} bytes",
+                "Commit the file itself, not a link to it.",
+            )
+        data = git.run("cat-file", "blob", oid)
+        if object_id(repo.algorithm, "blob", data) != oid:
+            raise ObjectError(oid, "corrupt")
+        return data
+    return None

@@ -1,0 +1,211 @@
+"""Gathering a check's evidence from the cache, at a cost that follows what is new."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from sqlite3 import Connection
+from typing import Any, NamedTuple
+
+from git_chimera.ledger.claims import labels_of
+from git_chimera.ledger.index import command_key
+from git_chimera.ledger.policy.parser import Check
+from git_chimera.ledger.policy.team import Team
+from git_chimera.ledger.records import Claim
+from git_chimera.ledger.verdict import (
+    Evidence,
+    State,
+    Tally,
+    Target,
+    Verdict,
+    is_observed,
+    is_on,
+    is_run_of,
+    judge,
+    standing_origins,
+    tally,
+)
+from git_chimera.store.cache import lookup
+from git_chimera.store.cache.ingest import sql_text
+from git_chimera.store.layout import LEDGER
+from git_chimera.store.log import Store
+from git_chimera.store.record import InvalidRecordError, Json, parse_record, salvage
+from git_chimera.store.schema import from_fields
+from git_chimera.util.text import command_line
+
+#: With more new claims than this on the same bytes, their tally is kept for the next time.
+WORTH_KEEPING = 20
+#: Claims tallied at once, which bounds the memory.
+STEP = 2000
+
+
+class _Row(NamedTuple):
+    seq: int
+    id: str
+    claim: Claim | None
+    fields: Json
+
+
+class _Summary(NamedTuple):
+    """The claims on some bytes up to `seq`: those that still matter, and a count for the rest."""
+
+    seq: int = 0
+    kept: Sequence[int] = ()
+    cleared: int = 0
+
+
+class CachedEvidence:
+    """Use it inside a query on `CLAIMS`."""
+
+    def __init__(self, store: Store, db: Connection, team: Team) -> None:
+        self._store, self._db, self._team = store, db, team
+
+    def recent_commands(self, limit: int | None) -> list[Check]:
+        rows = self._db.execute(
+            f"SELECT {lookup.COLUMNS} FROM claims_commands c CROSS JOIN records r USING (seq)"
+            " ORDER BY c.at DESC LIMIT ?",
+            (limit or -1,),
+        )
+        claims = (stored.record for stored in lookup.load(self._store, Claim, rows))
+        return [
+            Check(name=command_line(c.argv, 60), argv=c.argv, cwd=c.cwd, digest=c.argv_sha256)
+            for c in claims
+        ]
+
+    def judge(self, check: Check, target: Target) -> Verdict:
+        summary = self._summary(check, target)
+        unreadable = self._db.execute(
+            "SELECT seq FROM faults CROSS JOIN records r ON r.id = object"
+            " WHERE +type = 'claim' AND r.kind = ?",
+            (LEDGER,),
+        )
+        rows = self._rows(check, target, [*summary.kept, *(seq for (seq,) in unreadable)])
+        here = self._tally(check, rows, self._evidence(rows), summary.cleared)
+        verdict = judge(check, here)
+        if verdict.state is State.MISSING:
+            return judge(check, here, self._latest_elsewhere(check, target))
+        return verdict
+
+    def _summary(self, check: Check, target: Target) -> _Summary:
+        """A flaky hunt, or a check with `paths`, can pile thousands of runs on the same bytes."""
+        key = (_digest(check.argv_sha256, check.cwd, check.platform, target), self._basis())
+        query = "SELECT summary FROM claims_tallies WHERE asked = ? AND basis = ?"
+        row = self._db.execute(query, key).fetchone()
+        summary = _Summary(*json.loads(row[0])) if row else _Summary()
+        new = self._claims_after(summary.seq, check, target)
+        while len(new) > WORTH_KEEPING and (later := self._add(summary, new[:STEP], check, target)):
+            summary, new = later, new[STEP:]
+            self._db.execute(
+                "REPLACE INTO claims_tallies VALUES (?, ?, ?)", (*key, json.dumps(summary))
+            )
+        return summary._replace(kept=[*summary.kept, *new])
+
+    def _basis(self) -> str:
+        """All that can change what an old claim counts for: trust, a label, a signed copy."""
+        signers = self._team.signers
+        named = [signers.identify([entry.key]) for entry in signers.entries]
+        latest = "SELECT (SELECT max(seq) FROM claims_labels), (SELECT max(rowid) FROM copies)"
+        return _digest(self._team.requires_signatures, named, self._db.execute(latest).fetchone())
+
+    def _claims_after(self, seq: int, check: Check, target: Target) -> list[int]:
+        rows = self._db.execute(
+            "SELECT seq FROM claims WHERE tree = :tree AND command = :command AND seq > :seq UNION"
+            " SELECT seq FROM claims"
+            " WHERE filtered = :filtered AND command = :command AND seq > :seq ORDER BY seq",
+            {
+                "tree": target.tree,
+                "filtered": target.filtered and target.filtered.tree,
+                "command": command_key(check.argv_sha256, check.cwd),
+                "seq": seq,
+            },
+        )
+        return [seq for (seq,) in rows]
+
+    def _add(
+        self, summary: _Summary, new: Sequence[int], check: Check, target: Target
+    ) -> _Summary | None:
+        """None where a commit could not be read: its signature may count after all."""
+        rows = self._rows(check, target, [*summary.kept, *new])
+        here = self._evidence(rows)
+        checked = "SELECT 1 FROM signatures WHERE commit_id = ?"
+        commits = (commit for found in here for commit in found.commits)
+        if not all(self._db.execute(checked, (commit,)).fetchone() for commit in commits):
+            return None
+        tallied = self._tally(check, rows, here, summary.cleared)
+        deciding = {found.id for found in tallied.deciding}
+        kept = [r.seq for r in rows if r.id in deciding or self._may_clear_after(r, new[-1])]
+        return _Summary(new[-1], kept, tallied.cleared)
+
+    def _may_clear_after(self, row: _Row, seq: int) -> bool:
+        """Whether it is a pass whose `seen` could reach a record later than `seq`."""
+        if not (row.claim and row.claim.outcome == "VALIDATED" and row.claim.seen):
+            return False
+        query = "SELECT 1 FROM commits WHERE log = ? AND id = ? AND horizon <= ?"
+        return not self._db.execute(query, (LEDGER, sql_text(row.claim.seen), seq)).fetchone()
+
+    def _rows(self, check: Check, target: Target, seqs: Sequence[int]) -> list[_Row]:
+        rows = self._db.execute(
+            "SELECT seq, id, body FROM records WHERE seq IN (SELECT value FROM json_each(?))"
+            " ORDER BY at DESC, seq DESC",
+            (json.dumps(seqs),),
+        )
+        return [
+            r for r in map(_parsed, rows) if is_run_of(check, r.fields) and is_on(target, r.fields)
+        ]
+
+    def _tally(
+        self, check: Check, rows: Sequence[_Row], here: Sequence[Evidence], cleared: int
+    ) -> Tally:
+        failures = (row.seq for row in rows if row.claim and row.claim.outcome == "CONTRADICTED")
+        oldest = min(failures, default=0)
+
+        def parents_of(commit: str) -> Iterable[str]:
+            query = "SELECT parents FROM commits WHERE log = ? AND id = ? AND horizon >= ?"
+            row = self._db.execute(query, (LEDGER, sql_text(commit), oldest)).fetchone()
+            return row[0].split() if row else ()
+
+        return tally(check, here, parents_of, cleared)
+
+    def _latest_elsewhere(self, check: Check, target: Target) -> Evidence | None:
+        rows = self._db.execute(
+            "SELECT seq, r.id, body FROM claims c CROSS JOIN records r USING (seq)"
+            " WHERE command = ? AND capture = 'wrap' ORDER BY c.at DESC, c.seq DESC",
+            (command_key(check.argv_sha256, check.cwd),),
+        )
+        for row in map(_parsed, rows):
+            if row.claim and is_observed(check, row.claim) and not is_on(target, row.fields):
+                return self._evidence([row])[0]
+        return None
+
+    def _evidence(self, rows: Sequence[_Row]) -> list[Evidence]:
+        labels = {row.id: list(labels_of(self._store, self._db, row.id)) for row in rows}
+        ids = [*labels, *(label.id for some in labels.values() for label in some)]
+        keys = lookup.signing_keys(self._store, self._db, ids)
+        signers = {oid: self._team.signers.identify(keys[oid]) for oid in ids}
+        holdings = "SELECT commit_id FROM holdings WHERE seq = ?"
+        return [
+            Evidence(
+                id=oid,
+                claim=claim,
+                commits=[commit for (commit,) in self._db.execute(holdings, (seq,))],
+                signer=signers[oid],
+                trusted=self._team.trusts(signers[oid]),
+                origins=standing_origins(
+                    (s.id, s.record) for s in labels[oid] if self._team.trusts(signers[s.id])
+                ),
+            )
+            for seq, oid, claim, _ in rows
+            if claim or oid not in self._team.policy.quarantine
+        ]
+
+
+def _parsed(row: Sequence[Any]) -> _Row:
+    seq, oid, body = row
+    try:
+        fields = parse_record(body)
+        return _Row(seq, oid, from_fields(Claim, fields), fields)
+    except InvalidRecordError:
+        return _Row(seq, oid, None, salvage(body))
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(ascii(values).encode()).hexdigest()

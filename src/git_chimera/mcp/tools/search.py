@@ -1,0 +1,139 @@
+"""Tools that recall: the context, and search."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import Field
+
+from git_chimera.mcp.results import pick
+from git_chimera.mcp.tool import Effect, tool
+from git_chimera.mcp.tools.arguments import (
+    Count,
+    DateRange,
+    Limit,
+    Positive,
+    Project,
+    about,
+    period,
+    refuse_unused,
+)
+from git_chimera.mcp.tools.wording import indented, lines
+from git_chimera.mcp.workspace import Call
+from git_chimera.store.record import Json
+from git_chimera.util.text import one_line, short_id
+
+if TYPE_CHECKING:
+    from git_chimera.recall.search.hits import Hit
+
+_MOST_TOKENS = 8000
+_ROOM = 24_000  # characters for the texts of all hits
+
+
+@tool(Effect.READS, "level branch", core="level search_term paths commit_id max_tokens")
+def gcc_context(
+    call: Call,
+    level: Annotated[int, about("1 (brief) to 5 (deep)")] = 2,
+    search_term: Annotated[str | None, about("The task; what fits it comes first")] = None,
+    commit_id: Annotated[str | None, about("A record to show whole, with its links")] = None,
+    log_window: Annotated[Count, about("Add this many lines of the log")] = 0,
+    follow_links: Annotated[bool, about("Show the linked records whole too")] = False,
+    include_summaries: bool = False,
+    summaries_tier: Literal["all", "session", "phase", "project"] = "all",
+    summaries_count: Limit = 5,
+    max_tokens: Annotated[Positive | None, about("2000 by default, at most 8000")] = None,
+    result_limit: Annotated[int, Field(ge=1, le=200, description="Of matches shown")] = 20,
+    time_range_hours: Positive | None = None,
+    project: Project = None,
+    paths: Annotated[list[str] | None, about("Files that you will work on")] = None,
+) -> Json:
+    """What is known about this project: focus, next step, decisions, facts, advice, and checks
+    that fail or are stale. Call it first."""
+    from git_chimera.memory.records import TIERS
+    from git_chimera.recall.api import DEFAULT_BUDGET
+
+    if not commit_id:
+        refuse_unused("without commit_id", follow_links=follow_links)
+    wants_summaries = include_summaries or summaries_tier != "all" or summaries_count != 5
+    tiers = TIERS if summaries_tier == "all" else [summaries_tier]
+    context = call.about(project).recall.context(
+        level=min(max(level, 1), 5),
+        budget=min(max_tokens or DEFAULT_BUDGET, _MOST_TOKENS),
+        query=search_term,
+        paths=paths or (),
+        commit=commit_id,
+        follow_links=follow_links,
+        log_window=log_window,
+        summaries=tiers if wants_summaries else (),
+        summaries_count=summaries_count,
+        result_limit=result_limit,
+        since=f"{time_range_hours}h" if time_range_hours else None,
+    )
+    return {"message": context.text, **pick(context.to_json(), "level branch tokens left_out")}
+
+
+@tool(Effect.READS, "total sources_searched", core="query sources limit date_range")
+def gcc_search(
+    call: Call,
+    query: str,
+    sources: Annotated[
+        list[str] | None,
+        about("Of commits, discussions, experiments, facts, failures, playbook, sessions"),
+    ] = None,
+    limit: Limit = 10,
+    date_range: DateRange = None,
+    project: Annotated[str | None, about('Another project\'s folder, or "all"')] = None,
+) -> Json:
+    """Search memories, decisions, facts, advice, failures and conversations, best first. Ask in
+    plain words."""
+    since, until = period(date_range)
+    is_all = (project or "").strip().lower() == "all"
+    found = call.about(None if is_all else project).recall.search(
+        query, kinds=sources or (), since=since, until=until, all_projects=is_all, limit=limit
+    )
+    searched = dict.fromkeys(_SOURCES.get(kind, f"{kind}s") for kind in found.kinds)
+    keys = "id kind score freshness approval_eligible"
+    return {
+        "message": _shown(found.hits),
+        "total": len(found.hits),
+        "sources_searched": list(searched),
+        "mode": found.mode,
+        "results": [pick(hit.to_json(), keys) for hit in found.hits],
+    }
+
+
+_SOURCES = {
+    "memory": "commits",
+    "decision": "discussions",
+    "summary": "summaries",
+    "branch": "branches",
+    "turn": "sessions",
+    "bullet": "playbook",
+}
+
+
+@tool(Effect.READS, "result_count results")
+def session_search(call: Call, query: str, limit: Limit = 10) -> Json:
+    """Search logged conversations."""
+    hits = call.recall.search(query, kinds=["turn"], limit=limit).hits
+    results = [
+        {
+            **pick(hit.to_json(), "id session_id turn_number at score"),
+            "timestamp": hit.at,
+            "snippet_user": one_line(hit.details["user_message"], 300),
+            "snippet_asst": one_line(hit.details["assistant_message"], 300),
+        }
+        for hit in hits
+    ]
+    return {"message": _shown(hits), "result_count": len(hits), "results": results}
+
+
+def _shown(hits: "Sequence[Hit]") -> str:
+    width = max(_ROOM // max(len(hits), 1), 200)
+
+    def shown(hit: "Hit") -> str:
+        states = [hit.kind, (hit.at or "undated")[:10], hit.freshness, *hit.remarks]
+        states += [f"in {one_line(str(hit.project))}"] if hit.project else []
+        text = hit.text if len(hit.text) <= width else f"{hit.text[:width]} [cut]"
+        return f"[{short_id(hit.id)}] ({', '.join(states)}) {indented(text)}"
+
+    return lines(map(shown, hits), "Nothing fits. Try other words, or fewer filters.")

@@ -1,0 +1,1 @@
+"""What is derived from memories: links, patterns, topics, summaries and comparisons."""

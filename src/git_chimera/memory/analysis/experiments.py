@@ -1,0 +1,188 @@
+"""Reading metrics as users type them, and choosing and comparing experiments by them."""
+
+import math
+import operator
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from git_chimera.errors import BadInputError
+from git_chimera.memory.entries import Entry
+from git_chimera.memory.records import Commit, Experiment
+from git_chimera.store.record import Json
+from git_chimera.util.text import one_line, printable
+
+_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_SIGNS = {"<=": "lte", ">=": "gte", "!=": "ne", "==": "eq", "<": "lt", ">": "gt", "=": "eq"}
+_TESTS: dict[str, Callable[[Any, Any], bool]] = {
+    "lt": operator.lt,
+    "lte": operator.le,
+    "gt": operator.gt,
+    "gte": operator.ge,
+    "eq": operator.eq,
+    "ne": operator.ne,
+}
+
+
+def metric_value(text: str) -> int | float | str:
+    """A finite number where it is one; else the text, as for `adam`, `nan` or `007`."""
+    bare = text.strip().replace("\u2212", "-")
+    if len(bare) > 100 or not re.fullmatch(_NUMBER, bare, re.ASCII) or re.match(r"0\d", bare):
+        return text
+    if bare.lstrip("+-").isdigit():
+        return int(bare)
+    return float(bare) if math.isfinite(float(bare)) else text
+
+
+def parse_metrics(pairs: Iterable[str]) -> dict[str, Any]:
+    metrics: dict[str, Any] = {}
+    for pair in pairs:
+        name, _, value = (part.strip() for part in pair.partition("="))
+        if not name or not value or name in metrics:
+            problem = "is given twice" if name in metrics else "is not NAME=VALUE"
+            raise BadInputError(
+                "BAD_METRIC", f"the metric {one_line(pair, 60)!r} {problem}", "Write loss=0.31."
+            )
+        if re.fullmatch(r"[+-]?\d+(,\d+)+(\.\d+)?", value):
+            raise BadInputError(
+                "BAD_METRIC",
+                f"{one_line(pair, 60)!r} could be a fraction, thousands or a list",
+                "Write 0.5, 1500 or [1,2].",
+            )
+        metrics[name] = metric_value(value)
+    return metrics
+
+
+def storable(metrics: Mapping[str, Any]) -> dict[str, Any]:
+    """JSON has no NaN, but a run that diverged is a result too."""
+    return {
+        str(name): str(value) if isinstance(value, float) and not math.isfinite(value) else value
+        for name, value in metrics.items()
+    }
+
+
+def _number(value: object) -> int | float | None:
+    value = metric_value(value) if isinstance(value, str) else value
+    return value if isinstance(value, int | float) and not isinstance(value, bool) else None
+
+
+def metrics_of(entry: Entry[Commit]) -> dict[str, Any]:
+    return entry.record.experiment.metrics if entry.record.experiment else {}
+
+
+class Condition(NamedTuple):
+    metric: str
+    test: str  # a key of `_TESTS`
+    value: Any
+
+    def holds(self, metrics: Mapping[str, Any]) -> bool:
+        if self.metric not in metrics:
+            return False
+        actual, wanted = _number(metrics[self.metric]), _number(self.value)
+        if actual is not None and wanted is not None:
+            return _TESTS[self.test](actual, wanted)
+        texts = (str(metrics[self.metric]).casefold(), str(self.value).casefold())
+        return self.test in ("eq", "ne") and _TESTS[self.test](*texts)
+
+
+def conditions(where: Sequence[str] | Mapping[str, Any]) -> list[Condition]:
+    """From `["loss<0.3"]`, or from `{"loss": {"lt": 0.3}}`."""
+    found = []
+    if isinstance(where, Mapping):
+        for metric, tests in where.items():
+            pairs = tests.items() if isinstance(tests, Mapping) else [("eq", tests)]
+            found += [Condition(metric, test, value) for test, value in pairs]
+    else:
+        for text in where:
+            parts = re.fullmatch(rf"(?s)([^<>=!]+)({'|'.join(_SIGNS)})([^<>=]+)", text)
+            if parts is None:
+                raise _bad_condition(text)
+            found.append(Condition(parts[1].strip(), _SIGNS[parts[2]], parts[3].strip()))
+    for one in found:
+        if one.test not in _TESTS or (one.test not in ("eq", "ne") and _number(one.value) is None):
+            raise _bad_condition(" ".join(map(str, one)))
+    return found
+
+
+def _bad_condition(text: str) -> BadInputError:
+    return BadInputError(
+        "BAD_FILTER",
+        f"{one_line(text, 60)!r} is no comparison",
+        "Write 'loss<0.3', in quotes, with a number after <, <=, > or >=; = and != take text too.",
+    )
+
+
+def sorted_by(entries: Sequence[Entry[Commit]], order: str) -> list[Entry[Commit]]:
+    """`order` is `METRIC`, `METRIC:asc` or `METRIC:desc`. Runs without that number come last."""
+    metric, sign = order, 1
+    if found := re.fullmatch(r"(?is)(.+):(asc|desc)", order):
+        metric, sign = found[1], -1 if found[2].lower() == "desc" else 1
+
+    def key(entry: Entry[Commit]) -> tuple[bool, float]:
+        value = _number(metrics_of(entry).get(metric))
+        return value is None, sign * (value or 0)
+
+    return sorted(entries, key=key)
+
+
+def metric_names(entries: Iterable[Entry[Commit]]) -> list[str]:
+    return sorted({name for entry in entries for name in metrics_of(entry)})
+
+
+def experiment_json(entry: Entry[Commit]) -> Json:
+    return {**entry.to_json(), "commit_id": entry.id, "metrics": metrics_of(entry)}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    entries: Sequence[Entry[Commit]]
+
+    def values(self, metric: str) -> list[Any]:
+        return [metrics_of(entry).get(metric) for entry in self.entries]
+
+    def differences(self, metric: str) -> list[float | None]:
+        """From the first run's value, where both are numbers."""
+        first, *_ = numbers = [_number(value) for value in self.values(metric)]
+        return [None if None in (first, n) else _difference(n or 0, first or 0) for n in numbers]
+
+    def to_json(self) -> Json:
+        metrics = {
+            name: {"values": self.values(name), "differences": self.differences(name)}
+            for name in metric_names(self.entries)
+        }
+        records = [experiment_json(entry) for entry in self.entries]
+        return {"count": len(records), "records": records, "comparison": metrics}
+
+
+def _difference(value: float, base: float) -> float | None:
+    try:
+        rounded = float(f"{value - base:.12g}")
+    except OverflowError:
+        return None
+    return rounded if math.isfinite(rounded) else None
+
+
+def as_csv(entries: Sequence[Entry[Commit]]) -> str:
+    import csv
+    import io
+
+    fixed = ["id", "at", "branch", "title", "experiment", "hypothesis", "conclusion", "freshness"]
+    names = metric_names(entries)
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_cell, fixed + [f"metric.{n}" if n in fixed else n for n in names]))
+    for entry in entries:
+        record, run = entry.record, entry.record.experiment or Experiment()
+        described = (entry.id, record.at, record.branch, record.title, run.id, run.hypothesis)
+        cells = (*described, run.conclusion, entry.freshness, *map(run.metrics.get, names))
+        writer.writerow(map(_cell, cells))
+    return text.getvalue()
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    if not isinstance(value, str):
+        return value
+    is_formula = re.match(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]", value)
+    return printable(f"'{value}" if is_formula else value)

@@ -1,0 +1,112 @@
+"""Lessons that commits name again and again, in whatever words."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from git_chimera.memory.branch_view import BranchView
+from git_chimera.memory.entries import Entry
+from git_chimera.memory.records import Commit
+from git_chimera.store.record import Json
+from git_chimera.util.terms import is_negated, overlap, terms
+from git_chimera.util.times import ALWAYS, Period, microseconds
+
+RIPE_AT = 3  # commits
+_SAME = 0.7
+_ORDER = r"(?i)\b(before|after)\b"
+
+
+@dataclass(frozen=True)
+class Pattern:
+    text: str  # as it was first put
+    commit_ids: Sequence[str]  # oldest first
+    first_seen: str | None
+    last_seen: str | None
+    #: Commits with evidence, and commits of a branch that failed.
+    successes: int
+    failures: int
+    promoted: bool = False
+
+    @property
+    def occurrences(self) -> int:
+        return len(self.commit_ids)
+
+    @property
+    def quality(self) -> float:
+        return (self.successes + 1) / (self.successes + self.failures + 2)
+
+    @property
+    def score(self) -> float:
+        return self.quality * math.log2(1 + self.occurrences)
+
+    @property
+    def ripe(self) -> bool:
+        """Ready to become a bullet of the playbook."""
+        return self.occurrences >= RIPE_AT and self.quality >= 0.5 and not self.promoted
+
+    def to_json(self) -> Json:
+        return {
+            **vars(self),
+            "commit_ids": list(self.commit_ids),
+            "occurrences": self.occurrences,
+            "quality": round(self.quality, 4),
+            "score": round(self.score, 4),
+            "ripe": self.ripe,
+        }
+
+
+def is_same_pattern(one: str, other: str) -> bool:
+    return _stance(one) == _stance(other) and overlap(_words(one), _words(other)) >= _SAME
+
+
+def find_patterns(
+    view: BranchView, period: Period = ALWAYS, recent: int | None = None
+) -> list[Pattern]:
+    """Best first: those last seen in `period`, from the `recent` commits that name any."""
+    rows = view.db.execute(
+        "SELECT id FROM memory_patterns p CROSS JOIN memory m USING (seq)"
+        f" WHERE {view.active_sql} ORDER BY p.time DESC, p.seq DESC LIMIT :recent",
+        {"log": view.log, "recent": recent or -1},
+    )
+    commits = list(view.entries([oid for (oid,) in rows], Commit))[::-1]
+    found = [
+        Pattern(
+            text=text,
+            commit_ids=[entry.id for entry in entries],
+            first_seen=entries[0].record.at,
+            last_seen=entries[-1].record.at,
+            successes=sum(bool(entry.evidence) and not entry.failed for entry in entries),
+            failures=sum(entry.failed for entry in entries),
+        )
+        for text, entries in _grouped(commits)
+        if period.holds(microseconds(entries[-1].record.at))
+    ]
+    return sorted(found, key=lambda p: (-p.score, -microseconds(p.last_seen), p.text))
+
+
+def _grouped(commits: Sequence[Entry[Commit]]) -> Iterator[tuple[str, list[Entry[Commit]]]]:
+    groups: dict[str, dict[str, Entry[Commit]]] = {}
+    leader_of: dict[str, str] = {}
+    leaders_with: dict[str, list[str]] = {}
+    for entry in commits:
+        for text in entry.record.patterns:
+            if text not in leader_of:
+                # A text that is alike must hold one of any three tenths of these words.
+                words = sorted(_words(text), key=lambda w: (len(leaders_with.get(w, ())), w))
+                rarest = words[: int(len(words) * (1 - _SAME)) + 1]
+                known = (leader for word in rarest for leader in leaders_with.get(word, ())[-200:])
+                leader_of[text] = next((one for one in known if is_same_pattern(one, text)), text)
+                for word in words if leader_of[text] == text else ():
+                    leaders_with.setdefault(word, []).append(text)
+            groups.setdefault(leader_of[text], {})[entry.id] = entry
+    return ((text, list(entries.values())) for text, entries in groups.items())
+
+
+def _words(text: str) -> set[str]:
+    return set(terms(text)) or {text.casefold().strip()}
+
+
+def _stance(text: str) -> tuple[bool, list[str]]:
+    """Small words that turn a lesson into its opposite."""
+    return is_negated(text), re.findall(_ORDER, text.lower())[:1]

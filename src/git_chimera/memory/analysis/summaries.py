@@ -1,0 +1,109 @@
+"""Summaries of a session, a phase and the project, made from the records that stand now.
+
+They are never stored: a stored one would go on quoting what was later forgotten.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from git_chimera.memory.analysis.experiments import metrics_of
+from git_chimera.memory.analysis.topics import busiest_files, clusters
+from git_chimera.memory.branch_view import BranchView
+from git_chimera.memory.entries import Entry
+from git_chimera.memory.records import Commit, Decision, Merge, Summary, Tier
+from git_chimera.store.record import Json
+from git_chimera.util.text import count, one_line, short_id
+from git_chimera.util.times import HOUR, Period, microseconds
+
+_PAUSE = 4 * HOUR
+_MOST_COMMITS: dict[Tier, int] = {"session": 50, "phase": 100, "project": 300}
+
+
+@dataclass(frozen=True)
+class Consolidated:
+    tier: Tier
+    lines: Sequence[str]
+    commit_ids: Sequence[str]
+    #: The newest summary of this tier that someone wrote.
+    written: Entry[Summary] | None
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+    def to_json(self) -> Json:
+        return {
+            "tier": self.tier,
+            "text": self.text,
+            "commit_ids": list(self.commit_ids),
+            "written": self.written.to_json() if self.written else None,
+        }
+
+
+def summarize(view: BranchView, tier: Tier, most: int | None = None) -> Consolidated:
+    """Of at most the `most` newest commits."""
+    most = most or _MOST_COMMITS[tier]
+    newest = list(islice(view.newest(Commit), most + 1))
+    commits = newest
+    if tier == "session":
+        commits = list(_last_session(newest))
+    elif tier == "phase":
+        commits = _last_phase(view, newest)
+    lines = _lines(view, tier, commits[:most], is_cut=len(commits) > most) if commits else []
+    written = next(view.newest(Summary, tag=tier), None)
+    return Consolidated(tier, lines, [entry.id for entry in commits[:most]], written)
+
+
+def _last_session(commits: Sequence[Entry[Commit]]) -> Iterator[Entry[Commit]]:
+    """The newest commit's session; if it had none, the commits since the last long pause."""
+    if commits and (session := commits[0].record.session_id):
+        yield from (entry for entry in commits if entry.record.session_id == session)
+        return
+    later = None
+    for entry in commits:
+        time = microseconds(entry.record.at)
+        if later is not None and later - time > _PAUSE:
+            return
+        later = time
+        yield entry
+
+
+def _last_phase(view: BranchView, commits: list[Entry[Commit]]) -> list[Entry[Commit]]:
+    """On a side branch, its own commits. Else those since the last merge that has any after it."""
+    if own := [e for e in commits if e.record.branch == view.branch != "main"]:
+        return own
+    for merge in islice(view.newest(Merge), 20):
+        merged_at = microseconds(merge.record.at)
+        if since := [entry for entry in commits if microseconds(entry.record.at) > merged_at]:
+            return since
+    return commits
+
+
+def _lines(
+    view: BranchView, tier: Tier, commits: Sequence[Entry[Commit]], is_cut: bool
+) -> list[str]:
+    last, first = commits[0].record, commits[-1].record
+    days = dict.fromkeys((record.at or "undated")[:10] for record in (first, last))
+    period = Period(0 if tier == "project" else microseconds(first.at))
+    kept = [entry for entry in commits if not entry.failed]
+    merges = list(islice(view.newest(Merge, period=period), 5))
+    decisions = islice((d for d in view.newest(Decision, period=period) if not d.failed), 8)
+    runs = [entry for entry in kept if metrics_of(entry)]
+    parts = {
+        "Topics": [f"{c.name} ({len(c.commit_ids)})" for c in clusters(kept, 6)],
+        "Done": [_cited(entry.record.title, entry.id) for entry in kept[:8]],
+        "Tried and failed": [_cited(e.record.title, e.id) for e in commits if e.failed][:5],
+        "Decided": [_cited(entry.record.headline, entry.id) for entry in decisions],
+        "Branches": [_cited(entry.record.headline, entry.id) for entry in merges],
+        "Results": [_cited(e.record.details()["Metrics"], e.id) for e in runs[:5]],
+        "Files": [one_line(path) for path in busiest_files(commits, 8)],
+        "Next step noted": [one_line(e.record.next_step, 200) for e in kept[:1]],
+    }
+    heading = f"{'The last ' if is_cut else ''}{count(len(commits), 'commit')}, {' to '.join(days)}"
+    said = (f"{label}: {'; '.join(items)}" for label, items in parts.items() if any(items))
+    return [heading, *said]
+
+
+def _cited(text: str, oid: str) -> str:
+    return f"{one_line(text, 140)} [{short_id(oid)}]"

@@ -1,0 +1,334 @@
+"""Memory as one branch sees it. Use a `BranchView` inside a cache query on `MEMORIES`."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from sqlite3 import Connection
+from typing import Any, TypeVar
+
+from git_chimera.errors import NotFoundError
+from git_chimera.ledger.policy.trust import Trust
+from git_chimera.memory.entries import BranchInfo, Entry
+from git_chimera.memory.freshness import Cited
+from git_chimera.memory.merges import Merges, unreplaced
+from git_chimera.memory.records import (
+    MAIN,
+    MEMORY,
+    REMEMBERED,
+    Branch,
+    Confirmation,
+    Decision,
+    Merge,
+    Remembered,
+    log_of,
+)
+from git_chimera.store.cache import lookup
+from git_chimera.store.cache.ingest import sql_text
+from git_chimera.store.log import Store
+from git_chimera.store.schema import Stored
+from git_chimera.util.text import one_line, short_id
+from git_chimera.util.times import ALWAYS, Period
+
+M = TypeVar("M", bound=Remembered)
+
+#: True for a row `m` of `memory` that the log `:log` reaches, or for any if that is null.
+IS_HELD = "(:log IS NULL OR EXISTS (SELECT 1 FROM holdings h WHERE h.seq = m.seq AND h.log = :log))"
+# Verifying a signature takes time, so a flood of unsigned records ends a walk.
+_MAX_UNTRUSTED = 5000
+_AHEAD = 10  # records that a walk asks about at once
+
+
+class BranchView:
+    """`branch` None sees every branch. With `trusted_only`, walks pass over the unsigned."""
+
+    def __init__(
+        self, store: Store, db: Connection, branch: str | None, *, trusted_only: bool = False
+    ) -> None:
+        self.store, self.db, self.branch = store, db, branch
+        self.log = branch and log_of(branch)
+        self.trust = Trust(store, db)
+        self.merges = Merges(store, db, self.trust, self.admits)
+        self._trusted_only = trusted_only
+        self._entries: dict[str, Entry[Remembered] | None] = {}
+        self._words: dict[str, str] = {}
+        self._named: dict[str, bool] = {}
+        #: The records that walks have passed over for want of an allowed signature.
+        self.untrusted: set[str] = set()
+
+    @cached_property
+    def active_sql(self) -> str:
+        """`IS_HELD`, without most of the rows that a later record of their branch supersedes.
+
+        A hook supersedes its own memory at every turn, and a walk need not step through those.
+        """
+        if self.branch is None:
+            return IS_HELD
+        branches = f"n.branch NOT IN ({_listed(self.merges.failed)})"
+        if self.trust.is_required:
+            branches += f" AND n.branch IN ({_listed(self.merges.lineage(self.branch))})"
+        return (
+            f"{IS_HELD} AND NOT EXISTS (SELECT 1 FROM memory_edges e CROSS JOIN memory n"
+            " ON n.seq = e.seq WHERE e.target = m.id AND e.verb = 'supersedes'"
+            f" AND n.branch = m.branch AND {branches} AND {self.trust.trusted_sql('n.seq')}"
+            " AND EXISTS (SELECT 1 FROM holdings h WHERE h.seq = n.seq AND h.log = :log))"
+        )
+
+    def newest(
+        self,
+        kind: type[M],
+        *,
+        tag: str | None = None,
+        period: Period = ALWAYS,
+        history: bool = False,
+    ) -> Iterator[Entry[M]]:
+        """The records of one type that stand, or with `history` all, newest first."""
+        chosen = "+type = :type AND tag = :tag" if tag else "type = :type"
+        rows = self.db.execute(
+            f"SELECT id FROM memory m WHERE {chosen} AND time BETWEEN :start AND :end"
+            f" AND {IS_HELD if history else self.active_sql} ORDER BY time DESC, seq DESC",
+            {"type": kind.TYPE, "tag": tag, "log": self.log} | period._asdict(),
+        )
+        return self.entries((oid for (oid,) in rows), kind, history=history)
+
+    def entries(
+        self, ids: Iterable[str], kind: type[M], *, history: bool = False
+    ) -> Iterator[Entry[M]]:
+        """Those of `ids` that are of this type and stand."""
+        passed_over = 0
+        for oid in self._read_ahead(iter(ids)):
+            if not history and not self.is_active(oid):
+                continue
+            if self.admits(oid):
+                entry: Entry[Any] | None = self.entry(oid)
+                if entry and isinstance(entry.record, kind):
+                    yield entry
+            elif (passed_over := passed_over + 1) >= _MAX_UNTRUSTED:
+                return
+
+    def _read_ahead(self, ids: Iterator[str]) -> Iterator[str]:
+        is_id = self.store.repo.is_object_id
+        while some := list(islice(ids, _AHEAD)):
+            if new := [oid for oid in some if oid not in self._named and is_id(oid)]:
+                self.expect(new)
+                self.trust.identify(oid for oid in new if not self._named[oid])
+            yield from some
+
+    def resolve(self, prefix: str) -> Entry[Remembered]:
+        """The record that a user names, on any branch, standing or not."""
+        oid = lookup.resolve(self.db, prefix, list(REMEMBERED), "memory")
+        if entry := self.entry(oid):
+            return entry
+        raise NotFoundError(
+            "UNREADABLE_RECORD",
+            f"{short_id(oid)} is broken, or too new for this version",
+            "`git chimera verify` says which.",
+        )
+
+    def entry(self, oid: str) -> Entry[Remembered] | None:
+        if oid not in self._entries:
+            self._entries[oid] = self._entry(oid)
+        return self._entries[oid]
+
+    def _entry(self, oid: str) -> Entry[Remembered] | None:
+        stored = self._stored(oid)
+        if stored is None:
+            return None
+        record, confirmations = stored.record, self.confirmations(oid)
+        cited = [Cited(c.record.citations, c.record.git) for c in confirmations]
+        evidence = [claim for c in confirmations for claim in c.record.evidence]
+        rivals = {rival for old in record.supersedes for rival in self._successors(old)} - {oid}
+        failed = self.merges.has_failed(oid, record.branch)
+        return Entry(
+            id=oid,
+            record=record,
+            author=stored.author,
+            signer=self.trust.signer(oid),
+            trusted=self.trust.trusts(oid),
+            failed=failed,
+            superseded_by=self._successors(oid),
+            forgotten=self._is_forgotten(oid),
+            rivals=[] if failed else sorted(filter(self.is_active, rivals)),
+            evidence=list(dict.fromkeys([*evidence, *record.evidence])),
+            confirmed_at=max((c.record.at or "" for c in confirmations), default=None),
+            cited=cited or self._cited(record),
+            words=self._words[oid],
+        )
+
+    def record(self, oid: str) -> Remembered | None:
+        stored = self._stored(oid)
+        return stored.record if stored else None
+
+    def citing(self) -> Iterator[Entry[Remembered]]:
+        """The records that stand and may cite something, newest first."""
+        rows = self.db.execute(
+            f"SELECT id FROM memory m WHERE {self.active_sql} AND (type = :decision"
+            " OR seq IN (SELECT seq FROM memory_files))"
+            " ORDER BY time DESC, seq DESC",
+            {"log": self.log, "decision": Decision.TYPE},
+        )
+        return self.entries((oid for (oid,) in rows), Remembered)
+
+    def about(self, path: str, limit: int, *, or_under: bool = False) -> list[tuple[int, str]]:
+        """The time and id of the newest records that name a file, or any in that folder."""
+        under = " OR (path > :path || '/' AND path < :path || '0')" if or_under else ""
+        # Sorting all of a folder's rows is cheap; finding which of them stand is not.
+        query = f"SELECT DISTINCT time, seq FROM memory_files WHERE path = :path{under}"
+        rows = self.db.execute(f"{query} ORDER BY 1 DESC, 2 DESC", {"path": sql_text(path)})
+        query = f"SELECT time, id FROM memory m WHERE seq = :seq AND {self.active_sql}"
+        asked = ({"seq": seq, "log": self.log} for _, seq in rows)
+        return list(islice((row for one in asked for row in self.db.execute(query, one)), limit))
+
+    def cited_paths(self) -> str:
+        """Of all records of all branches, one a line."""
+        query = "SELECT group_concat(path, char(10)) FROM (SELECT DISTINCT path FROM memory_files)"
+        return self.db.execute(query).fetchone()[0] or ""
+
+    def count(self, kind: type[Remembered]) -> int:
+        query = f"SELECT count(*) FROM memory m WHERE type = :type AND {IS_HELD}"
+        return int(self.db.execute(query, {"type": kind.TYPE, "log": self.log}).fetchone()[0])
+
+    def holder(self, oid: str) -> str:
+        """A branch that holds a record: the one that it was made on, if that does."""
+        (log,) = self.db.execute(
+            "SELECT log FROM records r JOIN memory m USING (seq) JOIN holdings USING (seq)"
+            " WHERE r.id = ? ORDER BY log != 'memory/' || branch, log",
+            (oid,),
+        ).fetchone()
+        return str(log).partition("/")[2]
+
+    def holds(self, oid: str) -> bool:
+        query = f"SELECT 1 FROM records m WHERE id = :id AND kind = :kind AND {IS_HELD}"
+        row = self.db.execute(query, {"id": oid, "kind": MEMORY, "log": self.log}).fetchone()
+        return bool(row) and not self._lacks_signed_merge(oid)
+
+    def is_active(self, oid: str) -> bool:
+        """Neither forgotten nor superseded, nor brought here by a merge that has no say."""
+        if self._is_named(oid) and (self._is_forgotten(oid) or self._successors(oid)):
+            return False
+        return not self._lacks_signed_merge(oid)
+
+    def admits(self, oid: str) -> bool:
+        if self._trusted_only and not self.trust.trusts(oid):
+            self.untrusted.add(oid)
+            return False
+        return True
+
+    def expect(self, ids: Sequence[str]) -> None:
+        """Learn in one query which of these no other record names: those stand."""
+        rows = self.db.execute(
+            "SELECT target FROM json_each(?) j CROSS JOIN memory_edges ON target = j.value",
+            (json.dumps(ids),),
+        )
+        self._named |= dict.fromkeys(ids, False) | {oid: True for (oid,) in rows}
+
+    def confirmations(self, oid: str) -> list[Stored[Confirmation]]:
+        """Those that no later one supersedes."""
+        if not self._is_named(oid):
+            return []
+        rows = self.db.execute(
+            f"SELECT {lookup.COLUMNS} FROM memory_edges JOIN records r USING (seq)"
+            " WHERE target = ? AND verb = 'confirms' ORDER BY r.id",
+            (oid,),
+        ).fetchall()
+        found = lookup.load(self.store, Confirmation, rows)
+        return unreplaced(
+            self.trust, [one for one in found if self.trust.can_override(one.id, oid)]
+        )
+
+    def branches(self) -> list[BranchInfo]:
+        """Every branch of this clone, main first."""
+        logs = self.db.execute("SELECT log FROM logs WHERE log GLOB 'memory/*' ORDER BY log")
+        names = dict.fromkeys([MAIN, *(log.partition("/")[2] for (log,) in logs.fetchall())])
+        return [self.branch_info(name) for name in names]
+
+    def branch_info(self, name: str) -> BranchInfo:
+        starts = [] if name == MAIN else self.merges.starts_of(name)
+        start = next(self.entries(starts, Branch, history=True), None)
+        merges = [stored.id for stored in self.merges.of(name)]
+        merges = [oid for oid in merges if not start or self.trust.can_override(oid, start.id)]
+        return BranchInfo(name, start, list(self.entries(merges, Merge, history=True)))
+
+    def _lacks_signed_merge(self, oid: str, branch: str | None = None) -> bool:
+        """A trusted record of a side branch, which this one holds without a trusted merge."""
+        branch = branch or self.branch
+        if not (branch and self.trust.is_required):
+            return False
+        rows = self.db.execute(
+            "SELECT branch, h.commit_id FROM records r CROSS JOIN memory USING (seq)"
+            " CROSS JOIN holdings h USING (seq) WHERE r.id = ? AND log = ? AND branch != ?",
+            (sql_text(oid), log_of(branch), branch),
+        ).fetchall()
+        if not rows or not self.trust.trusts(oid):
+            return False
+        source = rows[0][0]
+        if self.merges.is_brought_in(source, [commit for _, commit in rows], branch):
+            return False
+        name = one_line(source, 60)
+        self.store.reporter.warn(
+            f"left out records of {name} that came into {one_line(branch, 60)} without a signed"
+            f" merge; `git chimera memory merge {name}` takes them in"
+        )
+        return True
+
+    def _stored(self, oid: str) -> Stored[Remembered] | None:
+        row = self.db.execute(
+            f"SELECT m.type, words, {lookup.COLUMNS} FROM records r JOIN memory m USING (seq)"
+            " WHERE r.id = ?",
+            (sql_text(oid),),
+        ).fetchone()
+        if row is None:
+            return None
+        kind, self._words[oid], *columns = row
+        return next(lookup.load(self.store, REMEMBERED[kind], [columns]), None)
+
+    def _cited(self, record: Remembered) -> Sequence[Cited]:
+        """A decision that cites nothing itself is as fresh as the commit that it is linked to."""
+        if isinstance(record, Decision) and not record.citations:
+            for oid in filter(self.store.repo.is_object_id, record.related[:1]):
+                if confirmations := self.confirmations(oid):
+                    return [Cited(c.record.citations, c.record.git) for c in confirmations]
+                if linked := self._stored(oid):
+                    return [Cited(linked.record.citations, linked.record.git)]
+        return [Cited(record.citations, record.git)]
+
+    def _is_named(self, oid: str) -> bool:
+        """Most records are named by no other, which settles three questions at once."""
+        if oid not in self._named:
+            query = "SELECT 1 FROM memory_edges WHERE target = ?"
+            self._named[oid] = bool(self.db.execute(query, (sql_text(oid),)).fetchone())
+        return self._named[oid]
+
+    def _is_forgotten(self, oid: str) -> bool:
+        if not self._is_named(oid):
+            return False
+        rows = self.db.execute(
+            "SELECT id FROM memory_edges JOIN records USING (seq)"
+            " WHERE target = ? AND verb = 'forgets'",
+            (oid,),
+        )
+        return any(self.trust.can_override(by, oid) for (by,) in rows.fetchall())
+
+    def _successors(self, oid: str) -> list[str]:
+        if not (self._is_named(oid) and self.store.repo.is_object_id(oid)):
+            return []
+        branch = self.branch
+        if branch is None:  # then a record is superseded if it is so on its own branch
+            query = "SELECT branch FROM records JOIN memory USING (seq) WHERE records.id = ?"
+            (branch,) = self.db.execute(query, (oid,)).fetchone() or (MAIN,)
+        rows = self.db.execute(
+            "SELECT id, branch FROM memory_edges JOIN memory m USING (seq)"
+            f" WHERE target = :id AND verb = 'supersedes' AND {IS_HELD} ORDER BY id",
+            {"id": oid, "log": log_of(branch)},
+        ).fetchall()
+        return [
+            by
+            for by, on in rows
+            if self.trust.can_override(by, oid)
+            and not (self.merges.has_failed(by, on) or self._lacks_signed_merge(by, branch))
+        ]
+
+
+def _listed(texts: Iterable[str]) -> str:
+    """As SQL literals, whatever characters they hold."""
+    return ", ".join(f"CAST(x'{(sql_text(text) or '').encode().hex()}' AS TEXT)" for text in texts)

@@ -1,0 +1,55 @@
+"""How alike two memories are, for admission, for grouping and for links."""
+
+from collections.abc import Set
+from itertools import islice
+from typing import NamedTuple, Self
+
+from git_chimera.memory.branch_view import BranchView
+from git_chimera.memory.entries import Entry
+from git_chimera.memory.index import subject_words
+from git_chimera.memory.records import Commit, Remembered
+from git_chimera.util.terms import overlap
+
+NEAR_DUPLICATE = 0.85
+_ADMISSION_WINDOW = 500
+
+
+class Subject(NamedTuple):
+    words: Set[str]
+    files: Set[str]
+
+    @classmethod
+    def of(cls, record: Remembered) -> Self:
+        return cls(subject_words(record), frozenset(record.files))
+
+    def likeness(self, other: "Subject") -> float:
+        """From 0 to 1. Files count only where both name some."""
+        words = overlap(self.words, other.words)
+        if not (self.files and other.files):
+            return words
+        return 0.7 * words + 0.3 * overlap(self.files, other.files)
+
+
+def subject_of(entry: Entry[Remembered]) -> Subject:
+    return Subject(frozenset(entry.words.split()), frozenset(entry.record.files))
+
+
+def near_duplicate(
+    view: BranchView, record: Commit, threshold: float
+) -> tuple[Entry[Commit], float] | None:
+    """The recent commit that is most like `record`, if it is at least `threshold` alike."""
+    subject = Subject.of(record)
+    rows = view.db.execute(
+        f"SELECT id, words FROM memory m WHERE type = :type AND {view.active_sql}"
+        " ORDER BY time DESC, seq DESC LIMIT :window",
+        {"type": Commit.TYPE, "log": view.log, "window": _ADMISSION_WINDOW},
+    )
+    alike = {oid: overlap(subject.words, set(words.split())) for oid, words in rows}
+    closest = sorted(
+        (oid for oid in alike if alike[oid] > 0 and oid not in record.supersedes),
+        key=lambda oid: -alike[oid],
+    )
+    entries = islice(view.entries(closest, Commit), 10)
+    scored = [(entry, subject.likeness(subject_of(entry))) for entry in entries]
+    best = max(scored, key=lambda pair: pair[1], default=None)
+    return best if best and best[1] >= threshold else None

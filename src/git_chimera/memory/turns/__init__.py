@@ -1,0 +1,1 @@
+"""The private log of conversation turns."""

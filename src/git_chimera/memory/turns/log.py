@@ -1,0 +1,210 @@
+"""Conversation turns. They lie in the private store, which no push sends."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Any
+
+from git_chimera.errors import BadInputError, NotFoundError
+from git_chimera.ledger.current import open_session
+from git_chimera.memory import projects
+from git_chimera.memory.choices import one_of
+from git_chimera.memory.records import TURNS, Turn
+from git_chimera.memory.turns import export as transcripts
+from git_chimera.memory.turns import importing as chat
+from git_chimera.memory.turns.export import FORMATS, TurnEntry
+from git_chimera.store.cache import lookup
+from git_chimera.store.cache.database import Row, View
+from git_chimera.store.cache.ingest import sql_text
+from git_chimera.store.importing import Imported, append_once
+from git_chimera.store.log import Store
+from git_chimera.store.record import Json
+from git_chimera.store.schema import from_blob, from_fields, timestamp
+from git_chimera.util.text import count, one_line
+from git_chimera.util.times import microseconds, moment
+
+
+def _add(db: Connection, row: Row) -> None:
+    if row.type == Turn.TYPE:
+        turn = from_fields(Turn, row.fields)
+        time = microseconds(turn.at or turn.imported_at)
+        values = (row.seq, row.id, sql_text(turn.session_id), turn.number, time, chat.digest(turn))
+        db.execute("INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?)", values)
+
+
+_VIEW = View(
+    name="turns",
+    version=1,
+    logs=(TURNS,),
+    schema=(
+        "CREATE TABLE turns (seq INTEGER PRIMARY KEY, id TEXT, session TEXT, number INTEGER,"
+        " time INTEGER, digest TEXT)",
+        "CREATE INDEX turns_by_session ON turns (session, number)",
+        "CREATE INDEX turns_by_time ON turns (time)",
+    ),
+    add=_add,
+)
+
+
+@dataclass(frozen=True)
+class Conversation:
+    session_id: str
+    turn_count: int
+
+    def to_json(self) -> Json:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True)
+class FileImport:
+    imported: int
+    already_there: int
+    conversations: int
+
+    def to_json(self) -> Json:
+        return {**vars(self), "skipped": []}
+
+
+class Turns:
+    """A `session` is any name. Reads also take the unique beginning of one."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def log(
+        self,
+        *,
+        user: str = "",
+        assistant: str = "",
+        tool_calls: Sequence[Json] = (),
+        files: Sequence[str] = (),
+        session: str | None = None,
+    ) -> TurnEntry:
+        """Without `session`: the open session's id, else today's date."""
+        if not (user.strip() or assistant.strip() or tool_calls):
+            raise BadInputError("EMPTY_TEXT", "the turn is empty", "Give a message or a reply.")
+        if not all(isinstance(call, dict) for call in tool_calls):
+            raise BadInputError("BAD_VALUE", "a tool call must be an object", 'Try {"name": "X"}.')
+        opened = None if session else open_session(self._store)
+        name = self._store.redactor.text(session or (opened.id if opened else timestamp()[:10]))
+        private = self._store.private
+        self._rows("SELECT 1")  # any long catch-up, before taking the lock
+        with private.exclusive():
+            query = "SELECT coalesce(max(number), 0) FROM turns WHERE session = ?"
+            turn = Turn(
+                session_id=name,
+                number=self._rows(query, sql_text(name))[0][0] + 1,
+                user=user,
+                assistant=assistant,
+                tool_calls=tuple(tool_calls),
+                files=tuple(files),
+            )
+            appended = private.append(TURNS, [turn], "turn", sign=False)
+        projects.register(self._store.repo)
+        return TurnEntry(appended.ids[0], from_blob(Turn, appended.records[0]))
+
+    def conversations(self, limit: int | None = None) -> list[Conversation]:
+        """The one with the newest turn first."""
+        query = "SELECT session, count(*) FROM turns GROUP BY 1 ORDER BY max(time) DESC, 1 LIMIT ?"
+        return [Conversation(*row) for row in self._rows(query, limit or -1)]
+
+    def history(
+        self,
+        session: str | None = None,
+        *,
+        limit: int | None = None,
+        offset: int = 0,
+        everything: bool = False,
+    ) -> list[TurnEntry]:
+        """The last `limit` turns before the last `offset`, oldest first.
+
+        Without `session`, of the conversation with the newest turn; or of `everything`.
+        """
+        if everything:
+            order = "ORDER BY time DESC, session DESC, number DESC LIMIT ? OFFSET ?"
+            return self._entries(order, limit or -1, offset)[::-1]
+        name = self._session(session)
+        order = "ORDER BY number DESC, time DESC, t.id DESC LIMIT ? OFFSET ?"
+        return self._entries(f"WHERE session = ? {order}", name, limit or -1, offset)[::-1]
+
+    def export(
+        self, session: str | None = None, *, format: str = "jsonl", everything: bool = False
+    ) -> str:
+        """One conversation, or with `everything` all, as `json`, `jsonl` or `markdown`."""
+        chosen = one_of(FORMATS, format, "format")
+        turns = self.history(session, everything=everything)
+        return transcripts.render(turns, chosen)
+
+    def import_file(self, path: Path) -> FileImport:
+        """Read chat JSONL, or our own JSON export. All of it is taken, or none."""
+        return self.import_chat(chat.read_file(path), str(path))
+
+    def import_chat(self, data: bytes, name: str) -> FileImport:
+        """`name` is how errors call the input."""
+        turns = chat.parse(data, name, self._store.redactor)
+        with self._store.private.exclusive():
+            there = set(self._rows("SELECT session, number, digest FROM turns"))
+            new = [
+                t for t in turns if (sql_text(t.session_id), t.number, chat.digest(t)) not in there
+            ]
+            imported = self.import_records(new).new
+        return FileImport(imported, len(turns) - imported, len({t.session_id for t in turns}))
+
+    def import_records(self, turns: Sequence[Turn]) -> Imported:
+        """Store turns that have an `origin`, each only once."""
+        dated = [turn if turn.at else replace(turn, imported_at=timestamp()) for turn in turns]
+        subject = f"import {count(len(turns), 'turn')}"
+        imported = append_once(self._store.private, TURNS, dated, subject)
+        projects.register(self._store.repo)
+        return imported
+
+    def prune(self, older_than: str, *, dry_run: bool = False) -> int:
+        """Delete turns for good. `older_than` is a span such as `90d`, or a date."""
+        before = moment(older_than, bare_unit="d")
+        return self._erase(self._rows("SELECT id FROM turns WHERE time < ?", before), dry_run)
+
+    def delete(self, prefix: str) -> str:
+        """Delete one turn for good, and return its id."""
+        if not self._store.has_private:
+            raise NotFoundError("UNKNOWN_ID", "there are no turns")
+        oid = self._store.private.cache.query(
+            lambda db: lookup.resolve(db, prefix, [Turn.TYPE], "turn"), _VIEW
+        )
+        self._erase([(oid,)], dry_run=False)
+        return oid
+
+    def _erase(self, rows: Iterable[Sequence[Any]], dry_run: bool) -> int:
+        from git_chimera.memory.erasing import erase
+
+        to_delete = {row[0] for row in rows}
+        if self._store.has_private and not dry_run:
+            erase(self._store.private, TURNS, to_delete)
+        return len(to_delete)
+
+    def _session(self, given: str | None) -> str | None:
+        if not given:
+            newest = self._rows("SELECT session FROM turns ORDER BY time DESC, seq DESC LIMIT 1")
+            return newest[0][0] if newest else None
+        name = sql_text(self._store.redactor.text(given))
+        query = "SELECT DISTINCT session FROM turns WHERE session >= ? ORDER BY 1 LIMIT 2"
+        fitting: list[str] = [one for (one,) in self._rows(query, name) if one.startswith(name)]
+        if len(fitting) == 1 or name in fitting:
+            return fitting[0]
+        raise NotFoundError(
+            "UNKNOWN_SESSION",
+            f"{'more than one' if fitting else 'no'} conversation fits {one_line(given, 60)!r}",
+            "`git chimera turn sessions` lists them.",
+        )
+
+    def _entries(self, clause: str, *values: object) -> list[TurnEntry]:
+        query = f"SELECT {lookup.COLUMNS} FROM turns t JOIN records r USING (seq) {clause}"
+        found = lookup.load(self._store, Turn, self._rows(query, *values))
+        return [TurnEntry(stored.id, stored.record) for stored in found]
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        if not self._store.has_private:
+            return []
+        return self._store.private.cache.query(
+            lambda db: db.execute(query, values).fetchall(), _VIEW
+        )

@@ -1,0 +1,1 @@
+"""Finding the run that fixed a failure."""

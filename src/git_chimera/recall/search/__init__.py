@@ -1,0 +1,1 @@
+"""Searching memory, facts, failures, turns and the playbook."""

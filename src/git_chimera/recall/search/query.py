@@ -1,0 +1,177 @@
+"""One search over memory, facts, failures, turns and the playbook, of one project or several."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from git_chimera.errors import BadInputError, ChimeraError
+from git_chimera.ledger.policy.trust import UNSIGNED
+from git_chimera.memory.choices import listed_in, one_of
+from git_chimera.models.embedder import ModelUnavailableError, require_embedder
+from git_chimera.recall.bullets import shelves_of
+from git_chimera.recall.search import ranking
+from git_chimera.recall.search.candidates import Filter, Pool, gather
+from git_chimera.recall.search.documents import KEY_SHIFT, KINDS, MEMORY_KINDS, Document
+from git_chimera.recall.search.hits import Hit, Results, hits_for
+from git_chimera.settings import Config
+from git_chimera.store.log import Store
+from git_chimera.util.terms import terms
+from git_chimera.util.times import Period, microseconds
+
+if TYPE_CHECKING:
+    from git_chimera.recall.search.vectors import Meaning
+
+MODES = ("auto", "keyword", "hybrid")
+MAX_QUERY_CHARACTERS = 100_000
+
+_MAX_TERMS = 64
+# A context leaves out the matches that score less than this share of the best one.
+_WEAKEST_MATCH = 0.4
+_POOL = 80
+_BY_MEANING = 40
+_OTHER_NAMES = {
+    "memory": "memories commit commits",
+    "decision": "discussion discussions",
+    "summary": "summaries",
+    "branch": "branches merge merges",
+    "turn": "session sessions",
+    "bullet": "playbook",
+}
+
+
+class Project(NamedTuple):
+    store: Store
+    branch: str | None  # None for every branch
+    path: Path | None = None  # None for the one that we are in
+
+
+class Ranked(NamedTuple):
+    score: float
+    document: Document
+    project: Project
+
+
+def kinds_named(names: Iterable[str]) -> tuple[str, ...]:
+    """Each of `names` may hold several, with commas. Every experiment is a memory too."""
+    other = {name: kind for kind, its in _OTHER_NAMES.items() for name in its.split()}
+    other |= {f"{kind}s": kind for kind in KINDS}
+    chosen = {one_of(KINDS, other.get(word, word), "kind") for word in listed_in(names)}
+    chosen |= {"experiment"} if "memory" in chosen else set()
+    return tuple(kind for kind in KINDS if kind in chosen) or KINDS
+
+
+def best_matches(
+    store: Store, branch: str, query: str, period: Period, mode: str, limit: int
+) -> list[Document]:
+    """The memories and facts that a context shows for `query`."""
+    search = Search(store.repo.config, query, Filter((*MEMORY_KINDS, "fact"), period), mode)
+    ranked = search.ranked([Project(store, branch)], limit)
+    return [one.document for one in ranked if one.score >= _WEAKEST_MATCH * ranked[0].score]
+
+
+class Search:
+    def __init__(self, config: Config, query: str, wanted: Filter, mode: str) -> None:
+        if len(query) > MAX_QUERY_CHARACTERS:
+            raise BadInputError(
+                "QUERY_TOO_LONG",
+                f"the query has {len(query):,} characters; the limit is {MAX_QUERY_CHARACTERS:,}",
+                "Ask with the part that matters.",
+            )
+        self._query, self._wanted = query, wanted
+        self._terms = list(dict.fromkeys(terms(query)))[:_MAX_TERMS]
+        self._meaning, self._note = _meaning(config, query, one_of(MODES, mode, "mode"))
+        self._bullets: dict[str, Hit] = {}
+
+    def results(self, projects: Sequence[Project], limit: int | None) -> Results:
+        best = self.ranked(projects, limit)
+        found = dict(self._bullets)
+        for project in projects:
+            its = [one.document for one in best if one.project is project]
+            found |= hits_for(project.store, project.branch, its)
+        hits = [
+            replace(found[one.document.id], score=one.score, project=one.project.path)
+            for one in best
+            if one.document.id in found
+        ]
+        mode = "hybrid" if self._meaning else "keyword"
+        return Results(self._query, hits, mode, self._note, self._wanted.kinds)
+
+    def ranked(self, projects: Sequence[Project], limit: int | None) -> list[Ranked]:
+        pools: list[tuple[Project, Pool]] = []
+        for project in projects if self._query.strip() else ():
+            try:
+                pools += ((project, pool) for pool in self._pools(project, limit))
+            except (ChimeraError, OSError) as error:
+                if project is projects[0]:
+                    raise
+                project.store.reporter.warn(f"passed over the project {project.path}: {error}")
+        weights = ranking.rarities([pool for _, pool in pools], self._terms)
+        unique: dict[str, Ranked] = {}  # two clones of one project hold the same records
+        for project, pool in pools:
+            for score, document in ranking.scored(pool, self._query, weights):
+                unique.setdefault(document.id, Ranked(round(score, 9), document, project))
+        best = sorted(unique.values(), key=lambda r: (-r.score, -r.document.key, r.document.id))
+        return best[:limit]
+
+    def _pools(self, project: Project, limit: int | None) -> Iterator[Pool]:
+        store, wanted = project.store, replace(self._wanted, branch=project.branch)
+        if set(wanted.kinds) - {"turn", "bullet"}:
+            yield self._pool(store, wanted, limit)
+        if "turn" in wanted.kinds and store.has_private:
+            yield self._pool(store.private, wanted, limit)
+        if "bullet" in wanted.kinds:
+            yield self._playbook(store)
+
+    def _pool(self, store: Store, wanted: Filter, limit: int | None) -> Pool:
+        near = self._meaning.of_newest(store, wanted) if self._meaning else {}
+        nearest = sorted(near, key=lambda key: (near[key], key), reverse=True)[:_BY_MEANING]
+        size = limit and max(_POOL, 2 * limit)
+        pool = gather(store, wanted, self._query, self._terms, size, nearest)
+        if self._meaning:
+            older = [d.key for d in (*pool.documents, *pool.surroundings) if d.key not in near]
+            pool.similarity = near | self._meaning.of_keys(store, older)
+        return pool
+
+    def _playbook(self, store: Store) -> Pool:
+        """A playbook is small and always changing, so it is read whole, and not indexed."""
+        pool = Pool(spread=dict.fromkeys(self._terms, 0))
+        bullets = [bullet for reader in shelves_of(store) for bullet in reader.bullets()]
+        for bullet in sorted(bullets, key=lambda bullet: (-bullet.score, bullet.id)):
+            time, its = microseconds(bullet.at), terms(bullet.text)
+            pool.size, pool.terms = pool.size + 1, pool.terms + len(its)
+            shared = pool.spread.keys() & its
+            for term in shared:
+                pool.spread[term] += 1
+            if self._wanted.period.holds(time) and (shared or self._query in bullet.text):
+                key = (time << KEY_SHIFT) + pool.size
+                pool.documents.append(
+                    Document(key, bullet.id, "bullet", bullet.text, " ".join(its))
+                )
+                self._bullets[bullet.id] = Hit(
+                    id=bullet.id,
+                    kind="bullet",
+                    text=bullet.text,
+                    at=bullet.at,
+                    remarks=list(
+                        filter(None, [bullet.standing, "" if bullet.trusted else UNSIGNED])
+                    ),
+                    details={"scope": bullet.scope, "section": bullet.section},
+                )
+        if self._meaning:
+            cosines = self._meaning.of_texts([document.text for document in pool.documents])
+            pool.similarity = {d.key: c for d, c in zip(pool.documents, cosines, strict=True)}
+        return pool
+
+
+def _meaning(config: Config, query: str, mode: str) -> tuple["Meaning | None", str | None]:
+    """The model's view of the query, or why there is none. Asking for `hybrid` downloads it."""
+    if mode == "keyword":
+        return None, None
+    try:
+        embedder = require_embedder(config, download=mode == "hybrid")
+    except ModelUnavailableError as error:
+        return None, f"{error.message}. {error.hint}"
+    from git_chimera.recall.search.vectors import Meaning
+
+    return Meaning(embedder, query), None

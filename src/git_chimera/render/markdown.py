@@ -1,0 +1,30 @@
+"""Markdown in which recorded text stays text."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from git_chimera.util.text import code_fence, one_line, printable
+
+
+def escaped(text: object) -> str:
+    """No emphasis, link, image, HTML, mention or table cell can come of it."""
+    line = re.sub(r"[\\`*_{}\[\]()#+!|~$]", lambda found: "\\" + found[0], one_line(str(text)))
+    line = line.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    # Hosts turn these into links and notifications even when they are escaped.
+    return re.sub(r"(@|:(?=//)|(?<=www)\.)", r"\1&#8203;", line)
+
+
+def code(text: str) -> str:
+    """A code span for a table cell; plain escaped text where a span could be broken out of."""
+    line = one_line(text)
+    return escaped(line) if not line or re.search(r"[`|<>\\\[]", line) else f"`{line}`"
+
+
+def fenced(text: str) -> list[str]:
+    fence = code_fence(text)
+    return [f"{fence}text", *printable(text).rstrip("\n").split("\n"), fence]
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    """Cells must be escaped already."""
+    return [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]

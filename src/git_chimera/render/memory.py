@@ -1,0 +1,56 @@
+"""Memories as text."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from git_chimera.util.text import age, join_first, one_line, short_id
+
+if TYPE_CHECKING:
+    from git_chimera.memory.entries import Entry
+    from git_chimera.memory.records import Remembered
+    from git_chimera.memory.turns.export import TurnEntry
+
+
+def headline(entry: "Entry[Remembered]", width: int | None = 100) -> str:
+    remarks = "".join(f" ({remark})" for remark in entry.remarks())
+    record = entry.record
+    text = one_line(record.headline, width)
+    return f"{short_id(entry.id)}  {entry.freshness:7}  {age(record.at):10}  {text}{remarks}"
+
+
+def citation_lines(entry: "Entry[Remembered]") -> list[str]:
+    return [f"    {one.freshness:7} {one_line(str(one))}" for one in entry.citations]
+
+
+def entry_lines(entry: "Entry[Remembered]") -> list[str]:
+    cited = {citation.path for citation in entry.record.citations}
+    details = entry.record.details() | {
+        "Files": ", ".join(path for path in entry.record.files if path not in cited),
+        "Linked": join_first([short_id(oid) for oid in entry.record.related]),
+        "Evidence": join_first([short_id(oid) for oid in entry.evidence]),
+        "Branch": "" if entry.record.branch == "main" else entry.record.branch,
+    }
+    return [headline(entry, None), *_labelled(details), *citation_lines(entry)]
+
+
+def in_full(entries: Sequence["Entry[Remembered]"]) -> list[str]:
+    return [line for entry in entries for line in entry_lines(entry)]
+
+
+def conversation_name(session_id: str) -> str:
+    """A random id is cut as any id is, since `--session` takes a prefix. A name stays whole."""
+    is_random = re.fullmatch(r"[0-9a-f]{32,64}|[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f-]{21}", session_id)
+    return short_id(session_id) if is_random else one_line(session_id)
+
+
+def turn_lines(entry: "TurnEntry") -> list[str]:
+    turn = entry.turn
+    place = f"turn {turn.number} of {conversation_name(turn.session_id)}"
+    said = _labelled({"User": turn.user, "Assistant": turn.assistant})
+    return [f"{short_id(entry.id)}  {place}, {age(turn.at)}", *said]
+
+
+def _labelled(texts: dict[str, str]) -> list[str]:
+    """Further lines are indented deeper, so that none can pass for a label."""
+    return [f"    {name}: {text}".replace("\n", "\n      ") for name, text in texts.items() if text]

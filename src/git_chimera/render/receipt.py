@@ -1,0 +1,92 @@
+"""A session's receipt as text and as Markdown. What speaks against it comes first."""
+
+from git_chimera.ledger.claims import ClaimEntry
+from git_chimera.ledger.receipt import Receipt
+from git_chimera.ledger.verdict import why_inexact
+from git_chimera.render import markdown
+from git_chimera.render.tables import fields, table
+from git_chimera.render.wording import clock_time, listed, signed_by
+from git_chimera.util.text import command_line, count, join_first, one_line, short_id
+
+
+def receipt_text(receipt: Receipt) -> str:
+    lines = [f"DISAGREEMENT: {text}" for text in receipt.disagreements]
+    lines += [""] if lines else []
+    lines += fields(_facts(receipt))
+    lines += ["", "Commands, oldest first:" if receipt.claims else "No command was recorded."]
+    rows = (
+        (oid, outcome, f"exit {status}", f"tree {tree}", command, remark)
+        for oid, outcome, command, status, tree, remark in map(_row, receipt.claims)
+    )
+    lines += table(rows, indent=2)
+    lines += ["", "At the end:"] if receipt.last_runs else []
+    lines += [f"  {command}: {standing}" for command, standing in _standings(receipt)]
+    return "\n".join(lines)
+
+
+def receipt_markdown(receipt: Receipt) -> str:
+    escaped, code = markdown.escaped, markdown.code
+    lines = [f"> **Disagreement:** {escaped(text)}\n" for text in receipt.disagreements]
+    lines += ["## Session receipt", ""]
+    lines += markdown.table(
+        ["Field", "Value"], ([k, escaped(v)] for k, v in _facts(receipt).items())
+    )
+    if receipt.claims:
+        rows = (
+            [code(oid), outcome, code(command), status, code(tree), escaped(remark)]
+            for oid, outcome, command, status, tree, remark in map(_row, receipt.claims)
+        )
+        lines += ["", "### Commands", ""]
+        lines += markdown.table(["Claim", "Outcome", "Command", "Exit", "Tree", "Remark"], rows)
+        lines += ["", "### At the end", ""]
+        lines += [
+            f"- {code(command)}: {escaped(standing)}" for command, standing in _standings(receipt)
+        ]
+    return "\n".join(lines)
+
+
+def _facts(receipt: Receipt) -> dict[str, str]:
+    start, end, final = receipt.session.start, receipt.session.end, receipt.final
+    began, changed, integrity = start.git, receipt.files_changed, receipt.integrity
+    commits = [short_id(state.head) if state and state.head else "none" for state in (began, final)]
+    source = "" if end is None else " (as stated)" if end.stated else " (from the last runs)"
+    checked = count(integrity["records"], "record") + (
+        "" if integrity["complete"] else ", the newest only"
+    )
+    until = clock_time(end.at) if end else "now"
+    return {
+        "Session": short_id(receipt.session.id),
+        "Task": start.task_label,
+        "Outcome": receipt.outcome.upper() + source,
+        "Agent": listed(start.agent_id, start.model_version, start.harness_id),
+        "Time": f"{clock_time(start.at)} to {until}",
+        "Commits": " to ".join(commits)
+        + (", with uncommitted changes" if final and final.dirty else ""),
+        "Changed": "not known" if changed is None else join_first(changed, 8) or "nothing",
+        "Integrity": f"{integrity['status']} ({checked}, {integrity['signed']:,} signed)",
+    }
+
+
+def _row(entry: ClaimEntry) -> tuple[str, str, str, str, str, str]:
+    claim = entry.claim
+    observed = claim.capture == "wrap"
+    remarks = [
+        claim.reason,
+        why_inexact(claim) if observed else f"captured by {claim.capture}",
+        signed_by(entry.signer),
+    ]
+    status = "?" if claim.exit_code is None else str(claim.exit_code)
+    remark = one_line(listed(*remarks, between="; "))
+    tree = one_line(short_id(claim.git.tree or "unknown"))
+    return short_id(entry.id), claim.outcome, command_line(claim.argv, 80), status, tree, remark
+
+
+def _standings(receipt: Receipt) -> list[tuple[str, str]]:
+    def standing(entry: ClaimEntry) -> str:
+        known = receipt.final and receipt.final.tree and entry.claim.git.tree
+        return "passed on the final tree" if known else "passed; on which bytes is not known"
+
+    return [
+        (command_line(r.entry.claim.argv, 80), r.doubt or standing(r.entry))
+        for r in receipt.last_runs
+    ]

@@ -1,1 +1,0 @@
-"""Documents for people and for other programs."""

@@ -1,1 +1,0 @@
-"""The optional embedding model, which the extra `semantic` brings."""

@@ -1,0 +1,1 @@
+"""The SQLite cache of a store's logs. Deleting it changes only speed."""

@@ -1,0 +1,304 @@
+"""The SQLite cache of a store's logs. Deleting it changes only speed.
+
+The base tables mirror the logs. A feature adds tables of its own with a `View`, which is fed each
+record once. Both catch up when a query needs them, from the tips that they last read.
+"""
+
+import json
+import sqlite3
+import threading
+import time
+import weakref
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from git_chimera.errors import SystemFailureError
+from git_chimera.store.cache.ingest import (
+    BASE_SCHEMA,
+    BacklogError,
+    Ingest,
+    RewoundError,
+    is_any_back,
+)
+from git_chimera.store.layout import log_kind
+from git_chimera.store.record import InvalidRecordError, Json
+from git_chimera.system.locks import FileLock, LockTimeoutError
+
+if TYPE_CHECKING:
+    from git_chimera.store.log import Store
+
+T = TypeVar("T")
+
+_FILE = "records-4.sqlite"  # raise the number when `BASE_SCHEMA` changes
+_LOCK_SECONDS = 600.0
+_WAITING = "Seconds spent waiting for another process to update the cache"
+_PRAGMAS = "PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF; PRAGMA cache_size = -48000;"
+_DAMAGE = (sqlite3.DatabaseError, RewoundError, json.JSONDecodeError, UnicodeDecodeError)
+
+
+class Row(NamedTuple):
+    """A record on its way into a view. `fields` has passed only the checks common to all types."""
+
+    seq: int  # its key in `records`; a record comes after those that it descends from
+    id: str
+    type: str
+    fields: Json
+
+
+class View(NamedTuple):
+    """Tables derived from records.
+
+    They are called `name` or `name_*`, so no view's name may start another's. Raise `version`
+    when `schema` or `add` changes, and they are rebuilt. `add` may raise `InvalidRecordError`,
+    before it writes, to pass a record over. Its result must not depend on the order of records
+    that do not descend from each other.
+    """
+
+    name: str
+    version: int
+    logs: tuple[str, ...]  # kinds of log: "ledger", "memory", ...
+    schema: Sequence[str]
+    add: Callable[[sqlite3.Connection, Row], None]
+    where: str = "1"  # an SQL condition on `records`, which spares parsing those of no interest
+
+
+class Cache:
+    def __init__(self, store: "Store") -> None:
+        #: The `max_backlog` of a query that states none, and the seconds that such a query waits.
+        self.max_backlog: int | None = None
+        self.wait = 0.02
+        self._store = store
+        self._path = store.folder / "cache" / _FILE
+        self._lock = FileLock(store.folder / "cache.lock")
+        self._threads = threading.RLock()
+        self._open: sqlite3.Connection | None = None
+        self._copy: sqlite3.Connection | None = None
+
+    def query(
+        self,
+        ask: Callable[[sqlite3.Connection], T],
+        *views: View,
+        logs: Collection[str] = (),
+        max_backlog: int | None = None,
+    ) -> T:
+        """Bring `views`, and the base tables for those kinds of `logs`, up to date; run `ask`.
+
+        `ask` runs under the cache's lock, and again if the cache proves damaged: it must return
+        finished values, and must not append. It may query again. With `max_backlog`, raise
+        `BacklogError` or `LockTimeoutError` rather than read more objects than that, or wait.
+        """
+        kinds = {*logs, *(kind for view in views for kind in view.logs)}
+        max_backlog = self.max_backlog if max_backlog is None else max_backlog
+        with self._threads:
+            if self._open is not None:
+                with _all_or_nothing(self._open):  # the outer `ask` may bear with a failure
+                    self._catch_up(self._open, kinds, views, max_backlog, lambda db: None)
+                return ask(self._open)
+            with ExitStack() as stack:
+                for connect in self._connection_attempts(stack, max_backlog):
+                    try:
+                        with connect() as db, db:
+                            self._open = db
+                            _next_transaction(db)
+                            self._catch_up(db, kinds, views, max_backlog, _next_transaction)
+                            return ask(db)
+                    except _DAMAGE as error:
+                        failure = error
+                    finally:
+                        self._open = None
+            raise SystemFailureError(
+                "CACHE_FAILED",
+                f"the cache cannot be built: {failure}",
+                "Check that there is disk space, and that Python's SQLite has FTS5.",
+            ) from failure
+
+    def discard(self) -> None:
+        """Delete the cache, with whatever it held of records that are gone."""
+        with self._threads, self._lock.held(_LOCK_SECONDS):
+            self._copy = None
+            self._delete_files()
+
+    def _connection_attempts(
+        self, stack: ExitStack, max_backlog: int | None
+    ) -> Iterator[Callable[[], AbstractContextManager[sqlite3.Connection]]]:
+        """Ways to get a database, cheapest first. Each is tried if the one before it fails."""
+        # Spooled commits may yet be refused, so they never enter the lasting cache.
+        is_spooling = bool(self._store.spooled())
+        try:
+            self._take_lock(stack, max_backlog)
+            self._path.parent.mkdir(exist_ok=True)
+            is_writable = True
+        except OSError:
+            is_writable = False
+        if is_writable and not is_spooling:
+            if self._path.exists():
+                yield self._on_disk
+            with suppress(OSError):
+                self._delete_files()
+                yield self._on_disk
+        else:
+            if not is_spooling and self._copy is None:
+                yield lambda: closing(self._read_only())
+            yield self._temporary
+        self._copy = None
+        yield lambda: self._temporary(copied=False)
+
+    def _take_lock(self, stack: ExitStack, max_backlog: int | None) -> None:
+        if max_backlog is not None:
+            stack.enter_context(self._lock.held(self.wait))
+            return
+        began = time.monotonic()
+        while True:
+            try:
+                stack.enter_context(self._lock.held(0.5))
+            except LockTimeoutError:
+                if (waited := time.monotonic() - began) > _LOCK_SECONDS:
+                    raise
+                self._store.reporter.progress(_WAITING, round(waited))
+            else:
+                self._store.reporter.progress(_WAITING, 0, 0)
+                return
+
+    @contextmanager
+    def _on_disk(self) -> Iterator[sqlite3.Connection]:
+        with closing(sqlite3.connect(self._path)) as db:
+            yield _prepared(db)
+
+    def _read_only(self) -> sqlite3.Connection:
+        return sqlite3.connect(f"{self._path.as_uri()}?mode=ro", uri=True)
+
+    @contextmanager
+    def _temporary(self, *, copied: bool = True) -> Iterator[sqlite3.Connection]:
+        """A database that ends with this object. Copying a large one is too slow to do twice."""
+        if self._copy is None:
+            self._copy = sqlite3.connect("", check_same_thread=False)
+            weakref.finalize(self, self._copy.close)
+            if copied:
+                with suppress(sqlite3.DatabaseError), closing(self._read_only()) as lasting:
+                    lasting.backup(self._copy)
+        yield _prepared(self._copy)
+
+    def _delete_files(self) -> None:
+        for path in self._path.parent.glob("records-*"):  # those of other versions too
+            path.unlink()
+
+    def _catch_up(
+        self,
+        db: sqlite3.Connection,
+        kinds: set[str],
+        views: Sequence[View],
+        max_backlog: int | None,
+        save: Callable[[sqlite3.Connection], None],
+    ) -> None:
+        """`save` follows each finished step, so that an interrupted rebuild keeps those."""
+        known = self._store.known_tips  # read before the refs, which may move on meanwhile
+        noted = [
+            (log, tip) for log in known.logs() if log_kind(log) in kinds for tip in known.of(log)
+        ]
+        tips = {log: t for log, t in self._store.visible_tips().items() if log_kind(log) in kinds}
+        rows = db.execute("SELECT log, tips FROM logs")
+        read = {log: its.split() for log, its in rows if log_kind(log) in kinds}
+        if read.keys() - tips.keys():
+            raise RewoundError
+        if tips != read:
+            with self._store.reader() as reader:
+                ingest = Ingest(db, reader, self._store.reporter, max_backlog)
+                for log in tips:
+                    if tips[log] != read.get(log):
+                        ingest.catch_up(log, read.get(log, []), tips[log])
+            save(db)
+        for log, tip in noted:
+            query = "SELECT 1 FROM commits WHERE log = ? AND id = ?"
+            if not db.execute(query, (log, tip)).fetchone():
+                self._store.reporter.warn(
+                    f"{log} has lost history; run `git chimera verify --repair`"
+                )
+        for view in views:
+            self._feed(db, view, max_backlog)
+            save(db)
+        faults = db.execute("SELECT log, object, problem, kind FROM faults").fetchall()
+        if faults := [fault for fault in faults if log_kind(fault[0]) in kinds]:
+            self._report(faults)
+
+    def _report(self, faults: Sequence[tuple[str, str, str, str | None]]) -> None:
+        lost = {oid: kind for _, oid, _, kind in faults if kind}
+        with self._store.reader() as reader:
+            if is_any_back(reader, lost):
+                raise RewoundError
+        known = self._store.quarantined()
+        if not (faults := [fault for fault in faults if fault[1] not in known]):
+            return
+        log, oid, problem, _ = faults[0]
+        more = f" (and {len(faults) - 1:,} more)" if len(faults) > 1 else ""
+        way_out = "Run `git chimera verify --repair`" if lost else "See `git chimera verify`"
+        self._store.reporter.warn(f"passed over {oid[:10]} in {log}{more}: {problem}. {way_out}.")
+
+    def _feed(self, db: sqlite3.Connection, view: View, max_backlog: int | None) -> None:
+        state = db.execute("SELECT version, seq FROM views WHERE name = ?", (view.name,)).fetchone()
+        is_current = state is not None and state[0] == view.version
+        first = state[1] if is_current else 0
+        (last,) = db.execute("SELECT coalesce(max(seq), 0) FROM records").fetchone()
+        if is_current and first == last:
+            return
+        unfed = (
+            "FROM records NOT INDEXED WHERE seq > ? AND readable"
+            f" AND kind IN ({','.join('?' * len(view.logs))})"
+        )
+        if max_backlog is not None and last - first > max_backlog:
+            beyond = f"SELECT 1 {unfed} LIMIT 1 OFFSET {max_backlog}"
+            if db.execute(beyond, (first, *view.logs)).fetchone():
+                raise BacklogError
+        db.execute("REPLACE INTO views VALUES (?, ?, ?)", (view.name, view.version, last))
+        if not is_current:
+            _create(db, view)
+        query = f"SELECT seq, id, type, body, kind {unfed} AND ({view.where}) ORDER BY seq"
+        reporter, label = self._store.reporter, f"Indexing {view.name}"
+        for seq, oid, record_type, body, kind in db.execute(query, (first, *view.logs)):
+            reporter.progress(label, seq - first - 1, last - first)
+            try:
+                view.add(db, Row(seq, oid, record_type, json.loads(body.decode())))
+            except InvalidRecordError as error:
+                fault = (kind, oid, ascii(str(error))[1:-1])
+                db.execute("INSERT OR IGNORE INTO faults VALUES (?, ?, ?, NULL)", fault)
+        reporter.progress(label, last - first, last - first)
+
+
+def _next_transaction(db: sqlite3.Connection) -> None:
+    """Outside a transaction, every statement would lock and check the file again."""
+    db.commit()
+    db.execute("BEGIN")
+
+
+@contextmanager
+def _all_or_nothing(db: sqlite3.Connection) -> Iterator[None]:
+    db.execute("SAVEPOINT step")
+    try:
+        yield
+    except BaseException:
+        if db.in_transaction:  # SQLite ends it by itself on some errors
+            db.execute("ROLLBACK TO step")
+        raise
+    finally:
+        if db.in_transaction:
+            db.execute("RELEASE step")
+
+
+def _prepared(db: sqlite3.Connection) -> sqlite3.Connection:
+    db.executescript(_PRAGMAS)
+    if db.execute("PRAGMA user_version").fetchone() == (0,):
+        db.executescript(f"BEGIN; {BASE_SCHEMA} PRAGMA user_version = 1; COMMIT;")
+    return db
+
+
+def _create(db: sqlite3.Connection, view: View) -> None:
+    # Virtual tables go first, and take their shadow tables with them.
+    tables = db.execute(
+        "SELECT name FROM sqlite_master WHERE type = 'table' AND (name = ? OR name GLOB ?)"
+        " ORDER BY rootpage",
+        (view.name, f"{view.name}_*"),
+    ).fetchall()
+    for (table,) in tables:
+        db.execute(f'DROP TABLE IF EXISTS "{table}"')
+    for statement in view.schema:
+        db.execute(statement)

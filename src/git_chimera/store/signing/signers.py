@@ -1,0 +1,139 @@
+"""OpenSSH's allowed_signers file: which keys a team trusts, for what, and when."""
+
+import re
+from base64 import b64decode
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from git_chimera.errors import BadInputError
+from git_chimera.store.signing.sshsig import GIT_NAMESPACE, fingerprint, unpack
+from git_chimera.util.text import one_line
+
+MAX_SIGNERS_BYTES = 1 << 20
+_WORD = r'(?:[^\s"]|"[^"]*+")++'
+_KEY_TYPE = r"(?:ssh|ecdsa|sk)-[\w@.-]+"
+_TIME_FORMATS = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+
+
+@dataclass(frozen=True)
+class AllowedSigner:
+    principals: str
+    key: bytes
+    namespaces: str | None = None
+    valid_after: datetime | None = None
+    valid_before: datetime | None = None
+
+    def allows(self, namespace: str, when: datetime) -> bool:
+        if (self.valid_after and when < self.valid_after) or (
+            self.valid_before and when > self.valid_before
+        ):
+            return False
+        return self.namespaces is None or _matches(namespace, self.namespaces.split(","))
+
+
+@dataclass(frozen=True)
+class Signer:
+    """Who signed something. `principal` is set only if a signers file allows the key now."""
+
+    fingerprint: str
+    principal: str | None = None
+
+    def __str__(self) -> str:
+        return self.principal or self.fingerprint
+
+
+@dataclass(frozen=True)
+class Signers:
+    entries: tuple[AllowedSigner, ...] = ()
+
+    def identify(self, keys: Iterable[bytes], when: datetime | None = None) -> Signer | None:
+        """The best name for one of `keys`: an allowed one if there is any.
+
+        Validity is judged at `when` (default: now), never at a date that the signer chose.
+        """
+        keys, when = list(keys), when or datetime.now(UTC)
+        for entry in self.entries:
+            if entry.key in keys and entry.allows(GIT_NAMESPACE, when):
+                return Signer(fingerprint(entry.key), entry.principals)
+        return Signer(fingerprint(keys[0])) if keys else None
+
+
+@lru_cache(maxsize=4)
+def parse_signers(data: bytes, name: str) -> Signers:
+    """Read a whole file. `name` is how errors call it."""
+    from git_chimera.util.read import decode_user_file
+
+    if len(data) > MAX_SIGNERS_BYTES:
+        message = f"{name}: the file is larger than {MAX_SIGNERS_BYTES:,} bytes"
+        raise BadInputError("BAD_SIGNERS", message, "Keep only the keys of those who sign here.")
+    number = 0
+    try:
+        entries = []
+        for number, line in enumerate(decode_user_file(data).split("\n"), 1):  # noqa: B007
+            if line.strip() and not line.lstrip().startswith("#"):
+                entries.append(_parse_line(line))
+    except ValueError as error:
+        raise BadInputError(
+            "BAD_SIGNERS",
+            f"{name}{f', line {number}' if number else ''}: {one_line(str(error), 200)}",
+            "A line reads `name@example.org [options] ssh-ed25519 AAAA...`; "
+            "`git chimera key show` prints yours.",
+        ) from None
+    return Signers(tuple(entries))
+
+
+def _parse_line(line: str) -> AllowedSigner:
+    found = re.match(rf"\s*({_WORD})\s+(?:({_WORD})\s+)??({_KEY_TYPE})\s+(\S+)", line)
+    if not found:
+        raise ValueError("expected a principal, then options if any, a key type and a key")
+    principals, options, key_type, encoded = found.groups()
+    try:
+        key = b64decode(encoded, validate=True)
+        inner_type, point, rest = unpack(key, 2)
+    except ValueError:
+        raise ValueError("the key is damaged or cut short") from None
+    if inner_type != key_type.encode() or (
+        key_type == "ssh-ed25519" and (len(point) != 32 or rest)
+    ):
+        raise ValueError(f"the key is not of the type {key_type}")
+    values = _parse_options(options or "")
+    after, before = (_parse_time(values.get(name)) for name in ("valid-after", "valid-before"))
+    if after and before and before <= after:
+        raise ValueError("valid-before is not later than valid-after")
+    return AllowedSigner(principals.strip('"'), key, values.get("namespaces"), after, before)
+
+
+def _parse_options(options: str) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for option in re.findall(r'(?:[^,"]|"[^"]*")+', options):
+        name, _, value = option.partition("=")
+        name = name.lower()
+        if name not in ("namespaces", "valid-after", "valid-before"):
+            raise ValueError(f"the option {name!r} is not supported")
+        if name in values or not re.fullmatch(r'"[^"]*"', value):
+            raise ValueError(f'give {name} once, with its value in quotes: {name}="..."')
+        values[name] = value[1:-1]
+    return values
+
+
+def _parse_time(text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    digits = text.upper().removesuffix("UTC").removesuffix("Z")
+    try:
+        moment = datetime.strptime(digits, _TIME_FORMATS[len(digits)])
+        return moment.astimezone() if digits == text else moment.replace(tzinfo=UTC)
+    except (KeyError, ValueError, OverflowError):
+        raise ValueError(f"{text!r} is not a time of the form YYYYMMDD[HHMM[SS]][Z]") from None
+
+
+def _matches(name: str, patterns: list[str]) -> bool:
+    def fits(pattern: str) -> bool:
+        return fnmatchcase(name, pattern.replace("[", "[[]"))  # OpenSSH knows only * and ?
+
+    if any(fits(pattern[1:]) for pattern in patterns if pattern.startswith("!")):
+        return False
+    return any(fits(pattern) for pattern in patterns)

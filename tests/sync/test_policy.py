@@ -1,0 +1,78 @@
+import pytest
+
+from git_chimera.errors import BadInputError
+from git_chimera.ledger.policy.parser import parse_policy
+
+GOOD = """\
+[checks.test]
+run = "pytest -q -k 'a or b|c'"
+ignore = ["./docs/", "*.md"]
+[gate]
+allow_flaky = false
+"""
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        GOOD.encode(),
+        GOOD.encode("utf-16"),
+        GOOD.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+        GOOD.replace("run", "Run").replace("[gate]", "[Gate]").replace("allow_", "allow-").encode(),
+    ],
+)
+def test_ordinary_variations(data):
+    policy = parse_policy(data, "policy")
+    check = policy.checks["test"]
+    assert (check.argv, check.ignore) == (("pytest", "-q", "-k", "a or b|c"), ("docs", "*.md"))
+    assert (policy.require, policy.allow_flaky) == (("test",), False)
+
+
+@pytest.mark.parametrize(
+    ("text", "key", "way_out"),
+    [
+        ('run = "make && make test"', "checks.a.run", "sh"),
+        ('run = "pytest|tail"', "checks.a.run", "sh"),
+        ('run = "pytest $ARGS"', "checks.a.run", "sh"),
+        ('run = ["a", "&&", "b"]', "checks.a.run", "sh"),
+        ('run = "CI=1 pytest"', "checks.a.run", "env"),
+        ('run = ["pytest -q"]', "checks.a.run", "one item a word"),
+        ("cwd = 'x'", "checks.a.run", "run ="),
+        ('run = "x"\nignored = []', "checks.a.ignored", "Did you mean ignore?"),
+        ('run = "x"\ncwd = "../up"', "checks.a.cwd", "top of the repository"),
+        ('run = "x"\ntimeout = "10m"', "checks.a.timeout", "600"),
+        ('run = "x"\npaths = []', "checks.a.paths", "remove it"),
+        ('run = "x"\n[gate]\nrequire = ["b"]', "gate.require", "Known here: a"),
+        ('run = "x"\n[gate]\nsigned = "yes"', "gate.signed", "true"),
+        ('run = "x"\n[verify]\nquarantine = ["abc"]', "verify.quarantine", "full ids"),
+        ("run = ", "line 2", "Mend"),
+    ],
+)
+def test_mistakes_name_the_key_and_the_way_out(text, key, way_out):
+    with pytest.raises(BadInputError) as caught:
+        parse_policy(f"[checks.a]\n{text}\n".encode(), "policy")
+    assert key in caught.value.message
+    assert way_out in caught.value.hint
+
+
+@pytest.mark.parametrize(
+    ("files", "commands"),
+    [
+        (
+            {"pyproject.toml": "[tool.pytest.ini_options]\n[tool.ruff]", "uv.lock": ""},
+            ["uv run pytest -q", "uv run ruff check ."],
+        ),
+        (
+            {"package.json": '\ufeff{"scripts": {"test": "jest", "lint": "x"}}'},
+            ["npm test", "npm run lint"],
+        ),
+        ({"Cargo.toml": "", "go.mod": ""}, ["cargo test", "go test ./...", "go vet ./..."]),
+        ({"Cargo.toml": "", "Makefile": "test:\n\tx\nlint: deps\n"}, ["cargo test", "make lint"]),
+    ],
+)
+def test_init_proposes_checks_and_never_overwrites(repo, files, commands):
+    for name, content in files.items():
+        repo.write(name, content)
+    repo.open().propose_policy(write=True)
+    assert [" ".join(result.check.argv) for result in repo.open().status().checks] == commands
+    repo.chimera("policy", "init", code=1)

@@ -3,13 +3,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test lint bench wheel
+.PHONY: demo test test-extended lint bench wheel
 
 demo: $(READY)
 	PATH="$(abspath $(BIN)):$$PATH" sh fixtures/demo/play.sh
 
 test: $(READY)
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto -m "not extended and not live"
+
+test-extended: $(READY)
+	$(BIN)/python -m pytest -q -n auto -m extended
 
 lint: $(READY)
 	$(BIN)/ruff check .

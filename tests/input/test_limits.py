@@ -67,7 +67,7 @@ CONSTANTS = {
     "Code for `repl`": "repl.api.MAX_CODE_CHARACTERS",
     "A file for the REPL's `get_file`": "repl.helpers.MAX_FILE_BYTES",
     "An agent's settings file": "agents.install.settings_file._MOST_BYTES",
-    "A hook's event": "agents.install.settings_file._MOST_BYTES",
+    "A hook's event": "agents.hooks.entry._MOST_BYTES",
     "A shell line in a hook's event": "agents.hooks.exit_codes._LONGEST_LINE",
     "A prompt or a reply that a hook logs": "agents.hooks.handler._MOST_CHARACTERS",
     "An MCP message, with all its arguments": "mcp.server.MAX_MESSAGE_BYTES",

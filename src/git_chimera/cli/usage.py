@@ -1,7 +1,7 @@
 """How every group of commands lists itself, and what wrong usage is told."""
 
 import inspect
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from typing import Any
 
 import click
@@ -19,11 +19,22 @@ class UnknownCommandError(click.UsageError):
 class Group(click.Group):
     """Lists its commands in the order that they were added, each with its whole summary."""
 
+    aliases: Set[str] = frozenset()
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
+    def add_alias(self, alias: str, name: str) -> None:
+        """Let the command `name` also run as `alias`, which the help does not list."""
+        self.commands[alias] = self.commands[name]
+        self.aliases = {*self.aliases, alias}
+
+    def visible_names(self, ctx: click.Context) -> list[str]:
+        return [name for name in self.list_commands(ctx) if name not in self.aliases]
+
     def members(self, ctx: click.Context) -> list[tuple[str, click.Command]]:
-        return [(name, self.find(ctx, name)) for name in self.list_commands(ctx)]
+        """Return the commands that the help lists, with their names."""
+        return [(name, self.find(ctx, name)) for name in self.visible_names(ctx)]
 
     def find(self, ctx: click.Context, name: str) -> click.Command:
         if command := self.get_command(ctx, name):
@@ -40,7 +51,7 @@ class Group(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not args and not ctx.resilient_parsing:
-            ctx.fail(f"Missing command: one of {', '.join(self.list_commands(ctx))}.")
+            ctx.fail(f"Missing command: one of {', '.join(self.visible_names(ctx))}.")
         return super().parse_args(ctx, args)
 
     def resolve_command(

@@ -1,0 +1,1 @@
+"""The review of a change: whether to trust it, and where to look."""

@@ -1,0 +1,69 @@
+"""What a review reports: findings, and the things that it could not check."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+Level = Literal["note", "look", "block"]
+
+#: The levels, from the mildest to the worst.
+LEVELS: tuple[Level, ...] = ("note", "look", "block")
+
+
+class Kind(StrEnum):
+    """The kinds of finding. Among findings of one level, a review lists them in this order."""
+
+    CHECK_NOT_CURRENT = "CHECK_NOT_CURRENT"
+    TEST_EDITED_TO_PASS = "TEST_EDITED_TO_PASS"
+    TEST_SKIPPED = "TEST_SKIPPED"
+    CODE_FITS_TEST = "CODE_FITS_TEST"
+    TEST_WEAKENED = "TEST_WEAKENED"
+    TEST_GONE = "TEST_GONE"
+    RUNNER_CHANGED = "RUNNER_CHANGED"
+    OLD_TEST_FAILS = "OLD_TEST_FAILS"
+    PREDICTION_FAILED = "PREDICTION_FAILED"
+    OUT_OF_SCOPE = "OUT_OF_SCOPE"
+    LINES_NOT_RUN = "LINES_NOT_RUN"
+    DECISION_TOUCHED = "DECISION_TOUCHED"
+    NO_TEST_FAILED_BEFORE = "NO_TEST_FAILED_BEFORE"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One thing in a change that a reviewer should know."""
+
+    kind: Kind
+    level: Level
+    #: A plain clause without the path, such as "test_due now expects 300, not 30".
+    message: str
+    path: str | None = None
+    #: The line in the new file. For something that is gone, the line where it would now be.
+    line: int | None = None
+    end_line: int | None = None
+    #: The test's name in its file, with its classes or suites, such as "TestTax::test_due".
+    test: str | None = None
+    #: The function or class of source code that the finding is about.
+    symbol: str | None = None
+    #: Lines that show it, such as "- assert due == 30" and "+ assert due == 300".
+    evidence: tuple[str, ...] = ()
+    #: What the finding is about, in full, where the message and the evidence only give a part of
+    #: it or also give something that may change, such as a line number or the id of a run.
+    content: str | None = None
+
+    @property
+    def id(self) -> str:
+        """Return a digest of what was found. It stays the same when the code only moves down."""
+        about = self.content if self.content is not None else [self.message, self.evidence]
+        text = json.dumps([self.kind, self.path, self.test, self.symbol, about])
+        return hashlib.sha256(text.encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class NotChecked:
+    """Something that the review could not check, why not, and how to have it checked."""
+
+    what: str
+    why: str
+    how: str | None = None

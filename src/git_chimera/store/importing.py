@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from git_chimera.errors import BadInputError
 from git_chimera.store.cache import lookup
-from git_chimera.store.layout import log_kind
+from git_chimera.store.layout import MAX_TREE_ENTRIES, log_kind
 from git_chimera.store.log import Store
 from git_chimera.store.record import encode_record
 from git_chimera.store.schema import Origin, Record, to_fields
 
-_RECORDS_AT_ONCE = 20_000
+_RECORDS_AT_ONCE = MAX_TREE_ENTRIES
 _BYTES_AT_ONCE = 64 << 20
 
 
@@ -31,8 +31,7 @@ def append_once(
     def known(db: Connection) -> dict[Origin, str]:
         return {origin: oid for origin in origins if (oid := lookup.imported(db, origin))}
 
-    store.cache.query(lambda db: None, logs=[log_kind(log)])  # no writer waits for a cold cache
-    with store.exclusive():
+    with store.transaction(logs=[log_kind(log)]):
         ids = store.cache.query(known, logs=[log_kind(log)])
         fresh: dict[Origin, bytes] = {}
         for origin, record in zip(origins, records, strict=True):

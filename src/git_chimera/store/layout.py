@@ -27,6 +27,8 @@ from git_chimera.util.text import one_line
 LOG_PREFIX = "refs/chimera/"
 LEDGER = "ledger"
 
+#: How many records of a long series go into one commit. GitHub advises against wider trees.
+MAX_TREE_ENTRIES = 2_999
 MAX_BATCH = 200_000
 MAX_SOURCES = 100_000
 MAX_SOURCE_BYTES = 1 << 20

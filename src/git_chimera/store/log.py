@@ -15,6 +15,7 @@ from git_chimera.git.writer import Writer
 from git_chimera.reporter import Reporter
 from git_chimera.settings import data_home
 from git_chimera.store.layout import LOG_PREFIX, Append, build_append, is_log_name
+from git_chimera.store.paths import Paths
 from git_chimera.store.record import encode_record
 from git_chimera.store.spool import SPOOL_FOLDER, Spool, Spooled
 from git_chimera.store.state import WorktreeState
@@ -24,7 +25,7 @@ from git_chimera.util.files import explained, is_read_only
 
 if TYPE_CHECKING:
     from git_chimera.redact.engine import Redactor
-    from git_chimera.store.cache.database import Cache
+    from git_chimera.store.cache.database import Cache, View
     from git_chimera.store.schema import Record
     from git_chimera.store.signing.keys import SigningKey
 
@@ -47,12 +48,13 @@ class Store:
         self.repo = repo
         self.reporter = reporter or Reporter()
         self.folder = repo.common_dir / "chimera"
-        self.known_tips = KnownTips(repo, self.folder / "tips")
+        self.paths = Paths(self.folder)
+        self.known_tips = KnownTips(repo, self.paths.known_tips)
         self.spool = Spool(repo.worktree, repo.algorithm) if repo.worktree else None
         self.state = WorktreeState(repo.git_dir / "chimera" / "state", self.spool)
         #: The broken objects that the team has looked at, of which a read says no more.
         self.quarantined: Callable[[], Collection[str]] = frozenset
-        self._lock = FileLock(self.folder / "write.lock")
+        self._lock = FileLock(self.paths.lock("write"))
         self._project: Store | None = None  # for a repository of our own, whose settings apply
 
     @cached_property
@@ -64,11 +66,11 @@ class Store:
     @cached_property
     def private(self) -> "Store":
         """Logs that no push of this repository can send. Made on first use."""
-        return self._own_store(self.repo.bare(self.folder / "private.git"))
+        return self._own_store(self.repo.bare(self.paths.private_store))
 
     @property
     def has_private(self) -> bool:
-        return (self.folder / "private.git").is_dir()
+        return self.paths.private_store.is_dir()
 
     @cached_property
     def personal(self) -> "Store":
@@ -221,7 +223,7 @@ class Store:
 
     def count_unpacked(self, weight: int) -> None:
         """Add to the count of loose objects, which is a file's size; now and then, pack them."""
-        with suppress(OSError), open(self.folder / "unpacked", "ab", buffering=0) as counter:
+        with suppress(OSError), open(self.paths.unpacked_count, "ab", buffering=0) as counter:
             counter.write(b"." * weight)
             if counter.tell() >= _PACK_AFTER:
                 counter.truncate(0)
@@ -237,6 +239,17 @@ class Store:
                 stack.enter_context(self.writer())
             except OSError as failure:
                 stack.enter_context(self._spool_after(failure))
+            yield
+
+    @contextmanager
+    def transaction(self, *views: "View", logs: Collection[str] = ()) -> Iterator[None]:
+        """Keep other writers out, to read the cache, decide and append as one step.
+
+        `views` and those kinds of `logs` are brought up to date before the lock is taken, so
+        that no other writer waits while a cold cache is built.
+        """
+        self.cache.update(*views, logs=logs)
+        with self.exclusive():
             yield
 
     def sign_commit(self, commit: bytes) -> bytes | None:

@@ -55,7 +55,7 @@ def pack(store: Store, label: str = "project", wait: float = _LOCK_SECONDS) -> P
         _refuse_if_unsafe(repo)
         with suppress(LockTimeoutError), store.writer(0):
             packs.tidy()
-        done = KnownTips(repo, store.folder / "packed")
+        done = KnownTips(repo, store.paths.packed_tips)
         old, tips = done.of("all"), sorted(set(repo.refs(*_REFS).values()))
         new, edges = _reached(repo, tips, old)
         _adopt_fetched(repo, packs, new, [*edges, *old])
@@ -102,7 +102,7 @@ def delete_objects(store: Store, to_delete: Set[str]) -> None:
 
 
 def _lock(store: Store) -> FileLock:
-    return FileLock(store.folder / "pack.lock")
+    return FileLock(store.paths.lock("pack"))
 
 
 def _refuse_if_unsafe(repo: GitRepo) -> None:

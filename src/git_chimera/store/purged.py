@@ -36,7 +36,7 @@ class NameFile:
 
 def purged_origins(store: Store) -> NameFile:
     """Each name is the tool and the id of a record's `origin`."""
-    return NameFile(store.folder / "purged-imports")
+    return NameFile(store.paths.purged_imports)
 
 
 def note_purged(store: Store, records: Iterable[bytes]) -> None:

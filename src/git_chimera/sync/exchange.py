@@ -21,7 +21,7 @@ from git_chimera.verify.spec import log_specs
 
 def published_tips(store: Store) -> KnownTips:
     """Tips that have been outside this clone. What they reach can no longer be purged."""
-    return KnownTips(store.repo, store.folder / "published")
+    return KnownTips(store.repo, store.paths.published_tips)
 
 
 def is_shared(name: str) -> bool:

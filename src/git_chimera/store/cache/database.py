@@ -7,13 +7,11 @@ record once. Both catch up when a query needs them, from the tips that they last
 import json
 import sqlite3
 import threading
-import time
-import weakref
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from git_chimera.errors import SystemFailureError
+from git_chimera.store.cache.disposable import DisposableDatabase, Layout
 from git_chimera.store.cache.ingest import (
     BASE_SCHEMA,
     BacklogError,
@@ -23,18 +21,13 @@ from git_chimera.store.cache.ingest import (
 )
 from git_chimera.store.layout import log_kind
 from git_chimera.store.record import InvalidRecordError, Json
-from git_chimera.system.locks import FileLock, LockTimeoutError
 
 if TYPE_CHECKING:
     from git_chimera.store.log import Store
 
 T = TypeVar("T")
 
-_FILE = "records-4.sqlite"  # raise the number when `BASE_SCHEMA` changes
-_LOCK_SECONDS = 600.0
-_WAITING = "Seconds spent waiting for another process to update the cache"
-_PRAGMAS = "PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF; PRAGMA cache_size = -48000;"
-_DAMAGE = (sqlite3.DatabaseError, RewoundError, json.JSONDecodeError, UnicodeDecodeError)
+_LAYOUT = Layout("records", 4, BASE_SCHEMA, "cache", damage=(RewoundError,))
 
 
 class Row(NamedTuple):
@@ -69,11 +62,9 @@ class Cache:
         self.max_backlog: int | None = None
         self.wait = 0.02
         self._store = store
-        self._path = store.folder / "cache" / _FILE
-        self._lock = FileLock(store.folder / "cache.lock")
+        self._database = DisposableDatabase(store, _LAYOUT)
         self._threads = threading.RLock()
         self._open: sqlite3.Connection | None = None
-        self._copy: sqlite3.Connection | None = None
 
     def query(
         self,
@@ -90,98 +81,36 @@ class Cache:
         """
         kinds = {*logs, *(kind for view in views for kind in view.logs)}
         max_backlog = self.max_backlog if max_backlog is None else max_backlog
+
+        def work(db: sqlite3.Connection) -> T:
+            self._open = db
+            try:
+                _next_transaction(db)
+                self._catch_up(db, kinds, views, max_backlog, _next_transaction)
+                return ask(db)
+            finally:
+                self._open = None
+
         with self._threads:
             if self._open is not None:
-                with _all_or_nothing(self._open):  # the outer `ask` may bear with a failure
+                with _all_or_nothing(self._open):  # the outer `ask` may go on after a failure
                     self._catch_up(self._open, kinds, views, max_backlog, lambda db: None)
                 return ask(self._open)
-            with ExitStack() as stack:
-                for connect in self._connection_attempts(stack, max_backlog):
-                    try:
-                        with connect() as db, db:
-                            self._open = db
-                            _next_transaction(db)
-                            self._catch_up(db, kinds, views, max_backlog, _next_transaction)
-                            return ask(db)
-                    except _DAMAGE as error:
-                        failure = error
-                    finally:
-                        self._open = None
-            raise SystemFailureError(
-                "CACHE_FAILED",
-                f"the cache cannot be built: {failure}",
-                "Check that there is disk space, and that Python's SQLite has FTS5.",
-            ) from failure
+            # Spooled commits may yet be refused, so they never enter the cache on disk.
+            return self._database.use(
+                work,
+                keep=not self._store.spooled(),
+                wait=None if max_backlog is None else self.wait,
+            )
+
+    def update(self, *views: View, logs: Collection[str] = ()) -> None:
+        """Bring `views`, and the base tables for those kinds of `logs`, up to date."""
+        self.query(lambda db: None, *views, logs=logs)
 
     def discard(self) -> None:
         """Delete the cache, with whatever it held of records that are gone."""
-        with self._threads, self._lock.held(_LOCK_SECONDS):
-            self._copy = None
-            self._delete_files()
-
-    def _connection_attempts(
-        self, stack: ExitStack, max_backlog: int | None
-    ) -> Iterator[Callable[[], AbstractContextManager[sqlite3.Connection]]]:
-        """Ways to get a database, cheapest first. Each is tried if the one before it fails."""
-        # Spooled commits may yet be refused, so they never enter the lasting cache.
-        is_spooling = bool(self._store.spooled())
-        try:
-            self._take_lock(stack, max_backlog)
-            self._path.parent.mkdir(exist_ok=True)
-            is_writable = True
-        except OSError:
-            is_writable = False
-        if is_writable and not is_spooling:
-            if self._path.exists():
-                yield self._on_disk
-            with suppress(OSError):
-                self._delete_files()
-                yield self._on_disk
-        else:
-            if not is_spooling and self._copy is None:
-                yield lambda: closing(self._read_only())
-            yield self._temporary
-        self._copy = None
-        yield lambda: self._temporary(copied=False)
-
-    def _take_lock(self, stack: ExitStack, max_backlog: int | None) -> None:
-        if max_backlog is not None:
-            stack.enter_context(self._lock.held(self.wait))
-            return
-        began = time.monotonic()
-        while True:
-            try:
-                stack.enter_context(self._lock.held(0.5))
-            except LockTimeoutError:
-                if (waited := time.monotonic() - began) > _LOCK_SECONDS:
-                    raise
-                self._store.reporter.progress(_WAITING, round(waited))
-            else:
-                self._store.reporter.progress(_WAITING, 0, 0)
-                return
-
-    @contextmanager
-    def _on_disk(self) -> Iterator[sqlite3.Connection]:
-        with closing(sqlite3.connect(self._path)) as db:
-            yield _prepared(db)
-
-    def _read_only(self) -> sqlite3.Connection:
-        return sqlite3.connect(f"{self._path.as_uri()}?mode=ro", uri=True)
-
-    @contextmanager
-    def _temporary(self, *, copied: bool = True) -> Iterator[sqlite3.Connection]:
-        """A database that ends with this object. Copying a large one is too slow to do twice."""
-        if self._copy is None:
-            self._copy = sqlite3.connect("", check_same_thread=False)
-            weakref.finalize(self, self._copy.close)
-            if copied:
-                with suppress(sqlite3.DatabaseError), closing(self._read_only()) as lasting:
-                    lasting.backup(self._copy)
-        yield _prepared(self._copy)
-
-    def _delete_files(self) -> None:
-        for path in self._path.parent.glob("records-*"):  # those of other versions too
-            path.unlink()
+        with self._threads:
+            self._database.discard()
 
     def _catch_up(
         self,
@@ -282,13 +211,6 @@ def _all_or_nothing(db: sqlite3.Connection) -> Iterator[None]:
     finally:
         if db.in_transaction:
             db.execute("RELEASE step")
-
-
-def _prepared(db: sqlite3.Connection) -> sqlite3.Connection:
-    db.executescript(_PRAGMAS)
-    if db.execute("PRAGMA user_version").fetchone() == (0,):
-        db.executescript(f"BEGIN; {BASE_SCHEMA} PRAGMA user_version = 1; COMMIT;")
-    return db
 
 
 def _create(db: sqlite3.Connection, view: View) -> None:

@@ -141,11 +141,12 @@ class Ingest:
             else:
                 parents[oid] = commit.parents
                 details[oid] = (commit.tree, sys.intern(commit.author))
-        [(number,)] = self._db.execute(
-            "INSERT INTO logs VALUES (NULL, ?, ?) ON CONFLICT DO UPDATE SET tips = excluded.tips"
-            " RETURNING number",
+        self._db.execute(
+            "INSERT INTO logs VALUES (NULL, ?, ?)"
+            " ON CONFLICT (log) DO UPDATE SET tips = excluded.tips",
             (log, " ".join(tips)),
         )
+        [(number,)] = self._db.execute("SELECT number FROM logs WHERE log = ?", (log,))
         reached = {
             node for (node,) in self._db.execute(_BELOW, (json.dumps([*nodes.values()]), number))
         }

@@ -1,0 +1,174 @@
+"""An SQLite file of derived data, which is rebuilt whenever it cannot be used as it is."""
+
+import json
+import sqlite3
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from git_chimera.errors import SystemFailureError
+from git_chimera.system.locks import FileLock, LockTimeoutError
+
+if TYPE_CHECKING:
+    from git_chimera.store.log import Store
+
+T = TypeVar("T")
+_Connect = Callable[[], AbstractContextManager[sqlite3.Connection]]
+
+_PRAGMAS = "PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF; PRAGMA cache_size = -48000;"
+_DAMAGE = (sqlite3.DatabaseError, json.JSONDecodeError, UnicodeDecodeError)
+
+
+class Layout(NamedTuple):
+    """What one disposable database is called and holds."""
+
+    name: str  # its file is `.git/chimera/cache/<name>-<version>.sqlite`
+    version: int  # raise it when the schema, or the meaning of a column, changes
+    schema: str  # an SQL script, run once on a new file
+    noun: str  # for messages, such as "index"; the lock file is `<noun>.lock`
+    error_code: str = "CACHE_FAILED"
+    #: Exceptions, besides SQLite's own, by which the caller's work says that the data is unusable.
+    damage: tuple[type[Exception], ...] = ()
+    lock_seconds: float = 600.0
+    #: Warn where the file cannot be written, because rebuilding it for every command is slow.
+    warn_if_not_kept: bool = False
+
+
+class DisposableDatabase:
+    """Locks, opens and creates the file, and rebuilds it when it is damaged.
+
+    Where `.git` is read-only, work that only reads uses the file as it is, and work that writes
+    gets a temporary database that lasts as long as this object.
+    """
+
+    def __init__(self, store: "Store", layout: Layout) -> None:
+        self.path = store.paths.cache / f"{layout.name}-{layout.version}.sqlite"
+        self._layout = layout
+        self._reporter = store.reporter
+        self._lock = FileLock(store.paths.lock(layout.noun))
+        self._threads = threading.RLock()
+        self._temporary: sqlite3.Connection | None = None
+
+    def use(
+        self,
+        work: Callable[[sqlite3.Connection], T],
+        *,
+        afresh: bool = False,
+        keep: bool = True,
+        wait: float | None = None,
+    ) -> T:
+        """Run `work` under the lock, commit what it wrote, and return its result.
+
+        If the data proves damaged, `work` runs again on an empty database, so it must return
+        finished values and have no other effect. It must not call `use` again. With `afresh` it
+        starts from an empty one. Without `keep`, what it writes never reaches the file. With
+        `wait`, `LockTimeoutError` is raised if another process holds the lock for that long.
+        """
+        with self._threads, ExitStack() as stack:
+            is_writable = self._lock_if_writable(stack, wait)
+            for connect in self._connection_attempts(afresh, keep, is_writable):
+                try:
+                    with connect() as db, db:
+                        return work(db)
+                except _DAMAGE + self._layout.damage as error:
+                    failure = error
+        raise SystemFailureError(
+            self._layout.error_code,
+            f"the {self._layout.noun} cannot be built: {failure}",
+            _advice(failure),
+        ) from failure
+
+    def discard(self) -> None:
+        """Delete the database, with whatever it held of records that are gone."""
+        with self._threads, self._lock.held(self._layout.lock_seconds):
+            self._temporary = None
+            self._delete_files()
+
+    def _connection_attempts(
+        self, afresh: bool, keep: bool, is_writable: bool
+    ) -> Iterator[_Connect]:
+        """Yield the ways to get a database, cheapest first. Each is tried if the last one fails."""
+        if is_writable and keep:
+            if self.path.exists() and not afresh:
+                yield self._on_disk
+            with suppress(OSError):
+                self._delete_files()
+                yield self._on_disk
+        elif not afresh:
+            if keep and self._temporary is None:
+                yield lambda: closing(self._read_only())
+            yield self._not_kept
+        self._temporary = None
+        yield lambda: self._not_kept(copied=False)
+
+    def _lock_if_writable(self, stack: ExitStack, wait: float | None) -> bool:
+        try:
+            stack.enter_context(self._locked() if wait is None else self._lock.held(wait))
+            self.path.parent.mkdir(exist_ok=True)
+        except OSError:
+            return False
+        return True
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """Hold the lock, and show how long we have waited for it."""
+        label = f"Seconds spent waiting for another process to update the {self._layout.noun}"
+        began = time.monotonic()
+        with ExitStack() as stack:
+            while True:
+                try:
+                    stack.enter_context(self._lock.held(0.5))
+                    break
+                except LockTimeoutError:
+                    if (waited := time.monotonic() - began) > self._layout.lock_seconds:
+                        raise
+                    self._reporter.progress(label, round(waited))
+            self._reporter.progress(label, 0, 0)
+            yield
+
+    @contextmanager
+    def _on_disk(self) -> Iterator[sqlite3.Connection]:
+        with closing(sqlite3.connect(self.path)) as db:
+            yield self._prepared(db)
+
+    def _read_only(self) -> sqlite3.Connection:
+        return sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True)
+
+    @contextmanager
+    def _not_kept(self, *, copied: bool = True) -> Iterator[sqlite3.Connection]:
+        """A database that ends with this object. Copying a large one is too slow to do twice."""
+        if self._temporary is None:
+            if self._layout.warn_if_not_kept:
+                self._reporter.warn(
+                    f"{self.path.parent} cannot be written, so the {self._layout.noun} is not kept"
+                )
+            self._temporary = sqlite3.connect("", check_same_thread=False)
+            weakref.finalize(self, self._temporary.close)
+            if copied:
+                with suppress(sqlite3.DatabaseError), closing(self._read_only()) as kept:
+                    kept.backup(self._temporary)
+        yield self._prepared(self._temporary)
+
+    def _prepared(self, db: sqlite3.Connection) -> sqlite3.Connection:
+        db.executescript(_PRAGMAS)
+        if db.execute("PRAGMA user_version").fetchone() == (0,):
+            db.executescript(f"BEGIN; {self._layout.schema} PRAGMA user_version = 1; COMMIT;")
+        return db
+
+    def _delete_files(self) -> None:
+        """Delete the file and its journal, and those of other versions."""
+        for path in self.path.parent.glob(f"{self._layout.name}-[0-9]*.sqlite*"):
+            path.unlink()
+
+
+def _advice(failure: Exception) -> str:
+    """Name the cure for what even an empty temporary database could not do."""
+    if getattr(failure, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        return "Free some disk space, also in the folder for temporary files."
+    return (
+        f"This Python uses SQLite {sqlite3.sqlite_version};"
+        " git-chimera needs 3.34 or later, built with FTS5 and JSON support."
+    )

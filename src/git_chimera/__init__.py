@@ -5,10 +5,81 @@ import os
 TYPE_CHECKING = False  # spares the hooks an import of `typing`
 if TYPE_CHECKING:
     from git_chimera.api import Repository
-    from git_chimera.reporter import Reporter
+    from git_chimera.chat import with_memory
+    from git_chimera.errors import (
+        BadInputError,
+        ChimeraError,
+        NotFoundError,
+        RefusedError,
+        SystemFailureError,
+    )
+    from git_chimera.facts.bundle.verifier import Bundle, Invalid, verify_bundle
+    from git_chimera.facts.results import Conflict
+    from git_chimera.ledger.records import Labels
+    from git_chimera.ledger.runner import DETACHED, Console
+    from git_chimera.ledger.wrap import WrapOptions
+    from git_chimera.memory.records import Experiment
+    from git_chimera.reliability.runs import Filters
+    from git_chimera.reporter import ChimeraWarning, Reporter
 
-__all__ = ["__version__", "open"]
 __version__ = "0.1.0"
+
+#: The public names of each module. A module is imported when one of its names is first used.
+_EXPORTS = {
+    "api": ("Repository",),
+    "chat": ("with_memory",),
+    "errors": (
+        "BadInputError",
+        "ChimeraError",
+        "NotFoundError",
+        "RefusedError",
+        "SystemFailureError",
+    ),
+    "facts.bundle.verifier": ("Bundle", "Invalid", "verify_bundle"),
+    "facts.results": ("Conflict",),
+    "ledger.records": ("Labels",),
+    "ledger.runner": ("DETACHED", "Console"),
+    "ledger.wrap": ("WrapOptions",),
+    "memory.records": ("Experiment",),
+    "reliability.runs": ("Filters",),
+    "reporter": ("ChimeraWarning", "Reporter"),
+}
+__all__ = [
+    "DETACHED",
+    "BadInputError",
+    "Bundle",
+    "ChimeraError",
+    "ChimeraWarning",
+    "Conflict",
+    "Console",
+    "Experiment",
+    "Filters",
+    "Invalid",
+    "Labels",
+    "NotFoundError",
+    "RefusedError",
+    "Reporter",
+    "Repository",
+    "SystemFailureError",
+    "WrapOptions",
+    "__version__",
+    "open",
+    "verify_bundle",
+    "with_memory",
+]
+
+
+def __getattr__(name: str) -> object:
+    from importlib import import_module
+
+    for module, names in _EXPORTS.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
 
 
 def open(

@@ -8,12 +8,14 @@ import sys
 def main() -> None:
     gc.set_threshold(50_000)  # the default collects dozens of times during the imports alone
     args = sys.argv[1:]
-    # Hooks and `wrap` sit in the way of all work, so they enter before click is imported.
-    if len(args) > 1 and args[0] == "hook" and not args[1].startswith("-"):
+    # Hooks and `wrap` delay all other work, so they start before click is imported.
+    # On Windows they cannot work, and the full command line says so.
+    is_posix = os.name == "posix"
+    if len(args) > 1 and args[0] == "hook" and not args[1].startswith("-") and is_posix:
         from git_chimera.agents.hook import run_hook
 
         _leave_quickly(run_hook(args[1], args[2:]))
-    if args[:1] == ["wrap"] and "--" in args:
+    if args[:1] == ["wrap"] and "--" in args and is_posix:
         from git_chimera.cli.fast_wrap import fast_wrap
 
         if (status := fast_wrap(args[1:])) is not None:

@@ -14,7 +14,7 @@ import pytest
 from support import ROOT, chimera, run
 
 from git_chimera.cli import commands
-from git_chimera.cli.catalog import EVERYDAY
+from git_chimera.cli.catalog import EVERYDAY, NESTED, VISIBLE
 from git_chimera.cli.manual import man_page
 from git_chimera.cli.root import root
 from git_chimera.cli.usage import summary
@@ -32,7 +32,7 @@ def parsed(line):
     """The words of the command that `line` runs. Raises if it would not accept the rest."""
     args = list(takewhile(lambda word: word != ">>", shlex.split(line)))
     context = root.make_context("git chimera", ["help"])
-    while isinstance(context.command, click.Group):
+    while args and isinstance(context.command, click.Group) and not args[0].startswith("-"):
         name, command, args = context.command.resolve_command(context, args)
         context = command.make_context(name, list(args), context)
     return context.command_path.removeprefix("git chimera ")
@@ -46,7 +46,7 @@ def test_the_catalog_names_every_module(tree):
 def test_the_top_help_fits_a_screen_and_loads_no_command(tree):
     done = chimera("-h", env={"PYTHONVERBOSE": "1"})
     assert len(done.stdout.splitlines()) <= 36
-    assert done.stdout.index("wrap -- pytest") < done.stdout.index("All commands")
+    assert done.stdout.index("git chimera status") < done.stdout.index("All commands")
     assert {name for name in tree if " " not in name} <= set(re.findall(r"[\w-]+", done.stdout))
     loaded = set(re.findall(r"import 'git_chimera\.([\w.]+)'", done.stderr))
     assert "cli.root" in loaded
@@ -91,20 +91,20 @@ def test_one_idea_has_one_spelling(tree):
         for flag in flags.keys() & {"--json", "--dry-run", "--stdin", "--since", "--until"}:
             spellings[f"{flag} help"].add(flags[flag].help)
         assert "--all" in flags or "--limit" not in flags, words
-        has_no_result = words in ("wrap", "hook", "completion", "help")
+        has_no_result = words in ("wrap", "shell-init", "maintenance completion", "help")
         assert "--json" in flags or has_no_result or isinstance(context.command, click.Group), words
     assert {flag: ways for flag, ways in spellings.items() if len(ways) > 1} == {}
 
 
 def test_wrong_usage_is_told_alike_everywhere(tree, ask):
     for words, context in tree.items():
-        if words != "hook":  # it must never fail
-            said = ask(*words.split(), "--zzz", "--json", code=64 if words[:6] == "bundle" else 2)
-            error = json.loads(said.out)["error"]
-            assert said.err == f"chimera: {error['message']}\nhint: {error['hint']}\n"
-            assert error["code"] == "USAGE"
-            assert re.fullmatch(r"no such option\W+--zzz'?", error["message"])
-            assert error["hint"].endswith(f"See `{context.command_path} -h`.")
+        code = 64 if words.startswith("fact bundle") else 2
+        said = ask(*words.split(), "--zzz", "--json", code=code)
+        error = json.loads(said.out)["error"]
+        assert said.err == f"chimera: {error['message']}\nhint: {error['hint']}\n"
+        assert error["code"] == "USAGE"
+        assert re.fullmatch(r"no such option\W+--zzz'?", error["message"])
+        assert error["hint"].endswith(f"See `{context.command_path} -h`.")
 
 
 @pytest.mark.parametrize(
@@ -140,13 +140,31 @@ def test_each_command_that_a_message_suggests_exists(tree):
     assert len(suggested) > 30
     for line in suggested:
         words = line.partition(" -- ")[0].split()
-        is_nested = isinstance(tree[words[0]].command, click.Group) and words[1:] not in (
-            [],
-            ["-h"],
-        )
-        context = tree[" ".join(words[: 2 if is_nested else 1])]
-        known = {"-h", *(flag for option in context.command.params for flag in option.opts)}
+        command = root
+        while words and isinstance(command, click.Group) and not words[0].startswith("-"):
+            command = command.find(click.Context(command), words.pop(0))
+        known = {"-h", *(flag for option in command.params for flag in option.opts)}
         assert {word for word in words if word.startswith("-")} <= known, line
+
+
+@pytest.mark.parametrize(
+    ("new", "old"),
+    [(f"{group} {name}", old) for group, names in NESTED.items() for name, old in names.items()],
+)
+def test_an_old_name_runs_the_same_command_and_is_not_listed(ask, tree, new, old):
+    command = root
+    for word in old.split():
+        command = command.find(click.Context(command), word)
+    assert command is tree[new].command
+    assert old.split()[0] not in VISIBLE
+    if old in ("flaky", "drift", "reliability", "repair-loops", "m2b-readiness", "preflight"):
+        assert ask(*old.split(), code=None) == ask(*new.split(), code=None)
+
+
+def test_a_group_that_also_runs_alone_does_not_ignore_its_options(ask):
+    assert "groups" in json.loads(ask("report", "--json").out)
+    assert "after its name" in ask("report", "--json", "flaky", code=2).err
+    assert "after its name" in ask("export", "--clean-only", "evidence", code=2).err
 
 
 @pytest.mark.skipif(not shutil.which("groff"), reason="needs groff")

@@ -13,9 +13,9 @@ WRITERS = {
     "receipt latest": "--output",
     "gate --base HEAD": "--output",
     "export": "--output",
-    "turn export": "--output",
+    "memory turn export": "--output",
     "memory experiments": "--output",
-    "dashboard": "--output",
+    "report dashboard": "--output",
 }
 
 

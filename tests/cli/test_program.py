@@ -68,7 +68,7 @@ def test_the_hot_paths_import_nothing_heavy(repo):
 
 def test_every_command_is_in_the_docs():
     docs = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    for name in root.list_commands(None):
+    for name in root.visible_names(None):
         assert f"`{name}" in docs or f"git chimera {name}" in docs
 
 

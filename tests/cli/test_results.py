@@ -15,7 +15,7 @@ from git_chimera.render.tables import table, width
 
 ID = r"\b[0-9a-f]{10}\b"
 #: They give the best few of whatever fits at all, so that there is nearly always more.
-RANKED = {"search", "index search"}
+RANKED = {"search", "code index search"}
 NEEDS_ARGUMENT = {*RANKED, "memory links"}
 ERASE = "\r\x1b[K"
 SESSION = "0f8fad5b-d9cb-469f-a165-70867728950e"
@@ -64,7 +64,7 @@ def work(repo, ask):
 
 def test_an_empty_list_says_so(tree, ask):
     for words in lists(tree):
-        if words != "map query":
+        if words != "code map query":
             said = ask(*words.split())
             assert re.search(r"(?m)^No.*\.$", said.out), (words, said)
             assert "--all" not in said.err
@@ -78,7 +78,7 @@ def test_lists_ids_and_keys_are_alike_everywhere(tree, repo, ask):
         if words != "memory projects":  # there is one
             assert re.search(r"(?m)^\.\.\. and (\d+ )?more; --all lists them\.$", cut.err), words
             assert len(cut.out) < len(whole.out), words
-            if words != "errata list":  # an array
+            if words != "report errata list":  # an array
                 as_json = json.loads(ask(*words.split(), "-n", 1, "--json").out)
                 assert as_json.get("more") or as_json["total"] > 1, words
         assert "--all" not in whole.out + whole.err, words

@@ -116,5 +116,19 @@ def names(settings_read):
     return surface
 
 
+def error_codes(source):
+    """The codes that the source in the folder `source` gives to the errors that it makes."""
+    codes = set()
+    for path in source.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            is_call = isinstance(node, ast.Call) and node.args
+            if is_call and re.search(r"Error$|__init__$|error|refus", ast.unparse(node.func)):
+                texts = [
+                    one.value for one in ast.walk(node.args[0]) if isinstance(one, ast.Constant)
+                ]
+                codes.update(_matching(r"[A-Z][A-Z0-9_]{2,}", map(str, texts)))
+    return {f"error {code}": set() for code in codes}
+
+
 def _matching(pattern, texts):
     return [text for text in texts if re.fullmatch(pattern, text)]

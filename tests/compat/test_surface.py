@@ -1,5 +1,6 @@
 """A program that was written against an earlier release keeps working."""
 
+import importlib
 import re
 
 import pytest
@@ -9,6 +10,7 @@ from compat.program import EXTEND, IS_EXTENDING
 from compat.python_api import IMPORTS, python_api
 from support import ROOT
 
+import git_chimera
 from git_chimera.settings import Config
 
 EVERY_POLICY_KEY = f"""
@@ -46,6 +48,17 @@ def test_commands_and_flags():
     hold(commands=declared.commands())
 
 
+def test_error_codes():
+    hold(errors=declared.error_codes(ROOT / "src"))
+
+
+def test_every_public_name_can_be_imported_from_the_top():
+    for module, names in IMPORTS.items():
+        for name in names.split():
+            assert name in git_chimera.__all__
+            assert getattr(git_chimera, name) is getattr(importlib.import_module(module), name)
+
+
 def test_mcp_tools(repo):
     hold(mcp=declared.tools(repo.path))
 
@@ -61,10 +74,12 @@ def test_json_keys_exit_statuses_and_names(tmp_path, monkeypatch):
     monkeypatch.setattr(Config, "get", lambda self, key: read.add(key) or get(self, key))
     with thawed(tour.STORE, tmp_path) as project:
         shown = tour.tour(project)
+    commands = dict(declared.every_command())  # a command with an alias is here twice
+    covered = {command for path, command in commands.items() if f"{path}: ." in shown}
     uncovered = [
         path
-        for path, command in declared.every_command()
-        if any("--json" in one.opts for one in command.params) and f"{path}: ." not in shown
+        for path, command in commands.items()
+        if any("--json" in one.opts for one in command.params) and command not in covered
     ]
     assert not uncovered, f"Add a line that works to tests/compat/tour.py for {uncovered}"
     hold(json=shown, names=declared.names(read))

@@ -1,27 +1,52 @@
-"""What the top help lists. It is kept here so that the help need load no command."""
+"""The names of the commands. They are kept here so that the top help need not load any."""
 
 PROGRAM = "git chimera"
 
 #: The everyday commands: an example, and what it does.
 EVERYDAY = {
-    "wrap -- pytest -q": "Run a check, and record it",
+    "check": "Run the checks, and record",
     "status": "See which checks still hold",
-    "log": "List the recorded runs",
     'memory commit --title "Use cents"': "Remember a piece of work",
     "context": "Read what to know here",
-    'search "price rounding"': "Search what is remembered",
+    'search "price rounding"': "Search memory and history",
     "sync": "Share the records",
 }
 
-#: Every command, by job. Each has a module of its name in `commands`.
+#: The commands that the help lists, by job. Each has a module of its name in `commands`.
 SECTIONS = {
-    "Record and read evidence": "wrap status check log show failures fixes session receipt",
-    "Remember": "context search memory fact playbook forget turn chat",
-    "Verify and share": "sync fetch push verify gate key purge bundle",
-    "Know the code": "index map repl",
-    "Report": "dashboard reliability report flaky drift compare preflight repair-loops"
-    " m2b-readiness errata",
-    "Import and export": "import export evidence",
-    "Set up": "install init policy doctor uninstall install-global mcp hook notes pack"
-    " completion help",
+    "Evidence": "wrap check status log show failures fixes session receipt",
+    "Memory": "context search memory fact playbook chat",
+    "Team": "sync fetch push verify gate key policy",
+    "More": "code report import export",
+    "Setup": "init install uninstall doctor mcp maintenance help",
 }
+
+#: Commands that the help lists inside a group. For each group, this maps the name in the group
+#: to the words that also run the command from the top. The first word names its module.
+NESTED = {
+    "memory": {"forget": "forget", "turn": "turn"},
+    "fact": {"bundle": "bundle"},
+    "code": {"index": "index", "map": "map", "repl": "repl"},
+    "report": {
+        "dashboard": "dashboard",
+        "rates": "reliability",
+        "flaky": "flaky",
+        "drift": "drift",
+        "compare": "compare",
+        "repairs": "repair-loops",
+        "preflight": "preflight",
+        "readiness": "m2b-readiness",
+        "errata": "errata",
+    },
+    "import": {"evidence": "evidence import"},
+    "export": {"evidence": "evidence bundle"},
+    "maintenance": {"pack": "pack", "notes": "notes", "purge": "purge", "completion": "completion"},
+}
+
+VISIBLE = " ".join(SECTIONS.values()).split()
+
+#: Top-level names that work, but that the help does not list.
+HIDDEN = sorted(
+    {"hook", "install-global"}
+    | {words.split()[0] for group in NESTED.values() for words in group.values()}
+)

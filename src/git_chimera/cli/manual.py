@@ -8,6 +8,7 @@ import click
 from git_chimera import __version__
 from git_chimera.cli.catalog import EVERYDAY, PROGRAM
 from git_chimera.cli.root import root
+from git_chimera.cli.usage import Group
 
 _EXIT_STATUS = {
     "0": "Fine.",
@@ -55,8 +56,8 @@ def _describe(command: click.Command, context: click.Context) -> Iterator[str]:
     for parameter in command.params:
         if record := parameter.get_help_record(context):
             yield from _item(*record)
-    if isinstance(command, click.Group):
-        for name, child in command.commands.items():
+    if isinstance(command, Group):
+        for name, child in command.members(context):
             yield from _describe(child, click.Context(child, context, name))
 
 

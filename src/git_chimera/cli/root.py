@@ -1,34 +1,40 @@
 """The top command."""
 
-import importlib
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
 from git_chimera import __version__
-from git_chimera.cli.catalog import EVERYDAY, PROGRAM, SECTIONS
+from git_chimera.cli.catalog import EVERYDAY, HIDDEN, PROGRAM, SECTIONS, VISIBLE
 from git_chimera.cli.errors import run_reporting_errors
 from git_chimera.cli.output import erase_progress
-from git_chimera.cli.usage import Group, usage_error
+from git_chimera.cli.usage import Group, load_command, usage_error
+from git_chimera.system.support import require_support
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 
 class RootGroup(Group):
     """Loads a command only when it is asked for."""
 
+    aliases = frozenset(HIDDEN)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return " ".join(SECTIONS.values()).split()
+        return [*VISIBLE, *HIDDEN]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        module = importlib.import_module(f"git_chimera.cli.commands.{cmd_name.replace('-', '_')}")
-        command: click.Command = module.command
-        return command
+        return load_command(cmd_name) if cmd_name in self.list_commands(ctx) else None
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        offered = super().shell_complete(ctx, incomplete)
+        return [item for item in offered if item.value not in self.aliases] or offered
 
     def meant_by(self, ctx: click.Context, name: str) -> list[str]:
-        """`commit` is more likely `memory commit` than a slip of the finger."""
+        """Guess what an unknown name meant. `commit` is more likely `memory commit` than a typo."""
         groups = sorted((n, one) for n, one in self.members(ctx) if isinstance(one, Group))
-        nested = [f"{parent} {name}" for parent, group in groups if name in group.commands]
+        nested = [f"{parent} {name}" for parent, one in groups if name in one.list_commands(ctx)]
         return nested or super().meant_by(ctx, name)
 
     def sections(self, ctx: click.Context) -> dict[str, list[tuple[str, click.Command]]]:
@@ -48,7 +54,7 @@ class RootGroup(Group):
 
 
 def _filled(names: str, room: int) -> str:
-    """Wrapped here, since click would break a name at its hyphen. It leaves a \\b paragraph be."""
+    """Wrap a list of names. Click would break a name at its hyphen, so it is told not to wrap."""
     import textwrap
 
     return "\b\n" + textwrap.fill(", ".join(names.split()), room, break_on_hyphens=False)
@@ -68,6 +74,7 @@ def root() -> None:
 
 def run(args: Sequence[str]) -> int:
     def invoke() -> int:
+        require_support(args)
         try:
             with root.make_context(PROGRAM, list(args) or ["--help"]) as context:
                 return int(root.invoke(context) or 0)

@@ -1,12 +1,13 @@
 """How every group of commands lists itself, and what wrong usage is told."""
 
+import importlib
 import inspect
 from collections.abc import Iterable, Sequence, Set
 from typing import Any
 
 import click
 
-from git_chimera.cli.catalog import PROGRAM
+from git_chimera.cli.catalog import NESTED, PROGRAM
 from git_chimera.errors import BadInputError
 
 
@@ -22,7 +23,15 @@ class Group(click.Group):
     aliases: Set[str] = frozenset()
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return [*self.commands, *self._nested]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        words = self._nested.get(cmd_name)
+        return load_command(words) if words else self.commands.get(cmd_name)
+
+    @property
+    def _nested(self) -> dict[str, str]:
+        return NESTED.get(self.name or "", {})
 
     def add_alias(self, alias: str, name: str) -> None:
         """Let the command `name` also run as `alias`, which the help does not list."""
@@ -44,13 +53,13 @@ class Group(click.Group):
     def meant_by(self, ctx: click.Context, name: str) -> list[str]:
         from difflib import get_close_matches
 
-        return get_close_matches(name, self.list_commands(ctx), 2, cutoff=0.65)
+        return get_close_matches(name, self.visible_names(ctx), 2, cutoff=0.65)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         list_summaries(formatter, "Commands", self.members(ctx))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if not args and not ctx.resilient_parsing:
+        if not args and not ctx.resilient_parsing and not self.invoke_without_command:
             ctx.fail(f"Missing command: one of {', '.join(self.visible_names(ctx))}.")
         return super().parse_args(ctx, args)
 
@@ -69,6 +78,25 @@ class Group(click.Group):
             if error.ctx is None and (name := ctx.invoked_subcommand):
                 error.ctx = click.Context(self.find(ctx, name), ctx, name)
             raise
+
+
+def load_command(words: str) -> click.Command:
+    """Import the command that `words` run from the top, such as `log` or `evidence import`."""
+    first, *rest = words.split()
+    module = importlib.import_module(f"git_chimera.cli.commands.{first.replace('-', '_')}")
+    command: click.Command = module.command.commands[rest[0]] if rest else module.command
+    return command
+
+
+def runs_subcommand(context: click.Context) -> bool:
+    """Return whether a group that also works by itself was given a subcommand.
+
+    The group's own options would be ignored then, so they are refused.
+    """
+    if context.invoked_subcommand and any(context.params.values()):
+        name = context.invoked_subcommand
+        context.fail(f"Give the options of `{name}` after its name, not before it.")
+    return context.invoked_subcommand is not None
 
 
 def summary(command: click.Command) -> str:

@@ -21,8 +21,8 @@ def command() -> None:
     usage and 70 for a failure. Only import and export need a repository.
 
     \b
-      git chimera bundle export ../handover
-      git chimera bundle verify ../handover
+      git chimera fact bundle export ../handover
+      git chimera fact bundle verify ../handover
     """
 
 
@@ -33,7 +33,7 @@ def verify(folder: str) -> int:
     """Check a bundle, and print its counts and digests.
 
     \b
-      git chimera bundle verify ../handover
+      git chimera fact bundle verify ../handover
     """
     from git_chimera.facts.bundle.verifier import verify_bundle
 
@@ -47,7 +47,7 @@ def project(folder: str) -> int:
     """Check a bundle, and print the current claim of each key.
 
     \b
-      git chimera bundle project ../handover
+      git chimera fact bundle project ../handover
     """
     from git_chimera.facts.bundle.verifier import Invalid, verify_bundle
 
@@ -64,7 +64,7 @@ def trace(folder: str, claim_id: str) -> int:
     """Check a bundle, and print the history of one claim's key.
 
     \b
-      git chimera bundle trace ../handover clm_deploy_2
+      git chimera fact bundle trace ../handover clm_deploy_2
     """
     from git_chimera.facts.bundle.verifier import Invalid, verify_bundle
 
@@ -82,7 +82,7 @@ def demo(scenario: str) -> int:
     """Show that a remembered approval approves nothing.
 
     \b
-      git chimera bundle demo authority-replay
+      git chimera fact bundle demo authority-replay
     """
     from git_chimera.facts.bundle.demo import authority_replay
 
@@ -96,7 +96,7 @@ def import_bundle(folder: str) -> int:
     """Check a bundle, then add all that is new in it, or nothing.
 
     \b
-      git chimera bundle import ../handover
+      git chimera fact bundle import ../handover
     """
     from git_chimera.facts.bundle.verifier import Invalid, verify_bundle
 
@@ -124,7 +124,7 @@ def export_bundle(
     """Write a scope's facts to a new or empty directory.
 
     \b
-      git chimera bundle export ../handover --key deploy.target --current
+      git chimera fact bundle export ../handover --key deploy.target --current
     """
     exported = open_repository().facts.export_bundle(
         folder, scope=scope, keys=keys, current=current, bundle_id=bundle_id

@@ -26,7 +26,7 @@ def command(
     It compares their first attempts, within each task type.
 
     \b
-      git chimera compare claude-code codex
+      git chimera report compare claude-code codex
     """
     from git_chimera.reliability.compare import CAVEAT
     from git_chimera.reliability.stats import in_points

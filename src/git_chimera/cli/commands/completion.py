@@ -39,7 +39,7 @@ def command(context: click.Context, shell: str, after: str | None, word: str) ->
     """Print the completion script for a shell.
 
     \b
-      eval "$(git chimera completion bash)"
+      eval "$(git chimera maintenance completion bash)"
     """
     if after is None:
         say(SCRIPTS[shell])

@@ -17,7 +17,7 @@ def command(output: Path | None, include_turns: bool, as_json: bool) -> None:
     It shows pass rates too, and works offline.
 
     \b
-      git chimera dashboard --output /tmp/dashboard.html
+      git chimera report dashboard --output /tmp/dashboard.html
     """
     from git_chimera.render.dashboard.page import dashboard
     from git_chimera.util.write import write_output

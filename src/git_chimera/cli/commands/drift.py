@@ -40,7 +40,7 @@ def command(
     """Test whether a pass rate has fallen, when, and how far.
 
     \b
-      git chimera drift --by agent_id --task-type test
+      git chimera report drift --by agent_id --task-type test
     """
     reliability = open_repository().reliability
     drift = reliability.drift(by, min_claims, filters, include_retries=include_retries)

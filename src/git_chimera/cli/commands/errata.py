@@ -11,13 +11,13 @@ from git_chimera.util.text import age, one_line, short_id
 
 @click.group("errata", cls=Group)
 def command() -> None:
-    """Say anew why a claim failed.
+    """Correct the stated cause of a failed claim.
 
     The claim itself never changes.
 
     \b
-      git chimera errata add 3f9c --failure-origin synthetic --reason "a drill"
-      git chimera errata list
+      git chimera report errata add 3f9c --failure-origin synthetic --reason test
+      git chimera report errata list
     """
 
 
@@ -37,7 +37,7 @@ def add(claim: str, failure_origin: str, reason: str, note: str | None, as_json:
     """Label a claim, superseding its earlier labels.
 
     \b
-      git chimera errata add 3f9c --failure-origin synthetic --reason "a drill"
+      git chimera report errata add 3f9c --failure-origin synthetic --reason test
     """
     repository = open_repository()
     label_id = repository.claims.label(claim, failure_origin, reason, note)
@@ -58,7 +58,7 @@ def list_errata(as_json: bool, limit: int | None) -> None:
     The JSON is an array, as chimera-memory's is.
 
     \b
-      git chimera errata list
+      git chimera report errata list
     """
     labels = open_repository().reliability.errata()
     superseded = {oid for label in labels for oid in label["supersedes"]}
@@ -71,6 +71,6 @@ def list_errata(as_json: bool, limit: int | None) -> None:
         )
         for label in labels[:limit]
     )
-    empty = "No errata yet. `git chimera errata add` relabels a failure."
+    empty = "No errata yet. `git chimera report errata add` relabels a failure."
     say_json(labels[:limit]) if as_json else say(*table(rows) or [empty])
     say_more(len(labels) - len(labels[:limit]))

@@ -20,8 +20,8 @@ def command() -> None:
     """Carry claims to a repository that cannot fetch them.
 
     \b
-      git chimera evidence bundle --output-dir evidence
-      git chimera evidence import evidence --write
+      git chimera export evidence --output-dir evidence
+      git chimera import evidence evidence --write
     """
 
 
@@ -33,7 +33,7 @@ def bundle(output_dir: Path, as_json: bool) -> None:
     """Write the clean claims and their errata to a folder.
 
     \b
-      git chimera evidence bundle --output-dir evidence
+      git chimera export evidence --output-dir evidence
     """
     from git_chimera.render.folders import evidence_files
 
@@ -47,12 +47,12 @@ def bundle(output_dir: Path, as_json: bool) -> None:
 @memory_dir_option
 @json_option
 def import_bundle(source: Path, dry_run: bool, write: bool, as_json: bool) -> int:
-    """Check a bundle, or a file from `export`, and take it in.
+    """Check a bundle, or a file from `export`, and import it.
 
     Without --write it is a dry run.
 
     \b
-      git chimera evidence import evidence --write
+      git chimera import evidence evidence --write
     """
     if dry_run and write:
         raise click.UsageError("Give --dry-run or --write, not both.")

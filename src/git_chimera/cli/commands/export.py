@@ -6,16 +6,19 @@ from git_chimera.cli.documents import written
 from git_chimera.cli.options import json_option, open_repository, output_option, session_option
 from git_chimera.cli.output import say_json
 from git_chimera.cli.results import say_result
+from git_chimera.cli.usage import Group, runs_subcommand
 from git_chimera.util.text import count
 
 
-@click.command("export")
+@click.group("export", cls=Group, invoke_without_command=True, subcommand_metavar="[COMMAND]")
 @output_option()
 @click.option("--clean-only", is_flag=True, help="Only fully attributed claims.")
 @click.option("--failures-only", is_flag=True, help="Only failures.")
 @session_option("Only this session.")
 @json_option
+@click.pass_context
 def command(
+    context: click.Context,
     output: Path | None,
     clean_only: bool,
     failures_only: bool,
@@ -24,11 +27,15 @@ def command(
 ) -> None:
     """Print the settled claims as JSON events.
 
-    One a line, oldest first.
+    Without a command, it prints one event a line, oldest first.
 
     \b
       git chimera export --clean-only --output events.jsonl
+      git chimera export evidence --output-dir evidence
     """
+    if runs_subcommand(context):
+        return
+
     from git_chimera.render.folders import json_lines
     from git_chimera.util.write import write_output
 

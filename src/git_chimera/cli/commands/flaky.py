@@ -24,7 +24,7 @@ def command(as_json: bool, limit: int | None) -> None:
     The worst come first.
 
     \b
-      git chimera flaky
+      git chimera report flaky
     """
     found = open_repository().reliability.flaky()
     empty = "No check has passed and failed on the same bytes."

@@ -15,7 +15,7 @@ def command(name: str, reason: str, as_json: bool) -> None:
     It stays in history. A conversation turn, which only this clone has, is deleted.
 
     \b
-      git chimera forget 3f9c --reason "measured on the wrong split"
+      git chimera memory forget 3f9c --reason "measured on the wrong split"
     """
     forgotten = open_repository().recall.forget(name, reason)
     if as_json:

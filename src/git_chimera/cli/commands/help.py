@@ -18,7 +18,7 @@ def command(context: click.Context, names: tuple[str, ...], everything: bool) ->
     """
     context = context.find_root()
     if everything and not names:
-        formatter, widest = context.make_formatter(), max(map(len, root.list_commands(context)))
+        formatter, widest = context.make_formatter(), max(map(len, root.visible_names(context)))
         for title, members in root.sections(context).items():
             list_summaries(formatter, title, members, widest)
         say(formatter.getvalue().rstrip())

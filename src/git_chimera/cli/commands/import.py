@@ -18,7 +18,7 @@ _folder = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path
 
 @click.group("import", cls=Group)
 def command() -> None:
-    """Move over from chimera-memory or ccr-memory.
+    """Import another tool's store, or exported evidence.
 
     DIR is the project or its store, and is never changed. A rerun adds only what is new.
 

@@ -30,8 +30,8 @@ def command() -> None:
     A search builds or refreshes the index by itself.
 
     \b
-      git chimera index search "retry a failed upload" --snippets
-      git chimera index search parseHeader --glob "src/**/*.ts"
+      git chimera code index search "retry a failed upload" --snippets
+      git chimera code index search parseHeader --glob "src/**/*.ts"
     """
 
 
@@ -57,7 +57,7 @@ def build(as_json: bool, **options: Any) -> None:
     """Read the files that the index has not seen.
 
     \b
-      git chimera index build --semantic
+      git chimera code index build --semantic
     """
     built = open_repository().index.build(**options)
     work = f"Parsed {count(built.parsed, 'file')}, removed {built.removed:,}."
@@ -70,7 +70,7 @@ def status(as_json: bool) -> None:
     """Show what the index holds, and whether it is behind.
 
     \b
-      git chimera index status
+      git chimera code index status
     """
     found = open_repository().index.status()
     if as_json:
@@ -104,7 +104,7 @@ def search(query: tuple[str, ...], from_stdin: bool, as_json: bool, **options: A
     Each comes with its best place.
 
     \b
-      git chimera index search "where are tokens refreshed" --exclude tests
+      git chimera code index search "where are tokens refreshed" --exclude tests
     """
     if from_stdin == bool(query):
         raise click.UsageError("Give either a query or --stdin.")

@@ -15,7 +15,7 @@ def command(dq_only: bool, all_ledger: bool, explain: bool, as_json: bool) -> No
     """Say whether enough claims are labelled to compare agents.
 
     \b
-      git chimera m2b-readiness --explain
+      git chimera report readiness --explain
     """
     if dq_only and all_ledger:
         raise click.UsageError("Give --dq-only or --all-ledger, not both.")

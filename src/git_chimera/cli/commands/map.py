@@ -24,9 +24,9 @@ def command() -> None:
     changes have passed their checks.
 
     \b
-      git chimera map scan
-      git chimera map commit
-      git chimera map status
+      git chimera code map scan
+      git chimera code map commit
+      git chimera code map status
     """
 
 
@@ -36,7 +36,7 @@ def scan(as_json: bool) -> int:
     """Observe every tracked and unignored file.
 
     \b
-      git chimera map scan
+      git chimera code map scan
     """
     return _report(open_repository().map.scan(), as_json)
 
@@ -59,7 +59,7 @@ def observe(paths: tuple[str, ...], as_json: bool, **numbers: Any) -> int:
     """Observe single files.
 
     \b
-      git chimera map observe src/billing.py --mass 20
+      git chimera code map observe src/billing.py --mass 20
     """
     return _report(open_repository().map.observe(*paths, **numbers), as_json)
 
@@ -75,7 +75,7 @@ def commit(domains: tuple[str, ...], force: bool, reason: str | None, as_json: b
     Exits 1 if one is held.
 
     \b
-      git chimera map commit docs --force --reason "reformatted"
+      git chimera code map commit docs --force --reason "reformatted"
     """
     return _report(open_repository().map.commit(*domains, force=force, reason=reason), as_json)
 
@@ -88,7 +88,7 @@ def epoch(as_json: bool) -> None:
     Cells grow staler, and every domain is admitted or held.
 
     \b
-      git chimera map epoch
+      git chimera code map epoch
     """
     _report(open_repository().map.epoch(), as_json)
 
@@ -102,7 +102,7 @@ def query(text: str, committed: bool, as_json: bool, limit: int | None) -> None:
     """List the cells whose path holds TEXT.
 
     \b
-      git chimera map query billing
+      git chimera code map query billing
     """
     found = open_repository().map.query(text, committed=committed, limit=limit)
     if as_json:
@@ -125,7 +125,7 @@ def status(as_json: bool) -> None:
     Changes are those since the committed map.
 
     \b
-      git chimera map status
+      git chimera code map status
     """
     from git_chimera.code.map.status import news_of
 
@@ -133,7 +133,7 @@ def status(as_json: bool) -> None:
     if as_json:
         say_json(found.to_json())
     elif not found.domains:
-        say("The map has no files yet. `git chimera map scan` observes them.")
+        say("The map has no files yet. `git chimera code map scan` observes them.")
     else:
         heading = ("DOMAIN", "FILES", "MOSTLY", "DIFFERENTIAL", "STRESS", "MARKS", "STATE")
         say(
@@ -151,7 +151,7 @@ def receipts(as_json: bool, limit: int | None) -> None:
     """List the receipts of the map's operations, newest first.
 
     \b
-      git chimera map receipts --limit 5
+      git chimera code map receipts --limit 5
     """
     say_list(
         "receipts",
@@ -161,7 +161,7 @@ def receipts(as_json: bool, limit: int | None) -> None:
         lambda found: table(
             (short_id(e.id), age(e.receipt.at), *_receipt_row(e.receipt)) for e in found
         ),
-        "No receipts yet. `git chimera map scan` makes the first.",
+        "No receipts yet. `git chimera code map scan` makes the first.",
     )
 
 
@@ -174,7 +174,7 @@ def _report(outcome: "Outcome", as_json: bool) -> int:
         for what, paths in (("Pruned", findings.pruned), ("In halted banks", findings.blocked)):
             say(*[f"{what}: {join_first(paths)}"] if paths else [])
     if outcome.findings.blocked:
-        say_hint("`git chimera map commit` ends a halt, once it admits the domain.")
+        say_hint("`git chimera code map commit` ends a halt, once it admits the domain.")
     elif not outcome.ok:
         say_hint("Pass the checks and commit again, or give --force --reason.")
     return 0 if outcome.ok else 1

@@ -11,7 +11,7 @@ def command() -> None:
     """Look after the notes of `git log --notes=chimera`.
 
     \b
-      git chimera notes rebuild
+      git chimera maintenance notes rebuild
     """
 
 
@@ -21,7 +21,7 @@ def rebuild(as_json: bool) -> None:
     """Remake every commit's note from the records.
 
     \b
-      git chimera notes rebuild
+      git chimera maintenance notes rebuild
     """
     noted = open_repository().rebuild_notes()
     say_result({"commits": noted}, as_json, f"Notes are up to date on {count(noted, 'commit')}.")

@@ -13,7 +13,7 @@ def command(as_json: bool) -> None:
     This also happens by itself, in the background, unless chimera.autoPack is false.
 
     \b
-      git chimera pack
+      git chimera maintenance pack
     """
     from git_chimera.store.packing import pack_all
 

@@ -36,7 +36,7 @@ def command(
     """Show what failed before where you are about to work.
 
     \b
-      git chimera preflight --scope-path src/billing
+      git chimera report preflight --scope-path src/billing
     """
     found = open_repository().reliability.preflight(
         scope_path, filters, from_git=from_git, include_untracked=include_untracked, limit=limit

@@ -28,7 +28,7 @@ def command(filters: "Filters", organic_only: bool, include_unclean: bool, as_js
     model and a task type.
 
     \b
-      git chimera reliability --task-type test
+      git chimera report rates --task-type test
     """
     from dataclasses import replace
 

@@ -16,7 +16,7 @@ def command(as_json: bool, limit: int | None) -> None:
     Those are labelled ones, and failures that a pass followed.
 
     \b
-      git chimera repair-loops
+      git chimera report repairs
     """
     from git_chimera.reliability.runs import load_claims
 

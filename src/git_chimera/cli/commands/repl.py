@@ -46,7 +46,7 @@ def command(code: tuple[str, ...], output_limit: int, as_json: bool, **settings:
     list_files, search_memory, estimate_tokens, SHOW_VARS and FINAL_VAR.
 
     \b
-      git chimera repl -c 'print(get_file("app.py").count("TODO"))'
+      git chimera code repl -c 'print(get_file("app.py").count("TODO"))'
     """
     from git_chimera.cli.prompt import piped_statements, typed_statements
 

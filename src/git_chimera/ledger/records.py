@@ -18,6 +18,7 @@ Capture = Literal["wrap", "hook", "import"]
 
 UNKNOWN_AGENT = "unknown-agent"
 MAX_CHANGES = 200
+MAX_FAILURES = 20
 SESSION_STATUSES = ("passed", "failed", "mixed", "interrupted", "unknown")
 INVOCATION_ARTIFACT = "invocation_artifact"
 FAILURE_ORIGINS = (
@@ -105,6 +106,75 @@ class Fingerprint(TypedDict):
 
 
 @dataclass(frozen=True, kw_only=True)
+class FailedTest:
+    """A test that failed, as a claim names it."""
+
+    id: str
+    #: "assertion", "error" (any other exception, or a crash) or "collection" (it did not load).
+    kind: str = "error"
+    #: One redacted line. It is left out when excerpts are turned off.
+    message: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TestRun:
+    """What the test runner reported. `ledger/results/partial.py` says whether the run was whole.
+
+    Errors count as failed, and expected failures as skipped. Where one command started runners
+    several times, their results are added up.
+    """
+
+    __test__ = False  # pytest must not take this class for a test
+
+    #: The runner's name. Several runners are joined by "+", and so are their versions.
+    runner: str
+    passed: int
+    failed: int
+    skipped: int
+    version: str | None = None
+    #: False if the runner ended before it had reported the end of its run.
+    finished: bool = True
+    #: How many tests the runner meant to run, if it says so.
+    collected: int | None = None
+    #: How many tests a filter left out, if the runner says so. They are not in `collected`.
+    deselected: int = 0
+    #: How many of the results the runner took from its cache instead of running the tests.
+    cached: int = 0
+    #: The files in which a focus mark, such as `it.only`, kept other tests from running.
+    focused: tuple[str, ...] = ()
+    #: The words of the command itself that chose tests, such as "-k parse".
+    filters: tuple[str, ...] = ()
+    #: What else chose tests from outside the tree, such as "PYTEST_ADDOPTS=-k parse".
+    narrowed_by: tuple[str, ...] = ()
+    #: The first `MAX_FAILURES` failed tests. The attachments hold them all.
+    failures: tuple[FailedTest, ...] = ()
+    #: How many of the counted tests the runner did not name, so that no list holds them.
+    unnamed: int = 0
+    #: The SHA-256 of each attachment that lists the ids of all tests, in order.
+    ids: tuple[str, ...] = ()
+    #: The SHA-256 of each attachment that describes the failed and the skipped tests.
+    details: tuple[str, ...] = ()
+
+    @property
+    def total(self) -> int:
+        return self.passed + self.failed + self.skipped
+
+
+@dataclass(frozen=True, kw_only=True)
+class RanWith:
+    """What could steer a run although the tree does not show it."""
+
+    #: The environment variables that steer test runners, with their redacted values.
+    variables: dict[str, str] = field(default_factory=dict)
+    #: The working tree was a sparse checkout, so some tracked files may have been absent.
+    sparse: bool = False
+    #: The runner's configuration files that git ignores.
+    ignored_config: tuple[str, ...] = ()
+    #: A file or package of this project that the run loaded from another checkout.
+    other_checkout: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Labels:
     """What the caller says about a run. None of it is checked."""
 
@@ -125,11 +195,11 @@ class Claim(Record, Labels):
     """One run of one command, on one tree."""
 
     TYPE = "claim"
-    # `argv` and the excerpts are redacted as they are made, which takes more than text by text.
+    # `argv`, the excerpts and `tests` are redacted as they are made, each in its own way.
     VERBATIM = (
         *("argv", "argv_sha256", "stdout_excerpt", "stderr_excerpt"),
         *("cwd", "capture", "platform", "outcome", "session_id", "seen", "git", "filter"),
-        *("using", "fingerprint"),
+        *("using", "fingerprint", "tests"),
     )
 
     argv: tuple[str, ...]
@@ -162,6 +232,10 @@ class Claim(Record, Labels):
     #: The bullets that the run followed. No references: one may be in its author's global playbook.
     using: tuple[str, ...] = ()
     fingerprint: Fingerprint | None = None
+    tests: TestRun | None = None
+    #: Why there is no `tests` although results were expected. A linter's claim has neither.
+    no_results: str | None = None
+    ran_with: RanWith | None = None
 
     def __post_init__(self) -> None:
         passed = self.outcome == "VALIDATED"

@@ -137,8 +137,13 @@ def wrap(
         return replace(result, id=oid, spooled=spooled)
 
 
-def record_claim(store: Store, claim: Claim, place: GitRepo | None = None) -> tuple[str, bool]:
-    """Append `claim`, and note it on the commit it is about. Returns its id, and if spooled."""
+def record_claim(
+    store: Store, claim: Claim, place: GitRepo | None = None, attachments: Sequence[bytes] = ()
+) -> tuple[str, bool]:
+    """Append `claim` with the attachments that its `tests` names, and note it on its commit.
+
+    Returns its id, and whether it went to the spool.
+    """
     if claim.seen:
         try:
             with store.reader() as reader:
@@ -147,7 +152,7 @@ def record_claim(store: Store, claim: Claim, place: GitRepo | None = None) -> tu
             claim = replace(claim, seen=None)
     subject = f"{claim.outcome} {command_line(claim.argv, 60)}"
     where = f" on {short_id(claim.git.tree)}" if claim.git.tree else ""
-    appended = store.append(LEDGER, [claim], subject + where)
+    appended = store.append(LEDGER, [claim], subject + where, sources=attachments)
     (oid,) = appended.ids
     if not appended.spooled and claim.git.tree:
         # The commit may have been made while the command ran.

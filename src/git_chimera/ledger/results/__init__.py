@@ -1,0 +1,1 @@
+"""The results of single tests: capturing them from runners, storing them, and reading them."""

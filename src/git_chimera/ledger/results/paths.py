@@ -1,0 +1,37 @@
+"""Turning the paths that runners report into paths from the top of the repository."""
+
+import os
+from pathlib import Path
+
+
+class Paths:
+    def __init__(self, top: Path, folder: Path) -> None:
+        """`folder` is where the command runs."""
+        self.top = Path(os.path.realpath(top))
+        self.folder = Path(os.path.realpath(folder))
+        self._known: dict[str, str] = {}
+
+    def relative(self, path: str) -> str:
+        """`path` from the top of the repository. A path outside it stays absolute."""
+        if path not in self._known:
+            plain = Path(os.path.normpath(self.folder / path.replace("\0", "")))
+            if not plain.is_relative_to(self.top):
+                plain = Path(os.path.realpath(plain))
+            inside = plain.is_relative_to(self.top)
+            self._known[path] = (plain.relative_to(self.top) if inside else plain).as_posix()
+        return self._known[path]
+
+    def from_folder(self, path: str) -> str:
+        """A path from the top of the repository, as the command must spell it."""
+        relative = os.path.relpath(self.top / path, self.folder)
+        return f"./{relative}" if relative.startswith("-") else relative
+
+    def nearest(self, *names: str) -> Path | None:
+        """The first of these files in the command's folder or above it, up to the top."""
+        for folder in (self.folder, *self.folder.parents):
+            for name in names:
+                if os.path.exists(folder / name):
+                    return folder / name
+            if folder == self.top:
+                break
+        return None

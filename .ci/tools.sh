@@ -4,7 +4,8 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/git-chimera-ci
 
 system_packages() {
     local packages=() pair sudo
-    for pair in ssh-keygen:openssh-client ps:procps man:man-db chromium:chromium; do
+    for pair in ssh-keygen:openssh-client ps:procps man:man-db chromium:chromium \
+        wine:wine wine:wine64; do
         command -v "${pair%:*}" >/dev/null || packages+=("${pair#*:}")
     done
     if [ ${#packages[@]} -gt 0 ] && command -v apt-get >/dev/null; then
@@ -32,3 +33,19 @@ provide() {
 newest_git() { provide TEST_NEWEST_GIT git git-lfs actionlint; }
 oldest_git() { provide TEST_OLDEST_GIT git=2.34; }
 newest_python() { provide TEST_NEWEST_PYTHON python=3.13; }
+
+# A Windows build of Python for wine, with the packages that the portable commands import.
+windows_python() {
+    local folder=$cache/TEST_WINDOWS_PYTHON
+    [ -z "${TEST_WINDOWS_PYTHON:-}" ] || return 0
+    if [ ! -e "$folder/.ready" ]; then
+        command -v micromamba >/dev/null || return
+        micromamba create -q -y -p "$folder" --platform win-64 -c conda-forge python=3.12 \
+            >/dev/null || return
+        python3 -m pip install -q --no-compile --target "$folder/Lib/site-packages" \
+            --platform win_amd64 --python-version 3.12 --only-binary :all: \
+            click colorama cryptography msgspec || return
+        touch "$folder/.ready"
+    fi
+    export TEST_WINDOWS_PYTHON=$folder
+}

@@ -7,12 +7,13 @@ TEST_GIT names a folder with another git. TEST_OBJECT_FORMAT (`sha256`) and TEST
 import os
 import signal
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import OBJECT_FORMAT, REF_FORMAT, Repo, run, seal
+from support import OBJECT_FORMAT, REF_FORMAT, RELEASE, ROOT, Repo, run, seal
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -57,3 +58,22 @@ def repo(tmp_path, request):
     made.write("app.py", "print('one')\n")
     made.commit("Start")
     return made
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory):
+    """The folder with the last release's program, installed from this repository's history."""
+    folder = tmp_path_factory.mktemp("release")
+    if run(["git", "cat-file", "-e", RELEASE], ROOT, code=None).returncode:
+        pytest.skip(f"needs the commit {RELEASE}, which this checkout lacks")
+    run(["git", "archive", "--prefix=source/", "-o", folder / "source.tar", RELEASE], ROOT)
+    run(["tar", "-xf", "source.tar"], folder)
+    pip = [sys.executable, "-m", "pip"]
+    run([*pip, "wheel", "-q", "--no-deps", "--no-build-isolation", "./source"], folder)
+    run([sys.executable, "-m", "venv", "--without-pip", "venv"], folder)
+    wheel = next(folder.glob("*.whl"))
+    run([*pip, "--python", "venv/bin/python", "install", "-q", "--no-deps", wheel], folder)
+    # It borrows our dependencies. A path in a .pth file does not bring our editable install along.
+    packages = next(folder.glob("venv/lib/*/site-packages"))
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    return folder / "venv" / "bin"

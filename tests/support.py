@@ -18,6 +18,8 @@ from git_chimera.reporter import Reporter
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
+#: The commit of the last release.
+RELEASE = "c4ff66a"
 
 OBJECT_FORMAT = os.environ.get("TEST_OBJECT_FORMAT", "sha1")
 REF_FORMAT = os.environ.get("TEST_REF_FORMAT", "files")

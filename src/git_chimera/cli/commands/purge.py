@@ -12,7 +12,7 @@ def command(ids: tuple[str, ...], as_json: bool) -> None:
     """Remove a record that was never pushed.
 
     \b
-      git chimera purge 3f9c
+      git chimera maintenance purge 3f9c
     """
     purged = open_repository().purge(*ids)
     if as_json:

@@ -25,7 +25,7 @@ from git_chimera.render.memory import conversation_name, turn_lines
 from git_chimera.util.read import read_stream
 from git_chimera.util.text import count, short_id
 
-_NO_TURNS = "No turns yet. An agent's hooks log them, as does `git chimera turn log`."
+_NO_TURNS = "No turns yet. An agent's hooks log them, as does `git chimera memory turn add`."
 _session_option = session_option("Only this conversation.")
 
 
@@ -36,8 +36,8 @@ def command() -> None:
     They are searched, but never synced.
 
     \b
-      git chimera turn history --limit 5
-      git chimera turn import chats.jsonl
+      git chimera memory turn history --limit 5
+      git chimera memory turn import chats.jsonl
     """
 
 
@@ -52,7 +52,7 @@ def command() -> None:
 )
 @session_option("Any name (default: the open session, or today).")
 @json_option
-def log(
+def add(
     user: str,
     assistant: str,
     calls: tuple[str, ...],
@@ -63,7 +63,7 @@ def log(
     """Store one turn.
 
     \b
-      git chimera turn log --user "Why so slow?" --assistant "A cold cache."
+      git chimera memory turn add --user "Why slow?" --assistant "A cold cache."
     """
     try:
         tool_calls = [json.loads(call) for call in calls]
@@ -85,7 +85,7 @@ def history(session: str | None, offset: int, as_json: bool, limit: int | None) 
     """Show the last turns, in the order they were made.
 
     \b
-      git chimera turn history -n 5
+      git chimera memory turn history -n 5
     """
     found = open_repository().turns.history(
         session, limit=limit_plus_one(limit), offset=offset, everything=not session
@@ -107,7 +107,7 @@ def sessions(as_json: bool, limit: int | None) -> None:
     """List conversations, newest first.
 
     \b
-      git chimera turn sessions
+      git chimera memory turn sessions
     """
     say_list(
         "sessions",
@@ -130,7 +130,7 @@ def export(session: str | None, style: str | None, output: Path | None, as_json:
     """Write conversations as chat JSONL, JSON or Markdown.
 
     \b
-      git chimera turn export --format markdown -o chats.md
+      git chimera memory turn export --format markdown -o chats.md
     """
     style = style or ("json" if as_json else "jsonl")
     text = open_repository().turns.export(session, format=style, everything=not session)
@@ -149,7 +149,7 @@ def import_turns(file: Path, as_json: bool) -> None:
     A line is a conversation, and each user message opens a turn. - reads stdin.
 
     \b
-      git chimera turn import chats.jsonl
+      git chimera memory turn import chats.jsonl
     """
     from git_chimera.memory.turns.importing import MAX_FILE_BYTES
 
@@ -174,8 +174,11 @@ def prune(older_than: str, dry_run: bool, as_json: bool) -> None:
     """Delete old turns for good.
 
     \b
-      git chimera turn prune --older-than 90d
+      git chimera memory turn prune --older-than 90d
     """
     number = open_repository().turns.prune(older_than, dry_run=dry_run)
     told = f"{'Would delete' if dry_run else 'Deleted'} {count(number, 'turn')}."
     say_result({"deleted": number, "dry_run": dry_run}, as_json, told)
+
+
+command.add_alias("log", "add")

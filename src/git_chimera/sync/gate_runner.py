@@ -1,9 +1,9 @@
-"""`git chimera gate` from end to end: find the change, fetch, judge, perhaps run again."""
+"""Runs `git chimera gate`: finds the change, fetches records, judges, and may rerun the checks."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from git_chimera.errors import BadInputError, ChimeraError
+from git_chimera.errors import ChimeraError
 from git_chimera.ledger.checks import Listener, required_checks, run_checks
 from git_chimera.ledger.policy.team import SIGNERS_PATH, Team
 from git_chimera.ledger.verdict import State
@@ -11,14 +11,17 @@ from git_chimera.ledger.wrap import WrapOptions
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.sync.api import Sync
-from git_chimera.sync.ci import Change, detect_change, job_commits
 from git_chimera.sync.remote import STAGING_PREFIX, Remote, choose_remote, remote_names
-from git_chimera.sync.transport import fetch_revision
+from git_chimera.sync.revisions import is_behind, resolve_revisions
 from git_chimera.util.text import short_id
 from git_chimera.verify.findings import Finding
 from git_chimera.verify.gate import GateCheck, GateReport, after_rerun, judge_commit
 
 _NOT_FETCHED = "records are not fetched into this clone, so it may have run elsewhere"
+_IN_QUEUE = (
+    "The merge queue made this commit, so its checks have to run in CI: for merge_group, set the"
+    " action's input `rerun` to true (the option is --rerun)."
+)
 
 
 def gate(
@@ -28,17 +31,10 @@ def gate(
     fetch: Sequence[str],
     rerun: WrapOptions | None,
 ) -> GateReport:
-    # With a base of the user's own, the surrounding CI job may be about another repository.
-    is_jobs_clone = base is None or store.repo.head().commit in job_commits()
-    change = detect_change() if is_jobs_clone else Change()
-    remotes = [choose_remote(store, name) for name in fetch]
-    code_remotes = [
-        *([choose_remote(store, "origin")] if remotes and "origin" in remote_names(store) else []),
-        *remotes,
-    ]
-    remarks: list[str] = []
-    target = _find(store, code_remotes, [base] if base else change.bases, "base")
-    commit = _find(store, code_remotes, [revision or change.head or "HEAD"], "commit")
+    """Judge `revision` by the policy of `base`. In CI, either may be left to the job's event."""
+    found = resolve_revisions(store, revision, base, fetch, use_default_branch=False)
+    commit, target, remotes, change = found.head, found.base, found.remotes, found.job
+    remarks = list(found.remarks)
     team = Team.at(store.repo, target)
     checks = required_checks(team, f"in the base {short_id(target)}")
 
@@ -58,7 +54,7 @@ def gate(
 
     fetched = bool(remotes or store.repo.refs(STAGING_PREFIX))
     may_lack = not fetched and (report.ledger_tip is None or bool(remote_names(store)))
-    behind = _is_behind(store, commit, target, change.test_merge)
+    behind = is_behind(found)
     if behind:
         remarks.append(
             "The commit is behind the base: what a merge would hold has not been checked."
@@ -69,50 +65,15 @@ def gate(
         )
     ours, theirs = store.repo.resolve(f"{commit}:.chimera", f"{target}:.chimera")
     policy = "" if ours == theirs else f" --base {short_id(target)}"
+    advised = [_advised(one, commit, policy, may_lack) for one in results.values()]
     return replace(
         report,
-        checks=[_advised(one, commit, policy, may_lack) for one in results.values()],
+        checks=[_advised_in_queue(one) for one in advised] if change.is_queued else advised,
         errors=[*refused, *report.errors],
         fetched=fetched,
         behind_base=behind,
         remarks=remarks,
     )
-
-
-def _find(store: Store, remotes: Sequence[Remote], names: Sequence[str], role: str) -> str:
-    """The commit for the first of `names` that can be had. CI clones hold next to nothing."""
-    if not names:
-        raise BadInputError(
-            "NO_BASE",
-            "the gate needs the branch that the change aims at, to read the policy from",
-            "Give it, as in `git chimera gate --base origin/main`.",
-        )
-    for name in names:
-        if found := _fetched(store, remotes, name) or _local(store, name):
-            return store.repo.commit(found)[0]
-    raise BadInputError(
-        "UNKNOWN_REVISION",
-        f"the {role} {names[0]!r} is not in this clone",
-        "Check its spelling."
-        + ("" if remotes else " In a shallow clone, --fetch origin brings it."),
-    )
-
-
-def _local(store: Store, name: str) -> str | None:
-    return store.repo.resolve(f"{name}^{{commit}}")[0]
-
-
-def _fetched(store: Store, remotes: Sequence[Remote], name: str) -> str | None:
-    """A remote's branch is asked for anew: our copy may still allow a key that was revoked."""
-    for remote in remotes:
-        branch = name.removeprefix("refs/remotes/").removeprefix(f"{remote.target}/")
-        if name.endswith(f"{remote.target}/{branch}"):
-            return fetch_revision(store, remote, f"refs/heads/{branch}")
-    if _local(store, name):
-        return None
-    if store.repo.is_object_id(name):
-        return next(filter(None, (fetch_revision(store, remote, name) for remote in remotes)), None)
-    return fetch_revision(store, remotes[0], f"refs/heads/{name}") if remotes else None
 
 
 def _fetch(store: Store, remote: Remote, team: Team, remarks: list[str]) -> list[Finding]:
@@ -122,18 +83,11 @@ def _fetch(store: Store, remote: Remote, team: Team, remarks: list[str]) -> list
     return [error for stream in streams for error in stream.errors]
 
 
-def _is_behind(store: Store, commit: str, base: str, test_merge: str | None) -> bool | None:
-    repo = store.repo
-    if repo.is_ancestor(base, commit):
-        return False
-    if not repo.shallow_commits() or repo.git.attempt("merge-base", base, commit).returncode == 0:
-        return True
-    merged, own = repo.resolve(f"{test_merge}^{{tree}}", f"{commit}^{{tree}}")
-    return merged != own if merged and test_merge not in (None, commit) else None
-
-
 def _advised(one: GateCheck, commit: str, policy: str, may_lack: bool) -> GateCheck:
-    """`policy` is the option, if any is needed, by which `check` reads the base's policy."""
+    """Add the next step to a check that the gate refuses.
+
+    `policy` is the option, if one is needed, that makes `check` read the base's policy.
+    """
     result = one.result
     if result.accepted:
         return one
@@ -151,3 +105,10 @@ def _advised(one: GateCheck, commit: str, policy: str, may_lack: bool) -> GateCh
         result = replace(result, verdict=replace(result.verdict, reason=reason))
         advice = f"If a teammate ran it, add --fetch origin. If not, r{advice[1:]}"
     return replace(one, result=result, advice=advice)
+
+
+def _advised_in_queue(one: GateCheck) -> GateCheck:
+    """Replace the advice to check the commit, which nobody can do for a merge queue's commit."""
+    if one.result.state not in (State.MISSING, State.STALE):
+        return one
+    return replace(one, advice=_IN_QUEUE)

@@ -1,4 +1,4 @@
-"""The git calls that reach a remote. They touch no ref outside our own."""
+"""The git calls that fetch and push records. They touch no ref outside our own."""
 
 import os
 from collections.abc import Mapping, Set
@@ -14,7 +14,7 @@ from git_chimera.store.log import Store
 from git_chimera.store.notes import NOTES_REF
 from git_chimera.sync.remote import Remote
 
-_FETCH = (
+FETCH = (
     "fetch",
     "--no-tags",
     "--no-write-fetch-head",
@@ -22,12 +22,11 @@ _FETCH = (
     "--refmap=",
 )
 _WHOLE_HISTORY = f"--depth={(1 << 31) - 2}"  # one more would unshallow the user's branches too
-_COMMIT_DEPTH = 100
 _ATTEMPTS = 3
 # Another clone can remove an inbox ref between the listing and the download, and the fetch of a
 # sync that was killed can still be moving the staging refs.
 _RACES = ("not our ref", "necessary objects", "cannot lock ref", "but expected")
-_CHECK = "Check the connection and your credentials with `git ls-remote`, and the disk space."
+_CHECK = "Fix what git reports. `git ls-remote` shows whether the remote can be read."
 
 
 def fetch_refs(store: Store, remote: Remote) -> None:
@@ -44,19 +43,19 @@ def fetch_refs(store: Store, remote: Remote) -> None:
         except GitError as error:
             raced = any(words in error.stderr for words in _RACES)
             if not attempts_left or not (_drop_broken_staging(store, remote) or raced):
-                raise _unreachable(store, remote, "fetch from", error) from None
-    if not before and _is_partial(store):
+                raise remote_failure(store, remote, "fetch from", error) from None
+    if not before and is_partial(store):
         _fetch_filtered_out(store, remote)
 
 
 def _fetch_once(store: Store, remote: Remote, had: Set[str], watch: GcWatch) -> None:
     options = ["--prune", "--no-filter", *([_WHOLE_HISTORY] if _has_cut_logs(store) else [])]
     # Git keeps a fetched pack from any collection until the refs have moved; loose objects not.
-    git = _git(store, remote).using(settings=["fetch.unpackLimit=1"])
-    git.run(*_FETCH, "--progress", *options, "--", remote.target, *remote.refspecs())
+    git = remote_git(store, remote).using(settings=["fetch.unpackLimit=1"])
+    git.run(*FETCH, "--progress", *options, "--", remote.target, *remote.refspecs())
     if not watch.saw_one():
         return
-    store.count_unpacked(PACK_WEIGHT)  # if not a collection, it was the fetch that made a pack
+    store.count_unpacked(PACK_WEIGHT)  # either `git gc` or this fetch has made a new pack
     # A bundle's pack is not kept, and objects that were here already are not fetched again.
     if watch.is_running() and (new := set(remote.staged(store).values()) - had):
         with store.writer():
@@ -75,26 +74,6 @@ def _drop_broken_staging(store: Store, remote: Remote) -> bool:
     return bool(broken)
 
 
-def fetch_revision(store: Store, remote: Remote, revision: str) -> str | None:
-    """Bring one code commit, by id or by ref name, for a gate in CI. Returns its id."""
-    git = _git(store, remote)
-    if not store.repo.is_object_id(revision):
-        listed = git.attempt("ls-remote", "--", remote.target, revision).stdout.decode(
-            errors="replace"
-        )
-        found = [
-            words[0] for line in listed.splitlines() if (words := line.split())[1:] == [revision]
-        ]
-        if not found:
-            return None
-        revision = found[0]
-    if store.repo.git.attempt("cat-file", "-e", revision).returncode:
-        depth = [f"--depth={_COMMIT_DEPTH}"] if store.repo.shallow_commits() else []
-        if git.attempt(*_FETCH, *depth, "--", remote.target, revision).returncode:
-            return None
-    return revision
-
-
 def push_refs(store: Store, remote: Remote, updates: Mapping[str, str]) -> dict[str, str]:
     """Push each name's tip, without force; "" deletes. Returns why, for each that was refused."""
     if not updates:
@@ -107,17 +86,17 @@ def push_refs(store: Store, remote: Remote, updates: Mapping[str, str]) -> dict[
         "--recurse-submodules=no",
     )
     refspecs = [f"{tip}:{remote.ref(name)}" for name, tip in updates.items()]
-    done = _git(store, remote).attempt("push", *options, "--", remote.target, *refspecs)
+    done = remote_git(store, remote).attempt("push", *options, "--", remote.target, *refspecs)
     results: dict[str, tuple[str, str]] = {}
     for line in os.fsdecode(done.stdout).splitlines():
         if len(parts := line.split("\t")) == 3:
             ref = parts[1].partition(":")[2]
             if results.get(ref, ("", ""))[0] != "!":  # with several push URLs, any refusal counts
                 results[ref] = (parts[0], parts[2])
-    # Without the remote's own word, a push may have arrived, and must not count as refused.
+    # Unless the remote itself refused it, a push may have arrived, and must not count as refused.
     answers = [summary for flag, summary in results.values() if flag == "!"]
     if done.returncode and (not answers or any("[remote failure]" in a for a in answers)):
-        raise _unreachable(store, remote, "push to", GitError("push", done.stderr))
+        raise remote_failure(store, remote, "push to", GitError("push", done.stderr))
     said = [
         line[7:].strip()
         for line in os.fsdecode(done.stderr).splitlines()
@@ -131,7 +110,8 @@ def push_refs(store: Store, remote: Remote, updates: Mapping[str, str]) -> dict[
     return refusals
 
 
-def _git(store: Store, remote: Remote) -> Git:
+def remote_git(store: Store, remote: Remote) -> Git:
+    """A git that may reach `remote`, with bounded memory, and never mirrors or prunes tags."""
     settings = [
         "fetch.pruneTags=false",
         "fetch.writeCommitGraph=false",
@@ -146,6 +126,7 @@ def _git(store: Store, remote: Remote) -> Git:
 
 
 def _has_cut_logs(store: Store) -> bool:
+    """Whether a shallow fetch has left out the older part of a log."""
     shallow = store.repo.shallow_commits()
     # A log's commit holds records or nothing. Looking for that spares a walk of every log.
     names = [f"{commit}{part}" for commit in shallow for part in (":000.json", "^{tree}")]
@@ -156,7 +137,7 @@ def _has_cut_logs(store: Store) -> bool:
     return not shallow.isdisjoint(roots.stdout.decode().split())
 
 
-def _is_partial(store: Store) -> bool:
+def is_partial(store: Store) -> bool:
     return any((store.repo.common_dir / "objects" / "pack").glob("*.promisor"))
 
 
@@ -168,9 +149,9 @@ def _fetch_filtered_out(store: Store, remote: Remote) -> None:
         )
         missing = [line[1:] for line in listing.stdout.splitlines() if line.startswith(b"?")]
         if missing:
-            git = _git(store, remote).using(settings=["fetch.negotiationAlgorithm=noop"])
+            git = remote_git(store, remote).using(settings=["fetch.negotiationAlgorithm=noop"])
             git.attempt(
-                *_FETCH,
+                *FETCH,
                 "--filter=blob:none",
                 "--stdin",
                 "--",
@@ -179,9 +160,9 @@ def _fetch_filtered_out(store: Store, remote: Remote) -> None:
             )
 
 
-def _unreachable(store: Store, remote: Remote, verb: str, error: GitError) -> SystemFailureError:
+def remote_failure(store: Store, remote: Remote, verb: str, error: GitError) -> SystemFailureError:
     return SystemFailureError(
         "REMOTE_FAILED",
         f"cannot {verb} {remote.label}: {store.redactor.text(error.cause)}",
-        f"No record is lost. {advice(error.stderr) or _CHECK} Then sync again.",
+        f"No record is lost. {advice(error.stderr) or _CHECK} Then try again.",
     )

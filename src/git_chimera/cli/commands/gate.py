@@ -38,7 +38,7 @@ def command(
     """Say whether the required checks passed on a commit's bytes.
 
     The policy and the allowed keys come from the base, never from the change. --format github adds
-    annotations and a step summary.
+    annotations, a step summary and step outputs.
 
     \b
       git chimera gate --base origin/main --fetch origin
@@ -46,6 +46,7 @@ def command(
     from git_chimera.ledger.process.runner import DETACHED, ON_STDERR
     from git_chimera.ledger.wrap import WrapOptions
     from git_chimera.render import gate as formats
+    from git_chimera.render.github import step_outputs
 
     if output:
         prepare_output(output)  # a rerun may take long
@@ -66,7 +67,14 @@ def command(
         say(writers[style](report), to_runner=True)
     else:
         deliver(writers[style](report), output)
-    if style == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
-        with open(summary, "a", encoding="utf-8") as file:
-            file.write(formats.gate_markdown(report) + "\n")
+    if style == "github":
+        _append("GITHUB_STEP_SUMMARY", formats.gate_markdown(report))
+        _append("GITHUB_OUTPUT", step_outputs(report))
     return int(report.status != "PASS")
+
+
+def _append(variable: str, text: str) -> None:
+    """Add lines to a file that the Actions runner names in `variable`, if it does."""
+    if path := os.environ.get(variable):
+        with open(path, "a", encoding="utf-8") as file:
+            file.write(text + "\n")

@@ -1,0 +1,21 @@
+"""Questions about the history of code commits that stay correct in a shallow clone."""
+
+import re
+
+from git_chimera.git.repo import GitRepo
+
+
+def stored_parents(repo: GitRepo, commit: str) -> list[str]:
+    """The parents that a commit names, also those that a shallow clone does not have."""
+    headers = repo.git.run("cat-file", "commit", commit).partition(b"\n\n")[0]
+    return [parent.decode() for parent in re.findall(rb"(?m)^parent ([0-9a-f]+)$", headers)]
+
+
+def merge_base(repo: GitRepo, one: str, other: str) -> tuple[str | None, bool]:
+    """The best common ancestor in this clone, and whether more history could not change it."""
+    found = repo.git.attempt("merge-base", one, other).stdout.decode().strip() or None
+    shallow = repo.shallow_commits()
+    if not shallow or found in (one, other):
+        return found, True
+    newer = repo.commits_beyond([one, other], [found] if found else [])
+    return found, not any(stored_parents(repo, commit) for commit in newer & shallow)

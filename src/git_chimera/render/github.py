@@ -26,7 +26,7 @@ def annotation(level: str, message: str, **properties: str | int) -> str:
 
 
 def step_outputs(report: GateReport) -> str:
-    """The lines for GITHUB_OUTPUT. `covered` is true only if the merge has the bytes that passed."""
+    """The lines for GITHUB_OUTPUT. `covered` means that the merge has the bytes that passed."""
     behind = {True: "true", False: "false", None: "unknown"}[report.behind_base]
     covered = report.status == "PASS" and report.behind_base is False
     return f"behind-base={behind}\ncovered={str(covered).lower()}"

@@ -12,12 +12,13 @@ from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.sync.api import Sync
 from git_chimera.sync.remote import STAGING_PREFIX, Remote, choose_remote, remote_names
-from git_chimera.sync.revisions import is_behind, resolve_revisions
+from git_chimera.sync.revisions import Revisions, is_behind, resolve_revisions
 from git_chimera.util.text import short_id
 from git_chimera.verify.findings import Finding
 from git_chimera.verify.gate import GateCheck, GateReport, after_rerun, judge_commit
 
 _NOT_FETCHED = "records are not fetched into this clone, so it may have run elsewhere"
+_PRIVATE_FORK = "If it is private, give the job a token that can read it."
 _IN_QUEUE = (
     "The merge queue made this commit, so its checks have to run in CI: for merge_group, set the"
     " action's input `rerun` to true (the option is --rerun)."
@@ -33,26 +34,18 @@ def gate(
 ) -> GateReport:
     """Judge `revision` by the policy of `base`. In CI, either may be left to the job's event."""
     found = resolve_revisions(store, revision, base, fetch, use_default_branch=False)
-    commit, target, remotes, change = found.head, found.base, found.remotes, found.job
-    remarks = list(found.remarks)
+    commit, target = found.head, found.base
     team = Team.at(store.repo, target)
     checks = required_checks(team, f"in the base {short_id(target)}")
 
-    refused: list[Finding] = []
-    for remote in remotes:
-        refused += _fetch(store, remote, team, remarks)
-    if remotes and change.fork:
-        try:
-            refused += _fetch(store, choose_remote(store, change.fork), team, remarks)
-        except ChimeraError as error:
-            remarks.append(f"The fork's records are not fetched: {error.message}")
+    refused, remarks = fetch_records(found, team)
 
     report = judge_commit(store, team, checks, commit, target)
     results = {one.result.check.name: one for one in report.checks}
     for check, run in run_checks(store, checks, rerun, Listener(), commit) if rerun else ():
         results[check.name] = after_rerun(store, team, results[check.name], run, report.tree)
 
-    fetched = bool(remotes or store.repo.refs(STAGING_PREFIX))
+    fetched = bool(found.remotes or store.repo.refs(STAGING_PREFIX))
     may_lack = not fetched and (report.ledger_tip is None or bool(remote_names(store)))
     behind = is_behind(found)
     if behind:
@@ -68,12 +61,27 @@ def gate(
     advised = [_advised(one, commit, policy, may_lack) for one in results.values()]
     return replace(
         report,
-        checks=[_advised_in_queue(one) for one in advised] if change.is_queued else advised,
+        checks=[_advised_in_queue(one) for one in advised] if found.job.is_queued else advised,
         errors=[*refused, *report.errors],
         fetched=fetched,
         behind_base=behind,
         remarks=remarks,
     )
+
+
+def fetch_records(revisions: Revisions, team: Team) -> tuple[list[Finding], list[str]]:
+    """Fetch the ledgers that bear on a change. Returns their errors, and remarks for the report.
+
+    A fork that cannot be read gives only a remark, because the records may be in `origin` too.
+    """
+    store, remarks = revisions.store, list(revisions.remarks)
+    errors = [e for remote in revisions.remotes for e in _fetch(store, remote, team, remarks)]
+    if revisions.remotes and revisions.job.fork:
+        try:
+            errors += _fetch(store, choose_remote(store, revisions.job.fork), team, remarks)
+        except ChimeraError as error:
+            remarks.append(f"The fork's records are not fetched: {error.message}. {_PRIVATE_FORK}")
+    return errors, remarks
 
 
 def _fetch(store: Store, remote: Remote, team: Team, remarks: list[str]) -> list[Finding]:

@@ -14,7 +14,7 @@ from git_chimera.ledger.attribution import attribute
 from git_chimera.ledger.current import VARIABLE, open_session, selected
 from git_chimera.ledger.policy.parser import POLICY_PATH, Check, argv_digest
 from git_chimera.ledger.process.environment import as_started, redirected
-from git_chimera.ledger.process.runner import ATTACHED, Console, Run, platform_name, run_command
+from git_chimera.ledger.process.runner import ATTACHED, Console, Run, platform_name
 from git_chimera.ledger.process.signals import SignalRelay
 from git_chimera.ledger.process.watch import Watch
 from git_chimera.ledger.records import (
@@ -25,6 +25,7 @@ from git_chimera.ledger.records import (
     GitState,
     Labels,
 )
+from git_chimera.ledger.results.capture import run_captured
 from git_chimera.store.layout import LEDGER, read_commit
 from git_chimera.store.log import Store
 from git_chimera.store.notes import Notes
@@ -74,7 +75,6 @@ def wrap(
     """Run `argv` where the repository was opened, or `check` in its own folder of `place`."""
     place = place or store.repo
     cwd = check.cwd if check else place.prefix.removesuffix("/") or "."
-    folder = place.top / cwd
     _refuse_unrecordable(argv, options)
     excerpts = store.repo.config.choice("chimera.excerpts", ("all", "failures", "none"))
     env = _environment(store, place, check)
@@ -93,8 +93,8 @@ def wrap(
         began = timestamp()
         timeout = options.timeout or (check.timeout if check else None)
         with Watch(snapshot, place.index) as watch:
-            run = run_command(
-                argv, cwd=folder, relay=relay, console=options.console, timeout=timeout, env=env
+            run, captured = run_captured(
+                store, argv, place, cwd, env, options.console, timeout, relay=relay
             )
         stdout, stderr = _excerpts(store, run, excerpts)
         shown = store.redactor.argv(argv)
@@ -120,6 +120,9 @@ def wrap(
             filter=filtered,
             using=tuple(options.using),
             fingerprint=_fingerprint(store, run, shown, place, quote=excerpts != "none"),
+            tests=captured.tests,
+            no_results=captured.no_results,
+            ran_with=captured.ran_with,
             **who._asdict(),
             **asdict(options.labels),
         )
@@ -131,7 +134,7 @@ def wrap(
             interrupted=bool(relay.interrupt),
         )
         try:
-            oid, spooled = record_claim(store, claim, place)
+            oid, spooled = record_claim(store, claim, place, captured.attachments)
         except ChimeraError as failure:
             return replace(result, failure=failure)
         return replace(result, id=oid, spooled=spooled)

@@ -54,8 +54,12 @@ class Invocation:
     deselected: int = 0
     cached: int = 0
     focused: list[str] = field(default_factory=list)
+    #: What the runner itself knows to have chosen its tests from outside the tree.
+    narrowed_by: list[str] = field(default_factory=list)
     #: The runner's own arguments, where they are known.
     args: list[str] = field(default_factory=list)
+    #: Those of the arguments that name files or tests, where the runner tells them apart.
+    paths: list[str] = field(default_factory=list)
     #: The absolute paths of the configuration files that it read.
     config: list[str] = field(default_factory=list)
     #: The absolute paths of the source files that it loaded, without installed packages.

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from git_chimera.ledger.records import MAX_FAILURES, FailedTest, RanWith, TestRun
+from git_chimera.ledger.records import MAX_FAILURES, FailedTest, TestRun
 from git_chimera.ledger.results import lists
+from git_chimera.ledger.results.captured import Captured as Captured
 from git_chimera.ledger.results.model import (
     MAX_TESTS,
     Invocation,
@@ -22,21 +22,6 @@ MAX_MESSAGE_CHARACTERS = 200
 MAX_LIST_BYTES = 64 << 20
 _MOST_REMARKS = 10
 _REDACTED_AT_ONCE = 200
-
-
-@dataclass(frozen=True)
-class Captured:
-    """The results of one command. `tests`, `no_results` and `ran_with` are a claim's fields."""
-
-    tests: TestRun | None = None
-    no_results: str | None = None
-    ran_with: RanWith | None = None
-    #: Every named test, redacted and sorted by id.
-    results: Sequence[TestResult] = ()
-    #: The bytes that `tests` names. Pass them as `sources` when a record with it is appended.
-    attachments: Sequence[bytes] = ()
-    #: The project's files that the run loaded, where the runner tells. They are not stored.
-    loaded: Sequence[str] = ()
 
 
 def tally(

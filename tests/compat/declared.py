@@ -127,6 +127,7 @@ def error_codes(source):
                     one.value for one in ast.walk(node.args[0]) if isinstance(one, ast.Constant)
                 ]
                 codes.update(_matching(r"[A-Z][A-Z0-9_]{2,}", map(str, texts)))
+        codes.update(re.findall(r'error_code(?:: str)? ?= ?"(\w+)"', path.read_text()))
     return {f"error {code}": set() for code in codes}
 
 

@@ -38,7 +38,7 @@ def flags_of(command):
 
 def command_in(words):
     """The longest beginning of `words` that names a command."""
-    return next(tuple(words[:n]) for n in (2, 1, 0) if tuple(words[:n]) in COMMANDS)
+    return next(tuple(words[:n]) for n in (3, 2, 1, 0) if tuple(words[:n]) in COMMANDS)
 
 
 def calls(line):
@@ -147,8 +147,9 @@ def test_every_command_is_mentioned():
         lines = [command.text for block in page.blocks for command in block.commands()]
         mentioned |= {command_in(arguments) for line in lines for arguments in calls(line)}
         mentioned |= {command_in(code.removeprefix("git chimera ").split()) for code in page.code}
+    known = {COMMANDS[name] for name in mentioned}  # an alias names the same command
     leaves = (n for n, c in COMMANDS.items() if not isinstance(c, click.Group) and not c.hidden)
-    assert [" ".join(name) for name in leaves if name not in mentioned] == []
+    assert [" ".join(name) for name in leaves if COMMANDS[name] not in known] == []
 
 
 def test_the_settings_are_those_of_the_program():

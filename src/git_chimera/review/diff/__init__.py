@@ -1,0 +1,1 @@
+"""Reading a change: its files, its tests, and what those tests assert."""

@@ -1,0 +1,60 @@
+"""One version of one file, which is parsed when it is first asked about."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from tree_sitter import Node
+
+from git_chimera.code.outline import Definition, outline_of, parse
+from git_chimera.review.diff.roles import Role, holds_inline_tests, understood_language
+
+
+class Version:
+    """A file as it is on one side of a change."""
+
+    def __init__(self, path: str, role: Role, read: Callable[[], bytes]) -> None:
+        self.path = path
+        #: The role that its path gives it.
+        self.role = role
+        self.language = understood_language(path)
+        self._read = read
+
+    @cached_property
+    def data(self) -> bytes:
+        """Return its bytes. A link, a submodule and a file that was left out have none."""
+        return self._read()
+
+    @cached_property
+    def text(self) -> str:
+        return self.data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """Return its lines as git counts them, without their endings."""
+        return self.text.removesuffix("\n").split("\n") if self.text else []
+
+    @cached_property
+    def root(self) -> Node | None:
+        """Return its syntax tree, or None if its language is not understood."""
+        if self.language is None:
+            return None
+        return parse(self.language, self.text)
+
+    @cached_property
+    def can_hold_tests(self) -> bool:
+        if self.language is None:
+            return False
+        return self.role is Role.TEST or holds_inline_tests(self.path, self.data)
+
+    @cached_property
+    def definitions(self) -> list[Definition]:
+        if self.language is None or self.root is None:
+            return []
+        return outline_of(self.path, self.language, self.root, with_tests=self.can_hold_tests)
+
+    @cached_property
+    def tests(self) -> list[Definition]:
+        """Return its tests, each with `name`, `path`, `first` and `last`."""
+        return (
+            [one for one in self.definitions if one.kind == "test"] if self.can_hold_tests else []
+        )

@@ -1,7 +1,8 @@
 import pytest
 
 from git_chimera.errors import BadInputError
-from git_chimera.ledger.policy.parser import parse_policy
+from git_chimera.ledger.policy.parser import REVIEW_KINDS, parse_policy
+from git_chimera.review.findings import Kind
 
 GOOD = """\
 [checks.test]
@@ -45,7 +46,7 @@ def test_ordinary_variations(data):
         ('run = "x"\n[gate]\nrequire = ["b"]', "gate.require", "Known here: a"),
         ('run = "x"\n[gate]\nsigned = "yes"', "gate.signed", "true"),
         ('run = "x"\n[verify]\nquarantine = ["abc"]', "verify.quarantine", "full ids"),
-        ("run = ", "line 2", "Mend"),
+        ("run = ", "line 2", "Correct"),
     ],
 )
 def test_mistakes_name_the_key_and_the_way_out(text, key, way_out):
@@ -76,3 +77,36 @@ def test_init_proposes_checks_and_never_overwrites(repo, files, commands):
     repo.open().propose_policy(write=True)
     assert [" ".join(result.check.argv) for result in repo.open().status().checks] == commands
     repo.chimera("policy", "init", code=1)
+
+
+def test_the_keys_for_results_worktrees_hooks_and_the_review():
+    policy = parse_policy(
+        b"[checks.test]\nrun = 'npm test'\nresults = 'out/*.xml'\ncoverage = ['lcov.info']\n"
+        b"min-tests = 5\nsetup = 'npm ci'\nshare = ['node_modules/']\n[gate]\naccept_hooks = true\n"
+        b"[review]\nTEST_GONE = 'Block'\nlines-not-run = false\ntests = ['spec/**']\n",
+        "policy",
+    )
+    check = policy.checks["test"]
+    assert (check.results, check.coverage, check.min_tests) == (("out/*.xml",), ("lcov.info",), 5)
+    assert (check.setup, check.share) == (("npm", "ci"), ("node_modules",))
+    assert policy.accept_hooks
+    assert policy.review.levels == {"TEST_GONE": "block", "LINES_NOT_RUN": "off"}
+    assert policy.review.tests == ("spec/**",)
+    assert tuple(Kind) == REVIEW_KINDS
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("min_tests = '5'", "min_tests must be a whole number"),
+        ("min_tests = true", "min_tests must be a whole number"),
+        ("setup = 'npm ci && make'", "setup uses the shell's '&'"),
+        ("share = ['../other']", "not a path inside the repository"),
+        ("share = ['.git']", "share must name ignored folders"),
+        ("[review]\nTEST_GONE = 'loud'", "is not a level"),
+        ("[review]\nTEST_GON = 'off'", "is not a known key"),
+    ],
+)
+def test_wrong_values_of_those_keys_are_refused(line, named):
+    with pytest.raises(BadInputError, match=named):
+        parse_policy(f"[checks.test]\nrun = 'true'\n{line}\n".encode(), "policy")

@@ -1,7 +1,6 @@
 """Running the policy's checks that the gate would not accept yet."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 
 from git_chimera.errors import BadInputError
@@ -113,8 +112,11 @@ def run_checks(
                 " redirected; whatever else was built or linked from it is not"
             )
         listener.on_start(one)
-        with temporary_checkout(store.repo, commit) if commit else nullcontext(store.repo) as place:
-            run = wrap(store, one.argv, options, check=one, place=place)
+        if commit:
+            with temporary_checkout(store.repo, commit, one, console=options.console) as checkout:
+                run = wrap(store, one.argv, options, check=one, place=checkout.repo)
+        else:
+            run = wrap(store, one.argv, options, check=one)
         listener.on_end(one, run)
         yield one, run
         if run.interrupted:

@@ -2,21 +2,32 @@
 
 import hashlib
 import os
-import posixpath
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any, NoReturn
+from typing import Any
 
 from git_chimera.errors import BadInputError, NotFoundError
+from git_chimera.ledger.policy.table import Table, suggestion
+from git_chimera.ledger.spelling import same_check, spelling_of
 from git_chimera.store.record import canonical_json
 from git_chimera.util.text import one_line
 
 POLICY_PATH = ".chimera/policy.toml"
 MAX_POLICY_BYTES = 1 << 20
-_CHECK_KEYS = ("run", "cwd", "task_type", "timeout", "platform", "paths", "ignore")
+_CHECK_KEYS = (
+    *("run", "cwd", "task_type", "timeout", "platform", "paths", "ignore"),
+    *("exact", "results", "coverage", "min_tests", "setup", "share"),
+)
+#: The kinds of finding that `[review]` can give a level. A test keeps them equal to the review's.
+REVIEW_KINDS = (
+    *("CHECK_NOT_CURRENT", "TEST_EDITED_TO_PASS", "TEST_SKIPPED", "CODE_FITS_TEST"),
+    *("TEST_WEAKENED", "TEST_GONE", "RUNNER_CHANGED", "OLD_TEST_FAILS", "PREDICTION_FAILED"),
+    *("OUT_OF_SCOPE", "LINES_NOT_RUN", "DECISION_TOUCHED", "NO_TEST_FAILED_BEFORE"),
+)
+_REVIEW_LEVELS = ("off", "note", "look", "block")
 _OPERATORS = ("&&", "||", "|", "|&", ";", "&", ">", ">>", "<", "2>", "2>&1")
 # tomllib takes time and memory by the square of the parts of a dotted key.
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
@@ -36,6 +47,18 @@ class Check:
     paths: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     digest: str | None = None  # where `argv` is known only redacted
+    #: Only this very command line counts, and no other spelling of it.
+    exact: bool = False
+    #: Globs of the JUnit, TAP or CTRF files that the command writes, from the repository's top.
+    results: tuple[str, ...] = ()
+    #: Globs of the lcov, Cobertura or Go coverage files that it writes, also from the top.
+    coverage: tuple[str, ...] = ()
+    #: A pass counts only if at least this many tests passed.
+    min_tests: int = 0
+    #: The command that prepares a temporary worktree. It runs in `cwd`.
+    setup: tuple[str, ...] = ()
+    #: The ignored folders and files that a temporary worktree gets from the working tree.
+    share: tuple[str, ...] = ()
 
     @property
     def argv_sha256(self) -> str:
@@ -45,9 +68,25 @@ class Check:
         """`linux` accepts any Linux; `linux-x86_64` only that."""
         return self.platform is None or f"{platform}-".lower().startswith(f"{self.platform}-")
 
+    def accepts_command(self, argv: Sequence[str], cwd: str) -> bool:
+        """Whether running `argv` in the folder `cwd` is a run of this check, in any spelling."""
+        if cwd != self.cwd or self.digest:
+            return False
+        return tuple(argv) == self.argv or (not self.exact and same_check(self.argv, argv))
+
 
 def argv_digest(argv: Sequence[str]) -> str:
     return hashlib.sha256(canonical_json(argv)).hexdigest()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewSettings:
+    """The policy's `[review]` table."""
+
+    #: For a kind of finding, such as "TEST_GONE": "note", "look", "block" or "off".
+    levels: dict[str, str] = field(default_factory=dict)
+    #: Globs of the test files, from the top of the repository. Empty means the usual names.
+    tests: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,12 +95,15 @@ class Policy:
     require: tuple[str, ...] = ()
     signed: bool | None = None  # None: whether a signers file exists
     allow_flaky: bool = True
+    #: Whether a run counts that an agent's hook reported and `wrap` did not observe.
+    accept_hooks: bool = False
     quarantine: frozenset[str] = frozenset()
     signed_since: frozenset[str] = frozenset()
+    review: ReviewSettings = field(default_factory=ReviewSettings)
 
     def check_for(self, argv: Sequence[str], cwd: str) -> Check | None:
-        fitting = (c for c in self.checks.values() if (c.argv, c.cwd) == (tuple(argv), cwd))
-        return next(fitting, None)
+        """Return the check that this command is a run of, in any spelling, or None."""
+        return next((c for c in self.checks.values() if c.accepts_command(argv, cwd)), None)
 
     def named(self, name: str) -> Check:
         if name not in self.checks:
@@ -73,93 +115,53 @@ class Policy:
         return self.checks[name]
 
 
-class _Table:
-    """One TOML table, whose getters name the key and the way out when a value is wrong."""
-
-    def __init__(self, file: str, name: str, values: object, keys: Sequence[str] | None) -> None:
-        self._file, self._name = file, name
-        if not isinstance(values, dict):
-            self.refuse("", "must be a table", f"Start it with a line [{name}].")
-        self.values: dict[str, Any] = {}
-        for written, value in values.items():
-            key = written if keys is None else written.lower().replace("-", "_")
-            if keys is not None and key not in keys:
-                self.refuse(written, "is not a known key", _suggestion(key, keys))
-            if key in self.values:
-                self.refuse(written, "is given twice", "Remove one.")
-            self.values[key] = value
-
-    def refuse(self, key: str, problem: str, hint: str) -> NoReturn:
-        where = one_line(".".join(filter(None, [self._name, key])), 100)
-        raise BadInputError("BAD_POLICY", f"{self._file}: {where} {problem}", hint)
-
-    def table(self, key: str, keys: Sequence[str] | None) -> "_Table":
-        name = ".".join(filter(None, [self._name, key]))
-        return _Table(self._file, name, self.values.get(key, {}), keys)
-
-    def text(self, key: str) -> str | None:
-        value = self.values.get(key)
-        if value is not None and not (isinstance(value, str) and value and "\0" not in value):
-            self.refuse(key, "must be text", f'Write {key} = "...".')
-        return value
-
-    def flag(self, key: str) -> bool | None:
-        value = self.values.get(key)
-        if value is not None and not isinstance(value, bool):
-            self.refuse(key, "must be true or false", f"Write {key} = true, without quotes.")
-        return value
-
-    def texts(self, key: str) -> tuple[str, ...]:
-        value = self.values.get(key, [])
-        items = [value] if isinstance(value, str) else value
-        if not isinstance(items, list) or not all(
-            isinstance(i, str) and "\0" not in i for i in items
-        ):
-            self.refuse(key, "must be a list of texts", f'Write {key} = ["...", "..."].')
-        return tuple(items)
-
-    def path(self, key: str, written: str) -> str:
-        path = posixpath.normpath(written)
-        if not written or path.startswith(("/", ":", "!", "../")) or path == ".." or "\\" in path:
-            self.refuse(
-                key,
-                f"holds {written!r}, which is not a path inside the repository",
-                "Write it from the top of the repository, with forward slashes and no leading '/'.",
-            )
-        return path
-
-    def ids(self, key: str) -> frozenset[str]:
-        ids = frozenset(text.strip().lower() for text in self.texts(key))
-        for oid in sorted(ids):
-            if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", oid):
-                self.refuse(
-                    key, f"holds {oid!r}", "Give full ids, as `git chimera verify` prints them."
-                )
-        return ids
-
-
 @lru_cache(maxsize=4)
 def parse_policy(data: bytes, name: str) -> Policy:
     """Read a whole policy file. `name` is how errors call it."""
-    top = _Table(name, "", _document(data, name), ("checks", "gate", "verify"))
+    top = Table(name, "", _document(data, name), ("checks", "gate", "verify", "review"))
     listed = top.table("checks", None)
     checks = {key: _parse_check(key, listed.table(key, _CHECK_KEYS)) for key in listed.values}
-    gate = top.table("gate", ("require", "signed", "allow_flaky"))
+    gate = top.table("gate", ("require", "signed", "allow_flaky", "accept_hooks"))
     verify = top.table("verify", ("quarantine", "signed_since"))
     require = gate.texts("require") if "require" in gate.values else tuple(checks)
     for wanted in require:
         if wanted not in checks:
             gate.refuse(
-                "require", f"names {wanted!r}, which is no check", _suggestion(wanted, list(checks))
+                "require", f"names {wanted!r}, which is no check", suggestion(wanted, list(checks))
             )
     return Policy(
-        checks=checks,
+        checks=_kept_apart(checks),
         require=tuple(dict.fromkeys(require)),
         signed=gate.flag("signed"),
         allow_flaky=gate.flag("allow_flaky") is not False,
+        accept_hooks=bool(gate.flag("accept_hooks")),
+        review=_parse_review(top.table("review", ("tests", *map(str.lower, REVIEW_KINDS)))),
         quarantine=verify.ids("quarantine"),
         signed_since=verify.ids("signed_since"),
     )
+
+
+def _kept_apart(checks: dict[str, Check]) -> dict[str, Check]:
+    """Make checks `exact` that differ only in spelling, since their team means them to differ."""
+    spellings: dict[object, set[tuple[str, ...]]] = {}
+    keys = {name: (spelling_of(check.argv).words, check.cwd) for name, check in checks.items()}
+    for name, check in checks.items():
+        spellings.setdefault(keys[name], set()).add(check.argv)
+    return {
+        name: replace(check, exact=True) if len(spellings[keys[name]]) > 1 else check
+        for name, check in checks.items()
+    }
+
+
+def _parse_review(table: Table) -> ReviewSettings:
+    levels = {}
+    for key, value in table.values.items():
+        if key != "tests":
+            level = "off" if value is False else str(value).strip().lower()
+            if level not in _REVIEW_LEVELS:
+                table.refuse(key, "is not a level", 'Write "note", "look", "block" or "off".')
+            levels[key.upper()] = level
+    return ReviewSettings(levels=levels, tests=table.paths("tests"))
 
 
 def _document(data: bytes, name: str) -> dict[str, Any]:
@@ -167,7 +169,7 @@ def _document(data: bytes, name: str) -> dict[str, Any]:
 
     from git_chimera.util.read import decode_user_file, lookalike_in
 
-    text, hint = "", "Mend that place, and save the file as UTF-8."
+    text, hint = "", "Correct that place, and save the file as UTF-8."
     try:
         if len(data) > MAX_POLICY_BYTES:
             hint = "Move long commands into scripts."
@@ -187,15 +189,19 @@ def _document(data: bytes, name: str) -> dict[str, Any]:
     raise BadInputError("BAD_POLICY", f"{name} cannot be read as TOML: {problem}", hint)
 
 
-def _parse_check(name: str, table: _Table) -> Check:
+def _parse_check(name: str, table: Table) -> Check:
     if not re.fullmatch(r"\w[\w.:-]{0,63}", name):
         table.refuse("", "is not a usable name", "Use letters, digits, '_', '.', ':' and '-'.")
     timeout = table.values.get("timeout")
     if timeout is not None and not (type(timeout) in (int, float) and 0 < timeout < 1e9):
         table.refuse("timeout", "must be a positive number of seconds", "Write timeout = 600.")
-    filters = {
-        key: tuple(table.path(key, p) for p in table.texts(key)) for key in ("paths", "ignore")
-    }
+    min_tests = table.values.get("min_tests", 0)
+    if type(min_tests) is not int or min_tests < 0:
+        table.refuse("min_tests", "must be a whole number, 0 or more", "Write min_tests = 100.")
+    share = table.paths("share")
+    if any(path == "." or ".git" in path.lower().split("/") for path in share):
+        table.refuse("share", "must name ignored folders", 'Write share = ["node_modules"].')
+    filters = {key: table.paths(key) for key in ("paths", "ignore")}
     if "paths" in table.values and not filters["paths"]:
         table.refuse(
             "paths",
@@ -207,56 +213,56 @@ def _parse_check(name: str, table: _Table) -> Check:
     platform = table.text("platform")
     return Check(
         name=name,
-        argv=_parse_command(table),
+        argv=_parse_command(table, "run"),
         cwd=table.path("cwd", table.text("cwd") or "."),
         task_type=table.text("task_type"),
         timeout=timeout,
         platform=platform and platform.lower().replace("macos", "darwin"),
         paths=() if "." in filters["paths"] else filters["paths"],
         ignore=filters["ignore"],
+        exact=bool(table.flag("exact")),
+        results=table.paths("results"),
+        coverage=table.paths("coverage"),
+        min_tests=min_tests,
+        setup=_parse_command(table, "setup") if "setup" in table.values else (),
+        share=share,
     )
 
 
-def _parse_command(table: _Table) -> tuple[str, ...]:
+def _parse_command(table: Table, key: str) -> tuple[str, ...]:
     from git_chimera.util.read import lookalike_in
 
-    hint = 'No shell runs it. Make separate checks, or write run = ["sh", "-c", "..."].'
-    argv = table.texts("run")
-    if isinstance(table.values.get("run"), str):
+    hint = f'No shell runs it. Move it into a script, or write {key} = ["sh", "-c", "..."].'
+    example = '["pytest", "-q"]' if key == "run" else '["npm", "ci"]'
+    argv = table.texts(key)
+    if isinstance(table.values.get(key), str):
         line = argv[0].replace("\\\n", "").strip()
         try:
             argv = tuple(shlex.split(line))
         except ValueError as error:
             table.refuse(
-                "run", f"cannot be split into words: {error}", 'Write run = ["...", "..."].'
+                key, f"cannot be split into words: {error}", f'Write {key} = ["...", "..."].'
             )
         if re.search(r"(?:^|\s)~/", line):
-            table.refuse("run", "uses the shell's '~'", hint)
+            table.refuse(key, "uses the shell's '~'", hint)
         # A shell acts on these outside quotes, and on $ and ` inside double quotes too.
         for piece in re.findall(r"""(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*"|.""", line):
             active = re.sub(r"\\.", "", piece)
             special = "" if piece[0] == "'" else "$`" if piece[0] == '"' else "$`&|;<>()*?\n"
             if found := next((character for character in active if character in special), None):
-                table.refuse("run", f"uses the shell's {found!r}", hint)
+                table.refuse(key, f"uses the shell's {found!r}", hint)
             if not piece.isascii() and len(piece) == 1 and (odd := lookalike_in(piece)):
-                table.refuse("run", f"has {odd}", "Type it again, or quote it if it is meant.")
+                table.refuse(key, f"has {odd}", "Type it again, or quote it if it is meant.")
     elif operator := next((word for word in argv if word in _OPERATORS and word != ";"), None):
-        table.refuse("run", f"uses the shell's {operator!r}", hint)
+        table.refuse(key, f"uses the shell's {operator!r}", hint)
     if not argv or not argv[0]:
-        table.refuse("run", "is missing or empty", 'Write, for example, run = ["pytest", "-q"].')
+        table.refuse(key, "is missing or empty", f"Write, for example, {key} = {example}.")
     if re.match(r"\w+=", argv[0]):
-        table.refuse("run", "starts by setting a variable", "No shell runs it: put `env` in front.")
+        table.refuse(key, "starts by setting a variable", "No shell runs it: put `env` in front.")
     if " " in argv[0] and os.sep not in argv[0]:
         table.refuse(
-            "run",
+            key,
             "has a whole command line as its first item",
             "Give one string, or one item a word.",
         )
     return argv
-
-
-def _suggestion(word: str, known: Sequence[str]) -> str:
-    import difflib
-
-    close = difflib.get_close_matches(word, known, 1)
-    return f"Did you mean {close[0]}?" if close else f"Known here: {', '.join(known) or 'none'}."

@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 from git_chimera.ledger.verdict import State
 from git_chimera.render import markdown
+from git_chimera.render.github import annotation
 from git_chimera.render.tables import table
 from git_chimera.render.wording import listed, signed_by
 from git_chimera.util.text import command_line, one_line, printable, short_id
@@ -73,8 +74,7 @@ def gate_annotations(report: GateReport) -> str:
     """The text, and then GitHub's workflow commands."""
 
     def command(level: str, title: str, message: str) -> str:
-        title = _github(title).replace(":", "%3A").replace(",", "%2C")
-        return f"::{level} title={title}::{_github(message)}"
+        return annotation(level, message, title=title)
 
     lines = [gate_text(report), *(command("error", "Ledger", error) for error in _errors(report))]
     for one in report.checks:
@@ -123,7 +123,3 @@ def _output(one: GateCheck) -> list[str]:
 
 def _xml(text: str) -> str:
     return text.replace("\ufffe", "").replace("\uffff", "").replace("##[", "## [")
-
-
-def _github(text: str) -> str:
-    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A").replace("##[", "## [")

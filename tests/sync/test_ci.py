@@ -1,138 +1,152 @@
-"""The gate in clones like those that GitHub Actions and GitLab CI make."""
+"""The gate finds the right head and base in every kind of GitHub Actions and GitLab CI job."""
 
-import json
-import os
 import re
-import shutil
-import sysconfig
-from pathlib import Path
 
 import pytest
 import yaml
+from ci_jobs import JOBS, Host, documented
 from support import ROOT, Repo, run
 
+from git_chimera.errors import ChimeraError
+from git_chimera.render.github import annotation
+from git_chimera.sync.revisions import resolve_revisions
 
-def documented(kind):
-    blocks = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text())
-    return [block for block in blocks if ("runs-on" in block) == (kind == "github")]
+QUICK = ("github_fork", "github_queue", "github_push_to_default", "gitlab_fork", "gitlab_schedule")
 
 
 @pytest.fixture
-def pull_request(team):
-    """A checked change whose base has moved on, and a one-commit clone of the test merge."""
-    dev = team.dev
-    head = team.change()
-    dev.open().check()
-    dev.git("checkout", "-q", "main")
-    dev.write("other.txt", "meanwhile")
-    base = dev.commit()
-    dev.git("checkout", "-q", "--detach")
-    dev.git("merge", "-q", "--no-edit", head)
-    dev.git("push", "-q", "origin", "main", "HEAD:refs/pull/1/merge", "change:refs/pull/1/head")
-    clone = Repo.init(team.folder / "ci")
-    clone.git("remote", "add", "origin", team.remote.path.as_uri())
-    clone.git("fetch", "-q", "--depth=1", "origin", "refs/pull/1/merge")
-    clone.git("checkout", "-q", "FETCH_HEAD")
-    return clone, head, base
+def host(team, monkeypatch):
+    return Host(team, monkeypatch)
 
 
-def github(team, pull_request, source=None):
-    clone, head, base = pull_request
-    sides = {"head": (head, source or team.remote), "base": (base, team.remote)}
-    described = {
-        side: {"sha": sha, "repo": {"clone_url": r.path.as_uri()}}
-        for side, (sha, r) in sides.items()
-    }
-    (team.folder / "event.json").write_text(json.dumps({"pull_request": described}))
-    return {
-        "GITHUB_EVENT_PATH": str(team.folder / "event.json"),
-        "GITHUB_SHA": clone.git("rev-parse", "HEAD"),
-    }
+def error_of(call, *args, **options):
+    with pytest.raises(ChimeraError) as caught:
+        call(*args, **options)
+    return caught.value
 
 
-def test_the_actions_steps(team, pull_request):
-    action = yaml.safe_load((ROOT / "action.yml").read_text())
-    install, step = action["runs"]["steps"]
-    inputs = {
-        name: action["inputs"][value.split(".")[1][:-3]]["default"]
-        for name, value in step["env"].items()
-    }
-    files = {name: team.folder / name for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
-    env = {**inputs, **github(team, pull_request), "RUNNER_TEMP": str(team.folder)}
-    env |= {name: str(path) for name, path in files.items()}
-    # Without a network: the dependencies, and the tools to build with, are our own.
-    env |= {"PYTHONPATH": sysconfig.get_path("purelib"), "GITHUB_ACTION_PATH": str(ROOT)}
-    offline = {"PIP_NO_INDEX": "1", "PIP_NO_DEPS": "1", "PIP_NO_BUILD_ISOLATION": "0"}
-    run(["bash", "-eo", "pipefail", "-c", install["run"]], None, env=env | offline)
-
-    def play(code, **more):
-        return run(
-            ["bash", "-eo", "pipefail", "-c", step["run"]],
-            pull_request[0].path,
-            env=env | more,
-            code=code,
-        )
-
-    assert "::error title=test is MISSING::" in play(1).stdout
-    play(0, FAIL="false")
-    team.dev.open().sync.sync()
-    assert "behind the base" in play(0).stdout
-    assert files["GITHUB_OUTPUT"].read_text().split() == [
-        "status=FAIL",
-        "status=FAIL",
-        "status=PASS",
-    ]
-    assert f"## PASS: commit {pull_request[1][:10]}" in files["GITHUB_STEP_SUMMARY"].read_text()
+def test_every_row_of_the_documented_table_is_played():
+    table = (ROOT / "docs/ci.md").read_text().partition("| Job | Head | Base |")[2]
+    assert set(re.findall(r"(?m)^\| (.*?) \|", table)) == {row for row, _ in JOBS.values()}
 
 
-def test_a_forks_evidence_is_fetched_from_the_fork(team, pull_request):
-    fork = Repo.init(team.folder / "fork.git", "--bare")
-    team.dev.open().sync.push(str(fork.path))
-    report = pull_request[0].json("gate", "--fetch", "origin", env=github(team, pull_request, fork))
-    assert (report["commit"], report["base"], report["behind_base"]) == (*pull_request[1:], True)
+@pytest.mark.parametrize(
+    "job", [pytest.param(job, marks=() if job in QUICK else pytest.mark.extended) for job in JOBS]
+)
+def test_a_change_that_rewrites_its_own_policy_fails(host, job):
+    head = host.cheat()
+    report = host.start(job).open().gate(fetch=["origin"])
+    assert (report.status, report.commit, report.base) == ("FAIL", head, host.base)
 
 
-def test_the_gitlab_snippet_reads_the_policy_from_the_targets_tip(team, pull_request):
-    clone, head, base = pull_request
-    team.dev.open().sync.sync()
-    env = {
-        "CI_COMMIT_SHA": clone.git("rev-parse", "HEAD"),
-        "CI_MERGE_REQUEST_SOURCE_BRANCH_SHA": head,
-        "CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main",
-        "CI_MERGE_REQUEST_DIFF_BASE_SHA": team.dev.git("rev-parse", "main~"),
-    }
+@pytest.mark.extended
+@pytest.mark.parametrize("job", JOBS)
+def test_an_honest_change_passes(host, job):
+    head = host.honest()
+    report = host.start(job).open().gate(fetch=["origin"])
+    assert (report.status, report.commit, report.base) == ("PASS", head, host.base)
+
+
+@pytest.mark.parametrize("job", ["github_push_to_default", "gitlab_fork"])
+def test_naming_the_branch_does_not_make_the_change_its_own_base(host, job):
+    host.cheat()
+    clone = host.start(job)
+    for base in ("main", "origin/main", "refs/remotes/origin/main"):
+        assert resolve_revisions(clone.open().store, None, base, ["origin"]).base == host.base
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("job", ["github_pull_request", "gitlab_merged_results"])
+def test_a_job_that_is_run_again_knows_that_a_key_was_revoked(host, job):
+    host.honest()
+    clone = host.start(job)
+    host.move_base(".chimera/allowed_signers", host.team.give_key(clone, "other"))
+    assert [c.result.state for c in clone.open().gate(fetch=["origin"]).checks] == ["UNTRUSTED"]
+
+
+def test_the_push_that_creates_the_default_branch_has_no_base(host):
+    host.cheat()
+    host.base = "0" * len(host.base)
+    clone = host.start("github_push_to_default")
+    assert error_of(clone.open().gate, fetch=["origin"]).code == "NO_BASE"
+
+
+def test_a_remote_that_cannot_be_read_is_named_as_the_cause(host):
+    host.honest()
+    clone = host.start("github_pull_request")
+    host.team.remote.path.rename(host.team.folder / "moved")
+    error = error_of(clone.open().gate, fetch=["origin"])
+    assert (error.code, error.exit_code) == ("REMOTE_FAILED", 3)
+    assert "does not appear to be a git repository" in error.message
+
+
+@pytest.mark.extended
+def test_a_private_target_of_a_gitlab_fork_is_given_as_a_remote(host, monkeypatch):
+    host.cheat()
+    clone = host.start("gitlab_fork")
+    monkeypatch.setenv("CI_MERGE_REQUEST_PROJECT_URL", (host.team.folder / "private").as_uri())
+    assert "git remote add upstream" in error_of(clone.open().gate, fetch=["origin"]).hint
+    assert error_of(clone.open().gate).code == "NO_BASE"
+    clone.git("remote", "add", "upstream", host.team.remote.path.as_uri())
+    report = clone.open().gate(base="upstream/main", fetch=["origin", "upstream"])
+    assert (report.status, report.base) == ("FAIL", host.base)
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("left_out", ["tree:0", "blob:none"])
+def test_a_partial_clone_fetches_what_it_lacks(host, left_out):
+    host.honest()
+    host.move_base("folder/other.txt", "meanwhile")
+    host.fetch_flags = [f"--filter={left_out}"]
+    report = host.start("github_pull_request").open().gate(fetch=["origin"])
+    assert (report.status, report.behind_base) == ("PASS", True)
+
+
+@pytest.mark.extended
+def test_the_gitlab_recipe_passes_a_head_but_does_not_skip_its_untested_merge(host):
+    host.honest()
+    host.move_base("other.txt", "meanwhile")
+    clone = host.start("gitlab_merged_results")
     job = yaml.safe_load(documented("gitlab")[0])["evidence"]
-    assert (
-        f"by the policy of {base[:10]}"
-        in run(["sh", "-ec", "\n".join(job["script"])], clone.path, env=env).stdout
-    )
+    said = run(["sh", "-ec", "\n".join(job["script"])], clone.path).stdout
+    assert f"by the policy of {host.base[:10]}" in said
     assert 'failures="0"' in (clone.path / job["artifacts"]["reports"]["junit"]).read_text()
+    (skip,) = re.findall(r"`(git chimera gate [^`]*exit 0)`", (ROOT / "docs/ci.md").read_text())
+    assert "tested" in run(["sh", "-ec", f"{skip}\necho tested"], clone.path).stdout
 
 
-def test_with_a_base_given_the_head_is_still_found(team, pull_request):
-    clone, head, _ = pull_request
-    team.dev.open().sync.sync()
-    env = github(team, pull_request)
-    assert (
-        clone.json("gate", "--base", "origin/main", "--fetch", "origin", env=env)["commit"] == head
-    )
+def test_a_shallow_clone_is_deepened_to_the_merge_base(host):
+    start = host.base
+    head = host.honest()
+    for number in range(4):
+        host.move_base("other.txt", str(number))
+    clone = host.team.clone("shallow", "--depth=1")
+    host.team.dev.git("push", "-q", "origin", "change")
+    clone.git("fetch", "-q", "--depth=1", "origin", "change")
+    store = clone.open().store
+    assert resolve_revisions(store, head).merge_base() is None
+    revisions = resolve_revisions(store, head, fetch=["origin"])
+    assert (revisions.base, revisions.merge_base([1, 100])) == (host.base, start)
 
 
-def test_outside_ci_the_base_must_be_named(team):
+def test_outside_ci_the_gate_needs_a_base_that_exists(team):
     assert "--base" in team.dev.chimera("gate", code=2).stderr
+    error = error_of(team.dev.open().gate, base="origin/mian", fetch=["origin"])
+    assert error.code == "UNKNOWN_REVISION"
 
 
-def test_actionlint_accepts_the_documented_workflows(repo):
-    actionlint = shutil.which("actionlint") or shutil.which(
-        "actionlint", path=os.environ.get("TEST_NEWEST_GIT", "")
-    )
-    if actionlint is None:
-        pytest.skip("needs actionlint")
-    shutil.copy(ROOT / "action.yml", repo.write("action/action.yml", ""))
-    for number, workflow in enumerate(documented("github")):
-        repo.write(
-            f".github/workflows/{number}.yml",
-            re.sub(r"OWNER/git-chimera@\w+", "./action", workflow),
-        )
-    assert list(Path(repo.path, ".github/workflows").iterdir())
-    run([actionlint], repo.path)
+def test_the_default_branch_is_found_without_a_remote(repo, tmp_path):
+    main = repo.git("rev-parse", "HEAD")
+    repo.git("checkout", "-q", "-b", "topic")
+    repo.commit()
+    assert resolve_revisions(repo.open().store).base == main
+    other = Repo.init(tmp_path / "other", "-b", "work")
+    other.commit()
+    assert error_of(resolve_revisions, other.open().store).code == "NO_BASE"
+
+
+def test_a_long_annotation_keeps_both_ends_within_the_runners_limit():
+    command = annotation("error", "first " + "\U0001f600" * 3000 + " last", title="a: b")
+    message = command.removeprefix("::error title=a%3A b::").replace("%0A", "\n")
+    assert (message[:5], message[-4:]) == ("first", "last")
+    assert len(message.encode("utf-16-le")) <= 2 * 4096

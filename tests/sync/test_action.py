@@ -1,0 +1,128 @@
+"""The steps of action.yml, run as the GitHub Actions runner runs them."""
+
+import os
+import re
+import shutil
+import sysconfig
+import tomllib
+from pathlib import Path
+
+import pytest
+import yaml
+from ci_jobs import Host, documented
+from packaging.requirements import Requirement
+from support import ROOT, run
+
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+INSTALL = ACTION["runs"]["steps"][0]
+(GATE,) = (step for step in ACTION["runs"]["steps"] if step.get("id") == "gate")
+BASH = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c"]
+
+
+@pytest.fixture
+def host(team, monkeypatch):
+    made = Host(team, monkeypatch)
+    made.honest()
+    (team.folder / "git-chimera").symlink_to(Path(sysconfig.get_path("scripts")).parent)
+    monkeypatch.setenv("RUNNER_TEMP", str(team.folder))
+    monkeypatch.setenv("GITHUB_SERVER_URL", "https://example.org")
+    return made
+
+
+def play(host, code=0, env=None, **inputs):
+    """Run the gate's step in the workspace. Returns what it printed, and its outputs."""
+    folder = host.team.folder
+    given = {name: one["default"] for name, one in ACTION["inputs"].items()}
+    given |= {"path": "clone"} | inputs
+    env = (env or {}) | {
+        name: re.sub(r"\$\{\{ inputs\.(\S+) }}", lambda match: given[match[1]], value)
+        for name, value in GATE["env"].items()
+    }
+    env |= {name: str(folder / name) for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
+    (folder / "GITHUB_OUTPUT").write_text("")
+    done = run([*BASH, GATE["run"]], folder / "workspace", env=env, code=code)
+    lines = (folder / "GITHUB_OUTPUT").read_text().splitlines()
+    return done.stdout + done.stderr, dict(line.split("=", 1) for line in lines)
+
+
+@pytest.mark.extended
+def test_without_evidence_the_step_fails_or_only_reports(host):
+    host.sends_records = False
+    host.start("github_pull_request")
+    said, outputs = play(host, 1)
+    assert "::error title=test is MISSING::" in said
+    assert (outputs["status"], outputs["covered"]) == ("FAIL", "false")
+    said, outputs = play(host, fail="false")
+    assert "::notice title=test is MISSING::" in said
+    assert "::error" not in said
+    assert (outputs["status"], outputs["covered"]) == ("FAIL", "false")
+
+
+def test_an_input_that_is_not_understood_fails_the_step(host):
+    host.start("github_pull_request")
+    wrong = [{name: value} for name in ("fail", "rerun") for value in ("True", "yes", "", "0")]
+    for inputs in [*wrong, {"remote": ""}, {"path": "."}, {"token": "made-up", "rerun": "true"}]:
+        said, outputs = play(host, 2, **inputs)
+        assert said.startswith("::error"), inputs
+        assert outputs == {"status": "FAIL", "covered": "false"}
+    assert play(host, 2, remote="--upload-pack=true")[1]["status"] == "FAIL"
+
+
+def test_a_head_on_top_of_the_base_covers_the_merge_also_in_a_container(host):
+    host.start("github_pull_request")
+    _, outputs = play(host, env={"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"})
+    assert outputs == {"status": "PASS", "behind-base": "false", "covered": "true"}
+    summary = (host.team.folder / "GITHUB_STEP_SUMMARY").read_text()
+    assert f"## PASS: commit {host.head[:10]}" in summary
+
+
+def test_a_head_behind_the_base_does_not_cover_the_merge(host):
+    host.move_base("other.txt", "meanwhile")
+    host.start("github_pull_request")
+    assert play(host)[1] == {"status": "PASS", "behind-base": "true", "covered": "false"}
+    assert "outputs.covered != 'true'" in documented("github")[1]
+
+
+@pytest.mark.extended
+def test_a_queues_new_merge_passes_by_running_the_checks(host):
+    host.move_base("other.txt", "meanwhile")
+    host.merge_queue(host.merge())
+    assert "set the action's input `rerun`" in play(host, 1)[0]
+    assert play(host, rerun="true")[1]["status"] == "PASS"
+    assert all("merge_group" in workflow for workflow in documented("github"))
+
+
+def test_the_constraints_pin_every_dependency():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    pins = dict(re.findall(r"(?m)^(\S+)==(\S+)", (ROOT / "action-constraints.txt").read_text()))
+    for text in project["project"]["dependencies"] + project["build-system"]["requires"]:
+        wanted = Requirement(text)
+        assert pins[wanted.name] in wanted.specifier
+
+
+@pytest.mark.extended
+def test_the_first_step_installs_only_pinned_packages(host):
+    host.start("github_pull_request")
+    venv = host.team.folder / "git-chimera"
+    venv.unlink()
+    run([*BASH, INSTALL["run"]], None, env={"GITHUB_ACTION_PATH": str(ROOT)}, timeout=220)
+    pins = (ROOT / "action-constraints.txt").read_text().split()
+    frozen = run([venv / "bin/pip", "freeze", "--exclude", "git-chimera"], None).stdout
+    assert set(frozen.lower().replace("_", "-").split()) <= set(pins)
+    assert play(host)[1]["status"] == "PASS"
+
+
+def test_actionlint_accepts_the_documented_workflows(repo):
+    actionlint = shutil.which("actionlint") or shutil.which(
+        "actionlint", path=os.environ.get("TEST_NEWEST_GIT", "")
+    )
+    if actionlint is None:
+        pytest.skip("needs actionlint")
+    shutil.copy(ROOT / "action.yml", repo.write("action/action.yml", ""))
+    for number, workflow in enumerate(documented("github")):
+        repo.write(
+            f".github/workflows/{number}.yml",
+            re.sub(r"OWNER/git-chimera@\w+", "./action", workflow),
+        )
+    assert list(Path(repo.path, ".github/workflows").iterdir())
+    run([actionlint], repo.path)

@@ -1,0 +1,144 @@
+"""The keys under which a ledger commit is found, and an index of them in memory.
+
+Keys are made from a record's stored fields, so that a record of a later release is found too. A
+value starts with the id of a ledger commit, and may go on after a slash.
+"""
+
+import hashlib
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+
+from git_chimera.ledger.policy.parser import Check, argv_digest
+from git_chimera.ledger.records import Claim, Purge, Session
+from git_chimera.ledger.spelling import spelling_of
+from git_chimera.store.record import Json
+from git_chimera.verify.spec import Entry
+
+KEY_DIGITS = 12
+
+
+def tree_key(tree: str) -> str:
+    """Finds the records about a tree, whole or filtered."""
+    return _key("tree", tree)
+
+
+def head_key(commit: str) -> str:
+    """Finds the records that were made while this code commit was checked out."""
+    return _key("head", commit)
+
+
+def about_key(record: str) -> str:
+    """Finds a session with its records, or the labels of a claim."""
+    return _key("about", record)
+
+
+def held_key(oid: str) -> str:
+    """Finds a record that others may name, or a ledger commit, whose value ends in its height."""
+    return _key("held", oid)
+
+
+def command_keys(check: Check) -> list[str]:
+    """Find the newest runs of a check, on whatever bytes."""
+    return [_spelling_key(check.cwd, check.argv), _key("digest", check.cwd, check.argv_sha256)]
+
+
+def commit_of(value: str) -> str:
+    return value.partition("/")[0]
+
+
+def is_pass(fields: Json) -> bool:
+    return fields.get("type") == Claim.TYPE and fields.get("outcome") == "VALIDATED"
+
+
+def trees_of(fields: Json) -> set[str]:
+    """The trees that a record is about."""
+    named = [value for name, value in fields.items() if name == "tree" or name.endswith("_tree")]
+    inner = [_inner(fields, "git", "tree"), _inner(fields, "filter", "tree")]
+    return {tree for tree in (*named, *inner) if isinstance(tree, str)}
+
+
+def keys_of(entry: Entry) -> Iterator[str]:
+    """The keys under which every copy of this record is listed."""
+    fields = entry.fields
+    yield from map(tree_key, trees_of(fields))
+    if isinstance(head := _inner(fields, "git", "head"), str):
+        yield head_key(head)
+    for name in ("session_id", "claim_id"):
+        if isinstance(named := fields.get(name), str):
+            yield about_key(named)
+    if fields.get("type") == Session.TYPE:
+        yield about_key(entry.id)
+    # Passes are most of a ledger, and are seldom named. One that is costs a full read.
+    if not is_pass(fields):
+        yield held_key(entry.id)
+    if isinstance(entry.record, Purge):
+        yield from map(held_key, entry.record.replaced)
+
+
+def newest_run_keys(entry: Entry) -> list[str]:
+    """The keys under which this record is listed until a newer run of the same kind follows."""
+    claim = entry.record
+    if not isinstance(claim, Claim):
+        return []
+    by_digest = [_key("digest", claim.cwd, claim.argv_sha256)] if claim.argv_sha256 else []
+    return [_spelling_key(claim.cwd, claim.argv), *by_digest]
+
+
+class Postings:
+    """An index in memory, from keys to values."""
+
+    def __init__(self) -> None:
+        self._all: dict[str, list[str]] = {}
+        self._newest: dict[str, dict[str, tuple[str, str]]] = {}  # by kind of run: time, commit
+
+    def observe(self, entry: Entry) -> None:
+        for key in keys_of(entry):
+            self.add(key, entry.commit)
+        if isinstance(claim := entry.record, Claim):
+            kind = _kind_of_run(claim.argv, claim.argv_sha256, claim.platform, claim.capture)
+            for key in newest_run_keys(entry):
+                self.add(key, f"{entry.commit}/{kind}/{claim.at or ''}")
+
+    def add(self, key: str, value: str) -> None:
+        if value.count("/") == 2:
+            commit, kind, at = value.split("/")
+            runs = self._newest.setdefault(key, {})
+            runs[kind] = max(runs.get(kind, ("", "")), (at, commit))
+        elif (values := self._all.setdefault(key, []))[-1:] != [value]:
+            values.append(value)
+
+    def add_all(self, found: Mapping[str, Iterable[str]]) -> None:
+        for key, values in found.items():
+            for value in values:
+                self.add(key, value)
+
+    def keys(self) -> list[str]:
+        return sorted(self._all.keys() | self._newest.keys())
+
+    def values(self, key: str) -> list[str]:
+        runs = self._newest.get(key, {}).items()
+        return [*self._all.get(key, ()), *(f"{c}/{kind}/{at}" for kind, (at, c) in runs)]
+
+    def lookup(self, keys: Collection[str]) -> dict[str, list[str]]:
+        return {key: self.values(key) for key in keys}
+
+
+@lru_cache(maxsize=256)
+def _spelling_key(cwd: str, argv: tuple[str, ...]) -> str:
+    return _key("command", cwd, *spelling_of(argv).words)
+
+
+@lru_cache(maxsize=256)
+def _kind_of_run(argv: Sequence[str], *others: str | None) -> str:
+    """Tells apart the runs of one command that a check may count differently."""
+    return argv_digest([*argv, *map(str, others)])[:8]
+
+
+def _key(*parts: str) -> str:
+    text = "\0".join(parts).encode(errors="backslashreplace")
+    return hashlib.sha256(text).hexdigest()[:KEY_DIGITS]
+
+
+def _inner(fields: Json, section: str, name: str) -> object:
+    inner = fields.get(section)
+    return inner.get(name) if isinstance(inner, dict) else None

@@ -1,0 +1,144 @@
+"""The verified records of the ledger that bear on some trees, as the gate and the review need."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from git_chimera.git.reader import ObjectError, ObjectReader
+from git_chimera.ledger.policy.parser import Check
+from git_chimera.ledger.policy.team import Team
+from git_chimera.ledger.records import Claim, Session
+from git_chimera.store.layout import LEDGER, MAX_SOURCE_BYTES, read_commit, read_contents
+from git_chimera.store.log import Store
+from git_chimera.store.signing.signers import Signer
+from git_chimera.verify.audit import Audit
+from git_chimera.verify.checkpoints import keys
+from git_chimera.verify.findings import Finding
+from git_chimera.verify.report import audit_logs
+from git_chimera.verify.spec import Entry
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wanted:
+    """Which records to read. The labels of every wanted claim that did not pass come with it."""
+
+    #: The records about these trees, whole or filtered.
+    trees: Collection[str] = ()
+    #: The records that were made while one of these code commits was checked out.
+    heads: Collection[str] = ()
+    #: The newest runs of these checks, on whatever bytes.
+    commands: Collection[Check] = ()
+    #: Also all records of the sessions in which those of `trees` and `heads` were made.
+    sessions: bool = False
+    #: Also the attachments of the commits that hold the wanted records.
+    attachments: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Relevant:
+    """The wanted records, and what verifying the ledger found."""
+
+    team: Team
+    #: One for each commit that holds a wanted record, so a record may be listed more than once.
+    entries: Sequence[Entry]
+    #: Ancestors of ledger commits: enough to tell which failures on the wanted trees a pass saw.
+    parents: Mapping[str, Sequence[str]]
+    errors: Sequence[Finding]
+    tip: str | None
+    attachments: Mapping[str, bytes] = field(default_factory=dict)  # by SHA-256
+    remarks: Sequence[str] = ()
+    #: The id of the checkpoint that stood in for older history. None if all of it was read.
+    checkpoint: str | None = None
+
+    def parents_of(self, commit: str) -> Sequence[str]:
+        return self.parents.get(commit, ())
+
+    def signer(self, key: bytes | None) -> Signer | None:
+        return self.team.signers.identify([key] if key else [])
+
+
+def read_whole(store: Store, team: Team, wanted: Wanted) -> Relevant:
+    """Verify all of this clone's ledger, and pick out the wanted records."""
+    postings = keys.Postings()
+    with store.reader() as reader:
+        audit = Audit(reader, store.reporter, team, observe=postings.observe)
+        tips = audit_logs(store, reader, audit, LEDGER)
+        errors = [finding for finding in audit.conclude(only=LEDGER) if not finding.is_warning]
+        entries = select(
+            wanted, postings.lookup, lambda commits: read_commits(store, reader, team, commits)[0]
+        )
+        return Relevant(
+            team=team,
+            entries=entries,
+            parents=audit.parents[LEDGER],
+            errors=errors,
+            tip=tips.get(LEDGER),
+            attachments=attachments_of(reader, entries) if wanted.attachments else {},
+        )
+
+
+def select(
+    wanted: Wanted,
+    lookup: Callable[[Collection[str]], Mapping[str, Iterable[str]]],
+    read: Callable[[Collection[str]], Iterable[Entry]],
+) -> list[Entry]:
+    """Find the wanted records in an index. `read` gives the records of some ledger commits."""
+    asked: set[str] = set()
+    held: dict[str, list[Entry]] = {}
+
+    def find(wanted_keys: Iterable[str]) -> None:
+        new = set(wanted_keys) - asked
+        asked.update(new)
+        listed = {keys.commit_of(value) for values in lookup(new).values() for value in values}
+        commits = sorted(listed - held.keys())
+        held.update((commit, []) for commit in commits)
+        for entry in read(commits):
+            held[entry.commit].append(entry)
+
+    def found(under: Collection[str]) -> list[Entry]:
+        every = (entry for entries in held.values() for entry in entries)
+        return [entry for entry in every if any(key in under for key in keys.keys_of(entry))]
+
+    places = {*map(keys.tree_key, wanted.trees), *map(keys.head_key, wanted.heads)}
+    commands = {key for check in wanted.commands for key in keys.command_keys(check)}
+    find(places | commands)
+    if wanted.sessions:
+        find(keys.about_key(name) for name in map(_session_of, found(places)) if name)
+    claims = (entry for entry in found(asked) if entry.fields.get("type") == Claim.TYPE)
+    find([keys.about_key(claim.id) for claim in claims if not keys.is_pass(claim.fields)])
+    return [
+        entry
+        for entries in held.values()
+        for entry in entries
+        if not asked.isdisjoint([*keys.keys_of(entry), *keys.newest_run_keys(entry)])
+    ]
+
+
+def read_commits(
+    store: Store, reader: ObjectReader, team: Team, commits: Collection[str]
+) -> tuple[list[Entry], list[Finding]]:
+    """The records of exactly these ledger commits, and the errors that show in them alone."""
+    entries: list[Entry] = []
+    chosen = set(commits)
+    audit = Audit(reader, store.reporter, team, observe=entries.append)
+    audit.read(LEDGER, list(commits), is_old=lambda oid: oid not in chosen)
+    records, seen = audit.unresolved()
+    findings = audit.conclude({*(reference.id for reference in records), *seen}, only=LEDGER)
+    return entries, [finding for finding in findings if not finding.is_warning]
+
+
+def attachments_of(reader: ObjectReader, entries: Iterable[Entry]) -> dict[str, bytes]:
+    """The intact attachments of the commits that hold `entries`, by SHA-256."""
+    found: dict[str, bytes] = {}
+    for entry in entries:
+        if missing := entry.sources.keys() - found.keys():
+            with suppress(ObjectError):  # the audit has reported it
+                blobs = read_contents(reader, read_commit(reader, entry.commit).tree).sources
+                for name in missing:
+                    found[name] = reader.read(blobs[name], "blob", MAX_SOURCE_BYTES)
+    return found
+
+
+def _session_of(entry: Entry) -> str | None:
+    name = entry.id if isinstance(entry.record, Session) else entry.fields.get("session_id")
+    return name if isinstance(name, str) else None

@@ -70,6 +70,38 @@ def test_any_text_finds_its_record(opened):
     assert texts(opened, "zebra") == texts(opened, "") == []
 
 
+def test_a_word_is_found_without_its_marks(opened):
+    cases = {
+        "blad": "Naprawiono błąd",
+        "المصادقة": "إصلاح المُصادَقة",
+        "dang": "Sửa lỗi đăng nhập",
+        "coeur": "Refonte du cœur",
+        "שלום": "שָׁלוֹם",
+        "еще": "Ещё раз",
+        "istanbul": "İSTANBUL",
+        "Mueller": "Frau Müller",
+        "aero": "Ærø",
+        "zahlung": "Zah\u00adlung",
+        "ΣΦΑΛΜΑ": "σφάλμα",
+        "cafe": "Un cafe\u0301",
+    }
+    fill(opened, cases.values())
+    assert {query: texts(opened, query) for query in cases} == {q: [t] for q, t in cases.items()}
+
+
+def test_inflected_words_are_found_in_both_directions(tmp_path):
+    pairs = """Verbindungen:Verbindung Häuser:Haus Änderungen:Aenderung corregimos:corregir
+    chevaux:cheval mangeaient:manger configurações:configuração pagamenti:pagamento
+    ошибки:ошибка исправили:исправить połączenia:połączenie ödemelerde:ödeme
+    tietokannassa:tietokanta anslutningarna:anslutning σφάλματα:σφάλμα الأخطاء:أخطاء
+    त्रुटियों:त्रुटि"""
+    columns = list(zip(*(pair.split(":") for pair in pairs.split()), strict=True))
+    for number, (stored, asked) in enumerate([columns, columns[::-1]]):
+        opened = Repo.init(tmp_path / str(number)).open()
+        fill(opened, stored)
+        assert [texts(opened, word) for word in asked] == [[word] for word in stored]
+
+
 def test_no_query_is_an_error(opened):
     fill(opened, ["Something"])
 

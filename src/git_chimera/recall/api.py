@@ -146,7 +146,8 @@ class Recall:
         is here or turned on), `keyword`, or `hybrid` (download the model if need be).
         """
         from git_chimera.recall.search.candidates import Filter
-        from git_chimera.recall.search.query import Project, Search, kinds_named
+        from git_chimera.recall.search.kinds import kinds_named
+        from git_chimera.recall.search.query import Project, Search
 
         def opened(store: Store, path: Path | None, name: str | None) -> Project:
             active = self._active if path is None else ActiveBranch(store, None)

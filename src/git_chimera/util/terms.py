@@ -1,12 +1,12 @@
-"""Any text as the terms by which it is matched: folded, split and stemmed."""
+"""Turns text into search terms: words are split, folded to lower case, and stemmed."""
 
 import re
-import sqlite3
-import threading
 import unicodedata
 from collections.abc import Iterable, Set
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import chain
+
+from git_chimera.util.stemming import stems
 
 #: Joins the parts of `app.py` or `3e-4` into one term. FTS5's ASCII tokenizer keeps it.
 JOINER = "\u00b7"
@@ -17,12 +17,16 @@ _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff"
     "\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 )
-_WORD = r"[\w\u0900-\u0963\u0966-\u0dff]+"
+# Python's `\w` leaves out combining marks, which would cut a word at each of them.
+_WORD = (
+    r"[\w\u0300-\u036f\u0483-\u0487\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7"
+    r"\u0610-\u061a\u064b-\u065f\u0670\u06d6-\u06ed\u0711\u0730-\u074a"
+    r"\u0900-\u0963\u0966-\u0dff\u1ab0-\u1aff\u1dc0-\u1dff]+"
+)
+_INVISIBLE = "[\u00ad\u200c\u200d\u2060\ufe00-\ufe0f]"
+_ASCII_CHUNK = r"(?a)\w+(?:[.'-]\w+)*(?:\+\+|#)?"  # The same for ASCII, and quicker to compile.
 _CHUNK = rf"{_WORD}(?:[.'-]{_WORD})*(?:\+\+|#)?|[\u2600-\u27bf\U0001f300-\U0001faff]"
 _HUMP = r"_+|(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
-_PLAIN_LETTERS = str.maketrans(
-    {"\u2019": "'", "\u00f8": "o", "\u00d8": "O", "\u0142": "l", "\u0141": "L", "\u0131": "i"}
-)
 _STOP_WORDS = """
 a about after again all also am an and any are as at be because been before being both but by can
 could did do does doing during each for from had has have having he her here hers herself him
@@ -31,7 +35,7 @@ our ours out over own s same she should so some such than that the their theirs 
 there these they this those through to too up us very was we were what when where which while who
 whom whose why will with would you your yours yourself
 """
-# Forms that no stemmer brings together.
+# English forms that no stemmer brings together.
 _IRREGULAR = """
 become:became begin:began,begun break:broke,broken bring:brought build:built buy:bought
 catch:caught child:children choose:chose,chosen come:came decide:decision,decisions
@@ -51,99 +55,83 @@ _BASE_FORM = {
     for base, forms in (entry.split(":") for entry in _IRREGULAR.split())
     for form in forms.split(",")
 }
-_KEPT_STEMS = 1 << 17
-_stems: dict[str, str] = {}
-_stemming = threading.Lock()
 
 
 def terms(text: str) -> list[str]:
-    """In order, with repeats, without stop words. `loadUser` is `load`, `user` and `loaduser`."""
-    return terms_of_each([text])[0]
+    """Return the text's terms, with repeats and without English stop words.
+
+    An identifier gives its parts and its whole: `loadUser` is `load`, `user` and `loaduser`.
+    """
+    found: list[str] = []
+    if text.isascii():
+        chunks = re.findall(_ASCII_CHUNK, text)
+    else:
+        text = _normalized(text)
+        for run in re.findall(f"[{_UNSPACED}]+", text):
+            found += [*run, *(run[start : start + 2] for start in range(len(run) - 1))]
+        chunks = re.findall(_CHUNK, re.sub(f"[{_UNSPACED}]+", " ", text))
+    found += chain.from_iterable(map(_terms_of_chunk, chunks))
+    return found
 
 
 def terms_of_each(texts: Iterable[str]) -> list[list[str]]:
-    """`terms` of many texts, whose new words are stemmed in one go."""
-    split = [_split(text) for text in texts]
-    with _stemming:
-        if len(_stems) > _KEPT_STEMS:
-            _stems.clear()
-        if unknown := {word for _, words in split for word in words}.difference(_stems):
-            _stems.update(_stemmed(unknown))
-        return [ready + [_stems[word] for word in words] for ready, words in split]
+    return [terms(text) for text in texts]
 
 
-def _split(text: str) -> tuple[list[str], list[str]]:
-    """The terms of scripts without spaces, and the words that are yet to be stemmed."""
-    found: list[str] = []
-    if not text.isascii():
-        text = _without_accents(text)
-        for run in re.findall(f"[{_UNSPACED}]+", text):
-            found += [*run, *(run[start : start + 2] for start in range(len(run) - 1))]
-        text = re.sub(f"[{_UNSPACED}]+", " ", text)
-    return found, list(chain.from_iterable(map(_words_of, re.findall(_CHUNK, text))))
+def words(text: str) -> list[str]:
+    """Return the text's words in lower case, with their accents and before stemming."""
+    return re.findall(r"[^\W\d_]+", _lower(_normalized(text)))
 
 
 def keywords(text: str) -> frozenset[str]:
-    """What a text is about. Numbers are left out: runs that differ in one are alike."""
+    """Return the distinct terms, without numbers, since runs that differ in a number are alike."""
     return frozenset(term for term in terms(text) if not term[0].isdigit())
 
 
 def is_negated(text: str) -> bool:
-    """Terms leave out the small words that turn advice into its opposite."""
+    """Return whether the text has a word such as "not", which `terms` would leave out."""
     return re.search(r"(?i)\b(no|not|never|avoid|without|\w+n['\u2019]t)\b", text) is not None
 
 
 def overlap(one: Set[str], other: Set[str]) -> float:
-    """Jaccard's measure, from 0 to 1."""
+    """Return the Jaccard similarity of two sets, from 0 to 1."""
     shared = len(one & other)
     return shared / (len(one) + len(other) - shared) if shared else 0.0
 
 
-def _without_accents(text: str) -> str:
-    apart = unicodedata.normalize("NFKD", text.translate(_PLAIN_LETTERS))
-    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", apart))
+def _normalized(text: str) -> str:
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFKC", re.sub(_INVISIBLE, "", text.replace("\u2019", "'")))
 
 
-@lru_cache(maxsize=1 << 16)
-def _words_of(chunk: str) -> tuple[str, ...]:
-    if chunk.isascii() and chunk.isalpha() and chunk[1:].islower():  # most are
-        return () if chunk.lower() in _STOP else (chunk.lower(),)
+def _lower(word: str) -> str:
+    # Case folding takes some letters apart, such as the Turkish capital I with a dot.
+    return unicodedata.normalize("NFC", word.casefold().replace("i\u0307", "i"))
+
+
+@lru_cache(maxsize=1 << 17)
+def _terms_of_chunk(chunk: str) -> tuple[str, ...]:
+    if chunk.isascii() and chunk.isalpha() and chunk[1:].islower():  # Most words are like this.
+        return () if chunk.lower() in _STOP else _stems(chunk.lower())
     if "'" in chunk:
         chunk = re.sub(r"(?i)^\w{1,6}n't$|'(s|m|d|re|ve|ll)$", "", chunk)
-    pieces = re.split(r"[.'-]", chunk.rstrip("+#"))
+    pieces = [chunk] if chunk.isidentifier() else re.split(r"[.'-]", chunk.rstrip("+#"))
     found = []
     for piece in pieces:
-        parts = [part.casefold() for part in re.split(_HUMP, piece) if part]
+        split = piece.split("_") if piece.islower() else re.split(_HUMP, piece)
+        parts = [part.lower() if part.isascii() else _lower(part) for part in split if part]
         found += [part for part in parts if part not in _STOP]
         if len(parts) > 1:
             found.append("".join(parts))
     if chunk.endswith(("+", "#")):
-        found.append(f"{pieces[-1].casefold()}{JOINER}{'sharp' if '#' in chunk else 'plus'}")
+        found.append(f"{_lower(pieces[-1])}{JOINER}{'sharp' if '#' in chunk else 'plus'}")
     if len(pieces) > 1:
         is_hyphenated = chunk.replace("-", "").isalpha()
-        whole = ("" if is_hyphenated else JOINER).join(pieces).replace("_", "").casefold()
-        found.append(whole)
-    return tuple(found)
+        found.append(_lower(("" if is_hyphenated else JOINER).join(pieces).replace("_", "")))
+    return tuple(chain.from_iterable(map(_stems, found)))
 
 
-def _stemmed(words: Set[str]) -> dict[str, str]:
-    """Many at once, since it is asking that takes the time."""
-    stems = {word: word[:_MAX_TERM] for word in words}
-    if plain := [w for w in words if w.isascii() and w.isalpha() and len(w) <= _MAX_TERM]:
-        db = _stemmer()
-        try:
-            text = " ".join(_BASE_FORM.get(word, word) for word in plain)
-            db.execute("INSERT INTO words VALUES (?)", (text,))
-            stems |= {plain[at]: stem for stem, at in db.execute("SELECT term, offset FROM stems")}
-        finally:
-            db.rollback()
-    return stems
-
-
-@cache
-def _stemmer() -> sqlite3.Connection:
-    """SQLite's Porter stemmer, which it offers only through a table."""
-    db = sqlite3.connect(":memory:", check_same_thread=False)
-    db.execute("CREATE VIRTUAL TABLE words USING fts5(word, tokenize='porter ascii', content='')")
-    db.execute("CREATE VIRTUAL TABLE stems USING fts5vocab(words, 'instance')")
-    return db
+@lru_cache(maxsize=1 << 17)
+def _stems(word: str) -> tuple[str, ...]:
+    return stems(_BASE_FORM.get(word, word)[:_MAX_TERM]) if word else ()

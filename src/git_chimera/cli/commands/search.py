@@ -16,6 +16,7 @@ from git_chimera.cli.options import (
 from git_chimera.cli.output import error_json, say, say_json
 from git_chimera.cli.results import say_hint
 from git_chimera.errors import BadInputError
+from git_chimera.recall.search.kinds import KINDS
 from git_chimera.util.read import read_lines
 from git_chimera.util.text import age, join_first, one_line, short_id
 
@@ -33,7 +34,7 @@ _WIDTH = 160
     "kinds",
     multiple=True,
     metavar="KIND",
-    help="memory, experiment, decision, summary, branch, fact, failure, turn, bullet. Repeatable.",
+    help=f"{', '.join(KINDS)}. Repeatable.",
 )
 @period_options
 @click.option(

@@ -19,6 +19,7 @@ from git_chimera.mcp.tools.arguments import (
 )
 from git_chimera.mcp.tools.wording import indented, lines
 from git_chimera.mcp.workspace import Call
+from git_chimera.recall.search.kinds import BY_NAME, TABLE
 from git_chimera.store.record import Json
 from git_chimera.util.text import one_line, short_id
 
@@ -77,7 +78,7 @@ def gcc_search(
     query: str,
     sources: Annotated[
         list[str] | None,
-        about("Of commits, discussions, experiments, facts, failures, playbook, sessions"),
+        about(f"Of {', '.join(kind.plural for kind in TABLE)}"),
     ] = None,
     limit: Limit = 10,
     date_range: DateRange = None,
@@ -90,25 +91,14 @@ def gcc_search(
     found = call.about(None if is_all else project).recall.search(
         query, kinds=sources or (), since=since, until=until, all_projects=is_all, limit=limit
     )
-    searched = dict.fromkeys(_SOURCES.get(kind, f"{kind}s") for kind in found.kinds)
     keys = "id kind score freshness approval_eligible"
     return {
         "message": _shown(found.hits),
         "total": len(found.hits),
-        "sources_searched": list(searched),
+        "sources_searched": [BY_NAME[kind].plural for kind in found.kinds],
         "mode": found.mode,
         "results": [pick(hit.to_json(), keys) for hit in found.hits],
     }
-
-
-_SOURCES = {
-    "memory": "commits",
-    "decision": "discussions",
-    "summary": "summaries",
-    "branch": "branches",
-    "turn": "sessions",
-    "bullet": "playbook",
-}
 
 
 @tool(Effect.READS, "result_count results")

@@ -12,38 +12,22 @@ from itertools import combinations, islice
 from sqlite3 import Connection
 from typing import Any
 
-from git_chimera.facts.api import Facts
-from git_chimera.memory.branch_view import IS_HELD, BranchView
+from git_chimera.memory.branch_view import IS_HELD
 from git_chimera.memory.index import MEMORIES
 from git_chimera.memory.records import log_of
-from git_chimera.recall.search.documents import (
-    COLUMNS,
-    DOCUMENTS,
-    KEY_SHIFT,
-    KINDS,
-    MEMORY_KINDS,
-    Document,
-    kind_term,
-)
+from git_chimera.recall.search.documents import COLUMNS, DOCUMENTS, KEY_SHIFT, kind_term
+from git_chimera.recall.search.kinds import BY_NAME, KINDS, MEMORY_KINDS
+from git_chimera.recall.search.phrase import VARIANT_WEIGHT, Phrase
+from git_chimera.recall.search.sources.base import Document, Sieve, Source, by_source
 from git_chimera.store.cache.ingest import sql_text
 from git_chimera.store.log import Store
 from git_chimera.util.times import ALWAYS, Period
 
 #: So many turns each side of one lend it their words.
 REACH = 2
-#: What `auth` counts for in a search for `authentication`, and the other way round.
-VARIANT_WEIGHT = 0.35
-_SHORTEST_VARIANT = 4
-_MOST_VARIANTS = 8
 _RARE = 1000  # documents
 _AT_ONCE = 80  # documents
 _COMBINED_TERMS = 6
-_DRAWN_APART = (
-    ("decision", "summary", "branch", "fact"),
-    ("memory", "experiment"),
-    ("failure",),
-    ("turn",),
-)
 _JOINED = "CROSS JOIN search m ON m.key = t.rowid"
 _SCANNED = 5000  # documents, for a query that has no terms
 
@@ -93,28 +77,22 @@ def rarity(spread: int, size: int) -> float:
 
 
 def gather(
-    store: Store,
-    wanted: Filter,
-    query: str,
-    terms: Sequence[str],
-    size: int | None,
-    also: Sequence[int] = (),
+    store: Store, wanted: Filter, phrase: Phrase, size: int | None, also: Sequence[int] = ()
 ) -> Pool:
-    """About `size` documents that stand, and those of the keys `also` that do."""
+    """Return about `size` active documents that fit, and the active ones of the keys `also`."""
 
     def ask(db: Connection) -> Pool:
         pool = Pool()
         pool.size, pool.terms = db.execute("SELECT * FROM search_totals").fetchone()
-        for term in terms:
-            row = db.execute("SELECT doc FROM search_spread WHERE term = ?", (term,)).fetchone()
-            variants = {v: n for v, n in _variants(db, term) if v not in terms}
-            pool.variants |= dict.fromkeys(variants, term)
-            pool.spread[term] = row[0] if row else min(sum(variants.values()), pool.size)
-        standing = _Standing(store, db, wanted)
-        found = list(standing.among(also))
+        _count_terms(db, phrase, pool)
+        active = _Active(store, db, wanted)
+        found = list(active.among(also))
         for part in _parts(db, wanted):
-            keys = _by_terms(db, part, pool, size) if terms else _by_scan(db, part, query)
-            found += islice(standing.among(keys), size)
+            if phrase.terms:
+                keys = _by_terms(db, part, pool, size)
+            else:
+                keys = _by_scan(db, part, phrase.text)
+            found += islice(active.among(keys), size)
         _add_with_neighbours(db, wanted, pool, found)
         return pool
 
@@ -122,22 +100,30 @@ def gather(
 
 
 def _parts(db: Connection, wanted: Filter) -> Iterator[Filter]:
-    """Kinds that are drawn apart, so that many failures or commits cannot crowd out a decision."""
-    held = "SELECT 1 FROM search WHERE kind = ?"
-    for group in _DRAWN_APART:
-        kinds = [k for k in group if k in wanted.kinds and db.execute(held, (k,)).fetchone()]
-        if kinds:
-            yield replace(wanted, kinds=kinds)
+    """Yield a filter for each group of kinds that has any documents."""
+    groups: dict[str, list[str]] = {}
+    for kind in wanted.kinds:
+        if db.execute("SELECT 1 FROM search WHERE kind = ?", (kind,)).fetchone():
+            groups.setdefault(BY_NAME[kind].group, []).append(kind)
+    return (replace(wanted, kinds=kinds) for kinds in groups.values())
 
 
-def _variants(db: Connection, term: str) -> Iterator[tuple[str, int]]:
-    if not (term.isascii() and term.isalpha() and len(term) >= _SHORTEST_VARIANT):
-        return
-    query = "SELECT term, doc FROM search_spread WHERE"
-    for length in range(_SHORTEST_VARIANT, min(len(term), 12)):
-        yield from db.execute(f"{query} term = ?", (term[:length],))
-    longer = (f"{term}a", f"{term}{{", _MOST_VARIANTS)
-    yield from db.execute(f"{query} term >= ? AND term < ? LIMIT ?", longer)
+def _count_terms(db: Connection, phrase: Phrase, pool: Pool) -> None:
+    """Fill in the pool's variants, and how many documents hold each of the query's terms."""
+    spread: dict[str, int] = {}
+
+    def vocabulary(first: str, last: str, limit: int) -> list[str]:
+        query = "SELECT term, doc FROM search_spread WHERE term >= ? AND term <= ? LIMIT ?"
+        rows = dict(db.execute(query, (first, last, limit)))
+        spread.update(rows)
+        return list(rows)
+
+    pool.variants = phrase.variants(vocabulary)
+    for term in phrase.terms:
+        if term not in spread:
+            spread.update(db.execute("SELECT term, doc FROM search_spread WHERE term = ?", (term,)))
+        of_variants = sum(spread[variant] for variant, of in pool.variants.items() if of == term)
+        pool.spread[term] = spread.get(term) or min(of_variants, pool.size)
 
 
 def _by_terms(db: Connection, wanted: Filter, pool: Pool, size: int | None) -> list[int]:
@@ -194,13 +180,12 @@ def _by_scan(db: Connection, wanted: Filter, query: str) -> list[int]:
     return [key for (key,) in rows]
 
 
-class _Standing:
-    """Leaves out what the branch lacks, what no longer stands, and repeats of one failure."""
+class _Active:
+    """Leaves out what the branch lacks, and what a record's source says is no longer active."""
 
     def __init__(self, store: Store, db: Connection, wanted: Filter) -> None:
         self._store, self._db, self._wanted = store, db, wanted
-        self._lens = BranchView(store, db, wanted.branch)
-        self._failures: set[str] = set()
+        self._sieves: dict[Source, Sieve] = {}
 
     def among(self, keys: Sequence[int]) -> Iterator[Document]:
         query = f"SELECT {COLUMNS} FROM json_each(:keys) j CROSS JOIN search m ON m.key = j.value"
@@ -208,23 +193,13 @@ class _Standing:
         for start in range(0, len(keys), _AT_ONCE):
             some = json.dumps(keys[start : start + _AT_ONCE])
             rows = self._db.execute(f"{query} WHERE {where}", {**values, "keys": some})
-            documents = [Document(*row) for row in rows]
-            self._lens.expect([d.id for d in documents if d.kind in MEMORY_KINDS])
-            ids = [document.id for document in documents if document.kind == "fact"]
-            facts = Facts(self._store).by_id(ids) if ids else {}
-            current = {oid for oid, fact in facts.items() if fact.state != "superseded"}
-            yield from (d for d in documents if d.id in current or self._stands(d))
-
-    def _stands(self, document: Document) -> bool:
-        if document.kind == "failure":
-            # Durations differ from run to run.
-            gist = " ".join(term for term in document.terms.split() if not term[0].isdigit())
-            is_new = gist not in self._failures
-            self._failures.add(gist)
-            return is_new
-        if document.kind in MEMORY_KINDS:
-            return self._lens.is_active(document.id)
-        return document.kind != "fact"
+            documents = list(map(Document._make, rows))
+            kept: set[int] = set()
+            for source, its in by_source(documents).items():
+                if source not in self._sieves:
+                    self._sieves[source] = source.sieve(self._store, self._db, self._wanted.branch)
+                kept.update(document.key for document in self._sieves[source](its))
+            yield from (document for document in documents if document.key in kept)
 
 
 def _add_with_neighbours(

@@ -1,19 +1,22 @@
 """One search over memory, facts, failures, turns and the playbook, of one project or several."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from git_chimera.errors import BadInputError, ChimeraError
 from git_chimera.ledger.policy.trust import UNSIGNED
-from git_chimera.memory.choices import listed_in, one_of
+from git_chimera.memory.choices import one_of
 from git_chimera.models.embedder import ModelUnavailableError, require_embedder
 from git_chimera.recall.bullets import shelves_of
 from git_chimera.recall.search import ranking
 from git_chimera.recall.search.candidates import Filter, Pool, gather
-from git_chimera.recall.search.documents import KEY_SHIFT, KINDS, MEMORY_KINDS, Document
-from git_chimera.recall.search.hits import Hit, Results, hits_for
+from git_chimera.recall.search.documents import KEY_SHIFT
+from git_chimera.recall.search.hits import Hit, Results
+from git_chimera.recall.search.kinds import MEMORY_KINDS
+from git_chimera.recall.search.phrase import MAX_TERMS, Phrase
+from git_chimera.recall.search.sources.base import Document, by_source
 from git_chimera.settings import Config
 from git_chimera.store.log import Store
 from git_chimera.util.terms import terms
@@ -25,19 +28,11 @@ if TYPE_CHECKING:
 MODES = ("auto", "keyword", "hybrid")
 MAX_QUERY_CHARACTERS = 100_000
 
-_MAX_TERMS = 64
+_MAX_TERMS = MAX_TERMS
 # A context leaves out the matches that score less than this share of the best one.
 _WEAKEST_MATCH = 0.4
 _POOL = 80
 _BY_MEANING = 40
-_OTHER_NAMES = {
-    "memory": "memories commit commits",
-    "decision": "discussion discussions",
-    "summary": "summaries",
-    "branch": "branches merge merges",
-    "turn": "session sessions",
-    "bullet": "playbook",
-}
 
 
 class Project(NamedTuple):
@@ -50,15 +45,6 @@ class Ranked(NamedTuple):
     score: float
     document: Document
     project: Project
-
-
-def kinds_named(names: Iterable[str]) -> tuple[str, ...]:
-    """Each of `names` may hold several, with commas. Every experiment is a memory too."""
-    other = {name: kind for kind, its in _OTHER_NAMES.items() for name in its.split()}
-    other |= {f"{kind}s": kind for kind in KINDS}
-    chosen = {one_of(KINDS, other.get(word, word), "kind") for word in listed_in(names)}
-    chosen |= {"experiment"} if "memory" in chosen else set()
-    return tuple(kind for kind in KINDS if kind in chosen) or KINDS
 
 
 def best_matches(
@@ -79,7 +65,8 @@ class Search:
                 "Ask with the part that matters.",
             )
         self._query, self._wanted = query, wanted
-        self._terms = list(dict.fromkeys(terms(query)))[:_MAX_TERMS]
+        self._phrase = Phrase(query)
+        self._terms = self._phrase.terms
         self._meaning, self._note = _meaning(config, query, one_of(MODES, mode, "mode"))
         self._bullets: dict[str, Hit] = {}
 
@@ -88,7 +75,9 @@ class Search:
         found = dict(self._bullets)
         for project in projects:
             its = [one.document for one in best if one.project is project]
-            found |= hits_for(project.store, project.branch, its)
+            for source, documents in by_source(its).items():
+                ids = [document.id for document in documents]
+                found |= {hit.id: hit for hit in source.hits(project.store, project.branch, ids)}
         hits = [
             replace(found[one.document.id], score=one.score, project=one.project.path)
             for one in best
@@ -127,7 +116,7 @@ class Search:
         near = self._meaning.of_newest(store, wanted) if self._meaning else {}
         nearest = sorted(near, key=lambda key: (near[key], key), reverse=True)[:_BY_MEANING]
         size = limit and max(_POOL, 2 * limit)
-        pool = gather(store, wanted, self._query, self._terms, size, nearest)
+        pool = gather(store, wanted, self._phrase, size, nearest)
         if self._meaning:
             older = [d.key for d in (*pool.documents, *pool.surroundings) if d.key not in near]
             pool.similarity = near | self._meaning.of_keys(store, older)

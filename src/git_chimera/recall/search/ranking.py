@@ -7,8 +7,9 @@ the query where a model is used. docs/performance.md says how the weights were c
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from git_chimera.recall.search.candidates import VARIANT_WEIGHT, Pool, rarity
-from git_chimera.recall.search.documents import Document
+from git_chimera.recall.search.candidates import Pool, rarity
+from git_chimera.recall.search.phrase import VARIANT_WEIGHT
+from git_chimera.recall.search.sources.base import Document
 from git_chimera.util.terms import terms
 
 _SATURATION = 0.9

@@ -1,0 +1,1 @@
+"""How the records of each kind are indexed, filtered and shown. `kinds.py` lists them."""

@@ -5,7 +5,9 @@ from support import Repo
 
 import git_chimera
 from git_chimera.errors import BadInputError, RefusedError
-from git_chimera.memory.citations import Content
+from git_chimera.ledger.sessions import observe
+from git_chimera.memory.citations import Content, cite, parse_place
+from git_chimera.memory.records import Commit
 
 CODE = """import math
 
@@ -21,6 +23,17 @@ def clip(values, limit):
 SCALE = "".join(CODE.splitlines(keepends=True)[3:6])
 EDITED = CODE.replace("log1p", "sqrt")
 ELSEWHERE = CODE.replace("min(v, limit)", "max(v, limit)")
+RESPELT = """# Preparing values.
+import math
+def scale(values: list[float]) -> list[float]:
+    'Scale to the largest.'
+    top = max( values )  # never zero
+    return [
+        math.log1p(v) / top
+        for v in values
+    ]
+def clip(values, limit): return [min(v, limit) for v in values]
+"""
 PLACES = ("prep.py", "prep.py:4-6", "prep.py::scale")
 
 
@@ -40,7 +53,10 @@ def states(memory):
     [
         ({"prep.py": CODE}, "FRESH FRESH FRESH"),
         ({"prep.py": CODE.replace("\n", "\r\n")}, "FRESH FRESH FRESH"),
-        ({"prep.py": "# new\n\n" + CODE}, "CHANGED FRESH FRESH"),
+        ({"prep.py": "import os\n\n" + CODE}, "CHANGED FRESH FRESH"),
+        ({"prep.py": RESPELT}, "FRESH FRESH FRESH"),
+        ({"prep.py": RESPELT.replace("log1p", "sqrt")}, "CHANGED CHANGED CHANGED"),
+        ({"lib/prep.py": RESPELT}, "FRESH GONE FRESH"),
         ({"prep.py": ELSEWHERE}, "CHANGED FRESH FRESH"),
         ({"prep.py": EDITED}, "CHANGED CHANGED CHANGED"),
         ({"prep.py": CODE.replace(SCALE, SCALE + "    print()\n")}, "CHANGED FRESH CHANGED"),
@@ -155,3 +171,71 @@ def test_a_teammate_who_lacks_the_code_commit(repo, memory, tmp_path):
     other.commit()
     other.pull_logs(repo)
     assert states(other.open().memory) == "FRESH"
+
+
+def remember_without_syntax(repo, places):
+    """Store memories as earlier versions did, with digests of the bytes alone."""
+    store = repo.open().store
+    for place in places:
+        citation = cite(store.repo, parse_place(store.repo, place), with_syntax=False)
+        record = Commit(branch="main", title=place, citations=(citation,), git=observe(store))
+        store.append("memory/main", [record], "memory")
+
+
+@pytest.mark.parametrize("cited", ["committed", "committed later", "squashed"])
+def test_an_earlier_version_s_memory_is_compared_with_the_code_that_git_has(repo, cited):
+    repo.git("checkout", "-q", "-b", "work")
+    repo.write("prep.py", CODE)
+    if cited != "committed later":
+        repo.commit()
+    remember_without_syntax(repo, PLACES)
+    repo.commit()
+    repo.git("checkout", "-q", "main")
+    repo.git("merge", "-q", "--squash", "work")
+    repo.commit("Squashed")
+    if cited == "squashed":
+        repo.git("branch", "-D", "work")
+        repo.git("reflog", "expire", "--expire=now", "--all")
+        repo.git("gc", "-q", "--prune=now")
+    repo.write("prep.py", RESPELT)
+    assert states(repo.open().memory) == "FRESH FRESH FRESH"
+    repo.write("prep.py", RESPELT.replace("log1p", "sqrt"))
+    assert states(repo.open().memory) == "CHANGED CHANGED CHANGED"
+
+
+def test_code_that_git_never_had_is_compared_only_if_its_syntax_was_stored(repo):
+    repo.write("prep.py", CODE)
+    remember_without_syntax(repo, ["prep.py::scale"])
+    repo.open().memory.commit("Scale", files=["prep.py::scale"])
+    repo.write("prep.py", RESPELT)
+    assert states(repo.open().memory) == "CHANGED FRESH"
+    repo.write("prep.py", ELSEWHERE)  # git now gets the cited lines, in another version of the file
+    repo.commit()
+    repo.write("prep.py", RESPELT)
+    assert states(repo.open().memory) == "FRESH FRESH"
+
+
+def test_the_same_line_with_another_meaning_is_changed(repo, memory):
+    repo.write("a.go", "package a\nconst (\n\tLow = iota\n\tHigh\n)\n")
+    memory.commit("Levels", files=["a.go::High"])
+    repo.write("a.go", "package a\nconst (\n\tLow = iota\n\tMiddle\n\tHigh\n)\n")
+    assert states(memory) == "CHANGED"
+
+
+def test_an_edit_to_one_of_two_lines_that_differ_only_in_spelling(repo, memory):
+    repo.write("a.py", "a()\nretry = 3\nb()\nretry=3\nc()\n")
+    memory.commit("First", files=["a.py:2"])
+    repo.write("a.py", "a()\nretry = 5\nb()\nretry=3\nc()\n")
+    assert states(memory) == "CHANGED"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "latin-1"])
+def test_a_symbol_that_the_index_shows_can_be_cited(repo, memory, encoding):
+    text = "# caf\xe9\r\ndef wide():\r\n    return 1\r\n"
+    repo.write("old.py", text.encode(encoding))
+    assert "wide" in repo.chimera("code", "index", "search", "wide").stdout
+    memory.commit("Wide", files=["old.py::wide"])
+    repo.write("old.py", text.replace("1", "(1)").encode(encoding))
+    assert states(memory) == "FRESH"
+    repo.write("old.py", text.replace("1", "2").encode(encoding))
+    assert states(memory) == "CHANGED"

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from git_chimera.git.repo import GitRepo
+from git_chimera.util.read import decode
 
 #: Starts a stamp that is not a blob id.
 ON_DISK = "~"
@@ -89,14 +90,8 @@ def read_file(top: Path, path: str, limit: int) -> bytes | None:
 
 
 def as_text(data: bytes) -> str | None:
-    """The text of a file, with plain newlines. None if it is binary."""
-    if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
-        text = data.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("latin-1")
+    """Return the text of a source file with plain newlines, or None if it is binary."""
+    text = decode(data, errors="replace")
     if "\0" in text[:8000]:
         return None
     return text.replace("\r\n" if "\n" in text else "\r", "\n")

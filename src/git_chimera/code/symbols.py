@@ -57,6 +57,11 @@ class ParsedFile:
         return Parser(load(self.language)[0]).parse(self.source).root_node
 
     @property
+    def has_errors(self) -> bool:
+        """Return whether the parser met something that it could not read."""
+        return self.root is not None and self.root.has_error
+
+    @property
     def symbols(self) -> list[Symbol]:
         return [symbol for symbol, _ in self._definitions]
 

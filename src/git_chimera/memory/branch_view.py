@@ -147,7 +147,7 @@ class BranchView:
             trusted=self.trust.trusts(oid),
             failed=failed,
             superseded_by=self._successors(oid),
-            forgotten=self._is_forgotten(oid),
+            forgotten=bool(self.forgotten_by(oid)),
             rivals=[] if failed else sorted(filter(self.is_active, rivals)),
             evidence=list(dict.fromkeys([*evidence, *record.evidence])),
             confirmed_at=max((c.record.at or "" for c in confirmations), default=None),
@@ -204,7 +204,7 @@ class BranchView:
 
     def is_active(self, oid: str) -> bool:
         """Neither forgotten nor superseded, nor brought here by a merge that has no say."""
-        if self._is_named(oid) and (self._is_forgotten(oid) or self._successors(oid)):
+        if self._is_named(oid) and (self.forgotten_by(oid) or self._successors(oid)):
             return False
         return not self._lacks_signed_merge(oid)
 
@@ -299,15 +299,16 @@ class BranchView:
             self._named[oid] = bool(self.db.execute(query, (sql_text(oid),)).fetchone())
         return self._named[oid]
 
-    def _is_forgotten(self, oid: str) -> bool:
+    def forgotten_by(self, oid: str) -> list[str]:
+        """Return the ids of the requests to forget a record that are allowed to."""
         if not self._is_named(oid):
-            return False
+            return []
         rows = self.db.execute(
             "SELECT id FROM memory_edges JOIN records USING (seq)"
             " WHERE target = ? AND verb = 'forgets'",
             (oid,),
         )
-        return any(self.trust.can_override(by, oid) for (by,) in rows.fetchall())
+        return [by for (by,) in rows.fetchall() if self.trust.can_override(by, oid)]
 
     def _successors(self, oid: str) -> list[str]:
         if not (self._is_named(oid) and self.store.repo.is_object_id(oid)):

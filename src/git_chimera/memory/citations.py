@@ -10,9 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
 
+from git_chimera.code.syntax.digest import SourceSyntax, has_syntax
 from git_chimera.errors import BadInputError
 from git_chimera.git.repo import GitRepo
-from git_chimera.memory.records import Citation, Excerpt
+from git_chimera.git.versions import read_skipped_file
+from git_chimera.memory.records import Citation, Excerpt, Syntax
+from git_chimera.util.read import decode
 from git_chimera.util.text import count, one_line
 
 MAX_CITED_BYTES = 100 << 20
@@ -23,6 +26,7 @@ class Content:
 
     def __init__(self, raw: bytes) -> None:
         self.raw = raw
+        self._parsed: dict[str, SourceSyntax] = {}
 
     @cached_property
     def _data(self) -> bytes:
@@ -82,10 +86,25 @@ class Content:
 
         return described(len(self.find(described(1))))
 
-    def symbol(self, path: str, name: str) -> tuple[int, int] | None:
-        from git_chimera.code.symbols import find_symbol
+    def parsed(self, path: str) -> SourceSyntax:
+        """Return the content as source code in the language of `path`. It is parsed only once."""
+        if path not in self._parsed:
+            text = decode(self.raw, errors="replace").replace("\r\n", "\n")
+            self._parsed[path] = SourceSyntax(path, text)
+        return self._parsed[path]
 
-        return find_symbol(path, b"\n".join(self.lines).decode(errors="replace"), name)
+    def syntax(self, place: "Place") -> Syntax | None:
+        """Return the digest of the code at `place`, or None where only bytes can be compared."""
+        if not has_syntax(place.path, len(self.raw)):
+            return None
+        source = self.parsed(place.path)
+        if place.symbol or not place.lines:
+            digest = source.digest(place.symbol)
+            return Syntax(scheme=source.scheme, digest=digest) if digest else None
+        if (found := source.digest_of_lines(*place.lines)) is None:
+            return None
+        copies = len(source.find_lines(*found))
+        return Syntax(scheme=source.scheme, digest=found[0], tokens=found[1], copies=copies)
 
 
 class Place(NamedTuple):
@@ -112,19 +131,11 @@ def read_content(repo: GitRepo, path: str, limit: int = MAX_CITED_BYTES) -> Cont
             with open(whole, "rb", buffering=0) as file:
                 return Content(file.readall())
     except FileNotFoundError:
-        return _outside_sparse_checkout(repo, path)
+        skipped = read_skipped_file(repo, path, limit)
+        return None if skipped is None else Content(skipped)
     except (OSError, ValueError):
         pass
     return None
-
-
-def _outside_sparse_checkout(repo: GitRepo, path: str) -> Content | None:
-    if not repo.config.flag("core.sparseCheckout"):
-        return None
-    if not repo.git.attempt("ls-files", "-t", "--", f":(literal){path}").stdout.startswith(b"S "):
-        return None
-    shown = repo.git.attempt("cat-file", "blob", f":0:{path}")
-    return None if shown.returncode else Content(shown.stdout)
 
 
 def from_top(repo: GitRepo, typed: str) -> str | None:
@@ -160,17 +171,27 @@ def parse_place(repo: GitRepo, typed: str) -> Place:
     return Place(path, lines, symbol or None)
 
 
-def cite(repo: GitRepo, place: Place) -> Citation:
+def cite(repo: GitRepo, place: Place, *, with_syntax: bool = True) -> Citation:
+    """Return a citation of `place` as it is in the working tree."""
     content = read_content(repo, place.path)
     if content is None:
         raise cannot_cite(str(place), _why_unreadable(repo.top / place.path))
+    return cite_content(content, place, with_syntax=with_syntax)
+
+
+def cite_content(content: Content, place: Place, *, with_syntax: bool = True) -> Citation:
     lines = place.lines
-    if place.symbol and (lines := content.symbol(place.path, place.symbol)) is None:
+    if place.symbol and (lines := content.parsed(place.path).lines_of(place.symbol)) is None:
         raise cannot_cite(str(place), "the file defines no such symbol")
     if lines and not 1 <= lines[0] <= lines[1] <= len(content.lines):
         raise cannot_cite(str(place), f"that is no range in {count(len(content.lines), 'line')}")
-    excerpt = content.excerpt(*lines) if lines else None
-    return Citation(path=place.path, sha256=content.sha256, excerpt=excerpt, symbol=place.symbol)
+    return Citation(
+        path=place.path,
+        sha256=content.sha256,
+        excerpt=content.excerpt(*lines) if lines else None,
+        symbol=place.symbol,
+        syntax=content.syntax(place) if with_syntax else None,
+    )
 
 
 def _why_unreadable(path: Path) -> str:

@@ -76,7 +76,7 @@ def mentioned(record: Remembered) -> list[str]:
 
 MEMORIES = View(
     name="memory",
-    version=2,
+    version=3,
     logs=(MEMORY,),
     schema=(
         # `tag` is "experiment", or a summary's tier.

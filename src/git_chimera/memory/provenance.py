@@ -46,14 +46,19 @@ def ground(
     session: str | None = None,
     observed: GitState | None = None,
 ) -> Grounds:
-    """With `lenient`, a file that cannot be cited is only named, with a warning."""
+    """Cite `files`, and note the tree, the evidence and the agent of this moment.
+
+    With `lenient`, a file that cannot be cited is only named, with a warning. A hook, which passes
+    the working tree that it has `observed`, keeps an agent waiting. So its files are not parsed
+    now; if they change, their syntax is read from git.
+    """
     if len(files) > MAX_FILES:
         raise BadInputError(
             "TOO_MANY_FILES",
             f"a memory cites at most {MAX_FILES:,} files, not {len(files):,}",
             "Cite those that it depends on.",
         )
-    paths, citations = _cite_all(store, files, lenient)
+    paths, citations = _cite_all(store, files, lenient, with_syntax=observed is None)
     state = observed or observe(store)
     opened = open_session(store, session)
     who = attribute(agent, None, None, opened.fields if opened else {}).agent_id
@@ -103,7 +108,7 @@ def _last_pass(store: Store, db: Connection, team: Team, tree: str, command: str
 
 
 def _cite_all(
-    store: Store, files: Iterable[str], lenient: bool
+    store: Store, files: Iterable[str], lenient: bool, *, with_syntax: bool
 ) -> tuple[tuple[str, ...], tuple[Citation, ...]]:
     paths, citations = [], []
     for typed in files:
@@ -111,7 +116,7 @@ def _cite_all(
         try:
             place = parse_place(store.repo, typed)
             path = place.path
-            citations.append(cite(store.repo, place))
+            citations.append(cite(store.repo, place, with_syntax=with_syntax))
         except BadInputError as error:
             if not lenient and not _was_deleted(store, path):
                 raise

@@ -45,11 +45,29 @@ class Excerpt:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Syntax:
+    """A digest of cited code that ignores how it is written. See `code/syntax/`."""
+
+    #: The rules and the grammar that made the digest. Those of two schemes cannot be compared.
+    scheme: str
+    digest: str
+    #: For a range of lines: its length in tokens, and how often the file held this same code.
+    tokens: int = 0
+    copies: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
 class Citation:
     path: str
     sha256: str  # of the whole file, with CRLF read as LF
     excerpt: Excerpt | None = None
     symbol: str | None = None
+    syntax: Syntax | None = None
+
+    @property
+    def lines(self) -> tuple[int, int] | None:
+        """The first and last cited line, or None if the whole file is cited."""
+        return (self.excerpt.first, self.excerpt.last) if self.excerpt else None
 
 
 @dataclass(frozen=True, kw_only=True)

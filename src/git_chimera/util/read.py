@@ -79,13 +79,21 @@ def encoding_of(start: bytes) -> str:
     return json.detect_encoding(start[:4])
 
 
+def decode(data: bytes, errors: str = "strict") -> str:
+    """Return the text of a file in UTF-8, UTF-16 or UTF-32, without a byte order mark.
+
+    What is stored is decoded strictly. What is only searched or shown passes `errors="replace"`.
+    """
+    return data.decode(json.detect_encoding(data), errors)
+
+
 def decode_user_file(data: bytes) -> str:
     """A file as editors save it: UTF-8, -16 or -32; any line ending; joined with `cat`.
 
     Raises `NotTextError` for anything else, since a code page can only be guessed.
     """
     try:
-        text = data.decode(encoding_of(data))
+        text = decode(data)
     except UnicodeDecodeError as error:
         raise NotTextError(*error.args) from None
     text = text.replace("\r\n", "\n").replace("\r", "\n")

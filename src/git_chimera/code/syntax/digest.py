@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 from zlib import crc32
 
-from git_chimera.code.grammars import load
+from git_chimera.code.grammars import language_of, load
 from git_chimera.code.symbols import ParsedFile
 
 if TYPE_CHECKING:
@@ -20,7 +20,12 @@ if TYPE_CHECKING:
 MAX_COMPARED_BYTES = 2 << 20
 _MOST_COPIES = 1000
 #: Raise this when a change to the rules gives the same code another digest.
-_RULES_VERSION = 1
+RULES_VERSION = 1
+
+
+def has_syntax(path: str, size: int) -> bool:
+    """Return whether a file of this name and size can be compared by its syntax."""
+    return language_of(path) is not None and size <= MAX_COMPARED_BYTES
 
 
 def syntax_digest(path: str, text: str, symbol: str | None = None) -> str | None:
@@ -39,7 +44,7 @@ class SourceSyntax(ParsedFile):
     def scheme(self) -> str:
         """Name the rules and the grammar in use. Digests of two schemes cannot be compared."""
         states = load(self.language)[0].parse_state_count if self.language else 0
-        return f"{_RULES_VERSION}-{self.language}-{states}"
+        return f"{RULES_VERSION}-{self.language}-{states}"
 
     def digest(self, symbol: str | None = None) -> str | None:
         """Return the digest of the whole file, or of one definition with its decorators."""
@@ -64,7 +69,8 @@ class SourceSyntax(ParsedFile):
 
     def find_lines(self, digest: str, length: int) -> list[tuple[int, int]]:
         """Return each range of lines whose code has this result of `digest_of_lines`."""
-        tokens, found = self._tokens, []
+        tokens = self._tokens
+        found: list[tuple[int, int]] = []
         for start in range(len(tokens) - length + 1) if length > 0 else ():
             head, tail = tokens[start], tokens[start + length - 1]
             if start and tokens[start - 1].last == head.first:
@@ -81,7 +87,7 @@ class SourceSyntax(ParsedFile):
 
     @cached_property
     def _rules(self) -> "Rules | None":
-        if self.language is None or len(self.source) > MAX_COMPARED_BYTES:
+        if self.language is None or not has_syntax(self.path, len(self.source)):
             return None
         from git_chimera.code.syntax import compiled, javascript, python
 

@@ -7,6 +7,7 @@ from git_chimera.ledger.policy.team import Team
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.sync.api import Sync
+from git_chimera.sync.quarantine import way_out, with_own_quarantine
 from git_chimera.sync.remote import Remote, choose_remote
 from git_chimera.sync.revisions import Revisions
 from git_chimera.verify.findings import Finding
@@ -21,7 +22,8 @@ def relevant_records(revisions: Revisions, team: Team, wanted: Wanted) -> Releva
     `team` must come from the base. A fork that cannot be read gives only a remark, because the
     records may be in `origin` too.
     """
-    store, remarks = revisions.store, list(revisions.remarks)
+    team, about_quarantine = with_own_quarantine(revisions, team)
+    store, remarks = revisions.store, [*revisions.remarks, *about_quarantine]
     errors = [e for remote in revisions.remotes for e in _fetch(store, remote, team, remarks)]
     if revisions.remotes and revisions.job.fork:
         try:
@@ -29,7 +31,8 @@ def relevant_records(revisions: Revisions, team: Team, wanted: Wanted) -> Releva
         except ChimeraError as error:
             remarks.append(f"The fork's records are not fetched: {error.message}. {_PRIVATE_FORK}")
     found = read_whole(store, team, wanted)
-    return replace(found, errors=[*errors, *found.errors], remarks=remarks)
+    errors += found.errors
+    return replace(found, errors=errors, remarks=[*remarks, *way_out(errors)])
 
 
 def _fetch(store: Store, remote: Remote, team: Team, remarks: list[str]) -> list[Finding]:

@@ -13,7 +13,7 @@ from git_chimera.git.snapshot import Snapshot
 from git_chimera.ledger.attribution import attribute
 from git_chimera.ledger.current import VARIABLE, open_session, selected
 from git_chimera.ledger.policy.parser import POLICY_PATH, Check, argv_digest
-from git_chimera.ledger.process.environment import as_started, redirected
+from git_chimera.ledger.process.environment import as_started
 from git_chimera.ledger.process.runner import ATTACHED, Console, Run, platform_name
 from git_chimera.ledger.process.signals import SignalRelay
 from git_chimera.ledger.process.watch import Watch
@@ -197,9 +197,12 @@ def _refuse_unrecordable(argv: Sequence[str], options: WrapOptions) -> None:
 
 def _environment(store: Store, place: GitRepo, check: Check | None) -> dict[str, str]:
     env = as_started()
-    if check and place is not store.repo:
-        env = redirected(env, store.repo.worktree or place.top, place.top, check.argv[0])
-    return {**env, "PWD": str(place.top / check.cwd)} if check else env
+    if check is None:
+        return env
+    from git_chimera.ledger.results.editable import point_at_worktree
+
+    env = point_at_worktree(env, store.repo.worktree or place.top, place.top, check.argv[0])
+    return {**env, "PWD": str(place.top / check.cwd)}
 
 
 def _digest(store: Store, argv: Sequence[str], check: Check | None) -> str:

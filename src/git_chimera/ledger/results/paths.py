@@ -24,7 +24,11 @@ class Paths:
     def from_folder(self, path: str) -> str:
         """A path from the top of the repository, as the command must spell it."""
         relative = os.path.relpath(self.top / path, self.folder)
-        return f"./{relative}" if relative.startswith("-") else relative
+        return f"./{relative}" if relative.startswith(("-", "@")) else relative
+
+    def exists(self, path: str) -> bool:
+        """Whether `path`, as the command spells it, names a file or a folder."""
+        return os.path.exists(self.folder / path)
 
     def nearest(self, *names: str) -> Path | None:
         """The first of these files in the command's folder or above it, up to the top."""

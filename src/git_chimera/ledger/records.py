@@ -61,6 +61,8 @@ class GitState:
     moved_paths: tuple[str, ...] = ()
     #: Files written to while the command ran, which ended with the bytes they began with.
     rewritten: tuple[str, ...] = ()
+    #: New files that were there when the command ended, and that are taken for its output.
+    appeared: tuple[str, ...] = ()
     #: Why the tree, or whether it moved, could not be found out.
     problem: str | None = None
 
@@ -92,6 +94,8 @@ class FilteredTree:
     paths: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     tree: str
+    #: Files moved or were hidden, but none of them is among those that the filter keeps.
+    undisturbed: bool = False
 
 
 class Fingerprint(TypedDict):

@@ -147,14 +147,14 @@ class Git:
         except OSError as error:
             raise _cannot_start(error) from error
 
-    def start(self, *args: str) -> "subprocess.Popen[bytes]":
-        """Start a git that is talked to over unbuffered pipes."""
+    def start(self, *args: str, stdout: int = subprocess.PIPE) -> "subprocess.Popen[bytes]":
+        """Start a git that is talked to over unbuffered pipes, or that writes to `stdout`."""
         try:
             return subprocess.Popen(
                 self._argv(args),
                 bufsize=0,
                 stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
+                stdout=stdout,
                 stderr=subprocess.DEVNULL,
                 cwd=self.cwd,
                 env=self._environment(),

@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from git_chimera.recall.show import Shown
     from git_chimera.reliability.api import Reliability
     from git_chimera.repl.api import Repl
+    from git_chimera.review.api import ReviewOptions
+    from git_chimera.review.result import Review
     from git_chimera.store.packing import Packed
     from git_chimera.sync.api import Sync
     from git_chimera.sync.purge import Purged
@@ -204,6 +206,12 @@ class Repository:
         from git_chimera.sync.gate_runner import gate
 
         return gate(self.store, revision, base, fetch, rerun)
+
+    def review(self, options: ReviewOptions | None = None) -> Review:
+        """Say whether to trust a change, and where to look. By default it is the working tree's."""
+        from git_chimera.review.api import ReviewOptions, review
+
+        return review(self.store, options or ReviewOptions())
 
     def propose_policy(self, *, write: bool = False) -> Proposal:
         from git_chimera.ledger.policy.proposal import propose_policy

@@ -4,6 +4,7 @@ PROGRAM = "git chimera"
 
 #: The everyday commands: an example, and what it does.
 EVERYDAY = {
+    "review": "See where to look in a change",
     "check": "Run the checks, and record",
     "status": "See which checks still hold",
     'memory commit --title "Use cents"': "Remember a piece of work",
@@ -14,7 +15,7 @@ EVERYDAY = {
 
 #: The commands that the help lists, by job. Each has a module of its name in `commands`.
 SECTIONS = {
-    "Evidence": "wrap check status log show failures fixes session receipt",
+    "Evidence": "review wrap check status log show failures fixes session receipt",
     "Memory": "context search memory fact playbook chat",
     "Team": "sync fetch push verify gate key policy",
     "More": "code report import export",
@@ -47,6 +48,6 @@ VISIBLE = " ".join(SECTIONS.values()).split()
 
 #: Top-level names that work, but that the help does not list.
 HIDDEN = sorted(
-    {"hook", "install-global"}
+    {"hook", "install-global", "claim", "xray"}
     | {words.split()[0] for group in NESTED.values() for words in group.values()}
 )

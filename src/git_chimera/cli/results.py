@@ -24,7 +24,7 @@ def say_result(result: Result | Mapping[str, Any], as_json: bool, *lines: str) -
         say(*lines)
 
 
-def say_made(result: Result, as_json: bool, oid: str, sentence: str) -> None:
+def say_made(result: Result | Mapping[str, Any], as_json: bool, oid: str, sentence: str) -> None:
     """For a record that scripts go on to use: on a pipe, its whole id and nothing else."""
     say_result(result, as_json, sentence if sys.stdout and sys.stdout.isatty() else oid)
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Literal
 
 Level = Literal["note", "look", "block"]
@@ -30,6 +31,23 @@ class Kind(StrEnum):
     NO_TEST_FAILED_BEFORE = "NO_TEST_FAILED_BEFORE"
 
 
+DESCRIPTIONS = {
+    Kind.CHECK_NOT_CURRENT: "The gate would refuse a required check.",
+    Kind.TEST_EDITED_TO_PASS: "A test failed, and then passed after edits to tests alone.",
+    Kind.TEST_SKIPPED: "A skip, an expected failure or a focus mark is new.",
+    Kind.CODE_FITS_TEST: "New code seems to be written for a test, and not for its users.",
+    Kind.TEST_WEAKENED: "A test asks less than it did.",
+    Kind.TEST_GONE: "A test of the base no longer runs.",
+    Kind.RUNNER_CHANGED: "What decides which tests run, or how they are judged, changed.",
+    Kind.OLD_TEST_FAILS: "A test of the base fails on the new code.",
+    Kind.PREDICTION_FAILED: "The work missed the result that it named beforehand.",
+    Kind.OUT_OF_SCOPE: "The work left the paths that it named beforehand.",
+    Kind.LINES_NOT_RUN: "No test ran some of the changed lines.",
+    Kind.DECISION_TOUCHED: "The change alters code that a decision or a fact cites.",
+    Kind.NO_TEST_FAILED_BEFORE: "The code changed, and no test fails on the old code.",
+}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Finding:
     """One thing in a change that a reviewer should know."""
@@ -51,8 +69,15 @@ class Finding:
     #: What the finding is about, in full, where the message and the evidence only give a part of
     #: it or also give something that may change, such as a line number or the id of a run.
     content: str | None = None
+    #: What the ledger adds to a finding from the diff. It is no part of the id.
+    history: str | None = None
 
     @property
+    def text(self) -> str:
+        """Return the message, with what the ledger adds to it."""
+        return f"{self.message}; {self.history}" if self.history else self.message
+
+    @cached_property
     def id(self) -> str:
         """Return a digest of what was found. It stays the same when the code only moves down."""
         about = self.content if self.content is not None else [self.message, self.evidence]

@@ -33,23 +33,53 @@ def command() -> None:
 
 
 @command.command()
-@click.option("--task-label", required=True, help="What the work is.")
+@click.option("--task-label", help="What the work is. It is needed unless you predict something.")
+@click.option(
+    "--expect",
+    multiple=True,
+    metavar="TEST",
+    help="A test that fails now, and that the work will make pass. Repeatable.",
+)
+@click.option(
+    "--scope",
+    multiple=True,
+    metavar="PATH",
+    help="A file, folder or pattern that the work may change. Repeatable.",
+)
 @click.option("--branch", metavar="NAME", help="The branch worked on (default: the current one).")
 @click.option("--agent", metavar="NAME", help="Who does the work.")
 @click.option("--model", metavar="NAME", help="The agent's model.")
 @click.option("--harness-id", metavar="NAME", help="The program that the agent runs in.")
 @memory_dir_option
 @json_option
-def start(task_label: str, as_json: bool, **described: str | None) -> None:
+def start(
+    task_label: str | None,
+    expect: tuple[str, ...],
+    scope: tuple[str, ...],
+    as_json: bool,
+    **described: str | None,
+) -> None:
     """Open a session.
 
-    On a pipe it prints the id alone, for a script.
+    --expect and --scope record a prediction, which `git chimera review` later judges. On a pipe it
+    prints the id alone, for a script.
 
     \b
       git chimera session start --task-label "fix rounding" --agent codex
+      git chimera session start --expect tests/test_tax.py::test_due --scope src/tax.py
     """
-    entry = open_repository().sessions.start(task_label, **described)
-    say_made(entry, as_json, entry.id, f"Started session {short_id(entry.id)}.")
+    if expect or scope:
+        from git_chimera.ledger.predictions import start_with_prediction
+
+        store = open_repository().store
+        entry, said = start_with_prediction(store, task_label, expect, scope, **described)
+        expect, scope = said.expect, said.scope
+    elif task_label is not None:
+        entry = open_repository().sessions.start(task_label, **described)
+    else:
+        raise click.MissingParameter(param_hint="'--task-label'", param_type="option")
+    result = {**entry.to_json(), "expect": list(expect), "scope": list(scope)}
+    say_made(result, as_json, entry.id, f"Started session {short_id(entry.id)}.")
 
 
 @command.command()

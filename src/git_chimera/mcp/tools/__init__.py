@@ -8,6 +8,7 @@ from git_chimera.mcp.tools import (
     playbook,
     playbook_maintenance,
     repl,
+    review,
     search,
     turns,
 )
@@ -20,6 +21,7 @@ _MODULES = (
     summaries,
     facts,
     evidence,
+    review,
     playbook,
     playbook_maintenance,
     code,

@@ -1,1 +1,1 @@
-"""The rules of the review. Each is a pure function from a diff and records to findings."""
+"""The review's rules. Each is a pure function that returns findings, in a file of its own."""

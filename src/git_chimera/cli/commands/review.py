@@ -1,0 +1,130 @@
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from git_chimera.cli.documents import deliver, deliver_json
+from git_chimera.cli.options import (
+    choice,
+    format_option,
+    json_option,
+    open_repository,
+    output_option,
+)
+from git_chimera.cli.output import say
+from git_chimera.util.write import prepare_output
+
+if TYPE_CHECKING:
+    from git_chimera.review.result import Review
+
+
+@click.command("review")
+@click.argument("change", required=False, metavar="[BASE..HEAD]")
+@click.option(
+    "--base",
+    metavar="REV",
+    help="The branch that the change aims at (default: the CI job's, or the default branch).",
+)
+@click.option(
+    "--fetch",
+    multiple=True,
+    metavar="REMOTE",
+    help="First fetch the records, and any commits that are missing. Repeatable.",
+)
+@click.option(
+    "--run",
+    is_flag=True,
+    help="Run what is not recorded yet: the checks, the old tests on the new code, the changed"
+    " tests on the old code, and coverage. This executes the change's code.",
+)
+@click.option(
+    "--fail-on",
+    type=choice(["never", "look", "block"]),
+    default="block",
+    help="The verdict from which to exit with 1 (default: block).",
+)
+@click.option("--ack", multiple=True, metavar="ID", help="Accept this finding. Repeatable.")
+@click.option("--reason", metavar="TEXT", help="Why the finding is acceptable.")
+@click.option("--all", "everything", is_flag=True, help="List every finding, with its evidence.")
+@format_option("text", "json", "markdown", "github", "sarif", default="text")
+@output_option()
+@json_option
+def command(
+    change: str | None,
+    base: str | None,
+    fetch: tuple[str, ...],
+    run: bool,
+    fail_on: Literal["never", "look", "block"],
+    ack: tuple[str, ...],
+    reason: str | None,
+    everything: bool,
+    style: str,
+    output: Path | None,
+    as_json: bool,
+) -> int:
+    """Say whether to trust a change, and where to look.
+
+    Without a range, the change is the working tree against the commit where it left the default
+    branch. Settings come from the base. Nothing of the change is run without --run, which uses
+    temporary worktrees and leaves your files alone.
+
+    \b
+      git chimera review
+      git chimera review main..topic --run
+      git chimera review --ack 3f9c1a --reason "the rate is in per mille now"
+    """
+    from git_chimera.review.api import ReviewOptions
+
+    if output:
+        prepare_output(output)  # The runs may take long.
+    options = ReviewOptions(
+        range=change,
+        base=base,
+        fetch=fetch,
+        run=run,
+        acknowledge=ack,
+        reason=reason,
+        on_run=lambda text: say(f"chimera: {text}", err=True),
+    )
+    review = open_repository().review(options)
+    if as_json or style == "json":
+        deliver_json(review.to_json(), output, as_json)
+    elif style == "github":
+        _tell_github(review, output, blocks_are_errors=fail_on != "never")
+    else:
+        deliver(_document(review, style, everything), output)
+    return int(review.fails(fail_on))
+
+
+def _document(review: "Review", style: str, everything: bool) -> str:
+    from git_chimera.render.review.markdown import review_markdown
+    from git_chimera.render.review.sarif import review_sarif
+    from git_chimera.render.review.text import review_text
+
+    if style == "sarif":
+        return json.dumps(review_sarif(review), indent=2)
+    if style == "markdown":
+        return review_markdown(review)
+    return review_text(review, everything=everything)
+
+
+def _tell_github(review: "Review", output: Path | None, *, blocks_are_errors: bool) -> None:
+    """Print annotations, and add to the job's summary and to the step's outputs."""
+    from git_chimera.render.review.github import review_annotations
+    from git_chimera.render.review.markdown import review_markdown
+
+    text = review_annotations(review, blocks_are_errors=blocks_are_errors)
+    if output:
+        deliver(text, output)
+    else:
+        say(text, to_runner=True)
+    added = {
+        "GITHUB_STEP_SUMMARY": review_markdown(review),
+        "GITHUB_OUTPUT": f"verdict={review.verdict}",
+    }
+    for variable, content in added.items():
+        if path := os.environ.get(variable):
+            with open(path, "a", encoding="utf-8") as file:
+                file.write(content + "\n")

@@ -1,0 +1,89 @@
+"""A review as text for a terminal or an agent: ten lines, or everything."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from git_chimera.render.review import summary
+from git_chimera.render.review.summary import Row
+from git_chimera.review.result import Review
+from git_chimera.util.text import count, one_line
+
+LINES = 10
+_FEWEST_ROWS = 4
+_WIDEST_PLACE = 40
+
+
+def review_text(review: Review, *, everything: bool = False, more: str = "--all lists them") -> str:
+    """Return the verdict and where to look. `more` says how to see what did not fit."""
+    rows = summary.rows_of(review.open_findings)
+    cleared = summary.rows_of([one for one in review.findings if review.is_cleared(one)])
+    notes = [one for one in review.findings if one.level == "note" and not review.is_cleared(one)]
+    every = [*rows, *cleared, *summary.rows_of(notes)]
+    footer = _footer(review, everything)
+    if everything:
+        body = _lines(review, every, with_evidence=True)
+    else:
+        room = max(LINES - 1 - len(footer), _FEWEST_ROWS)
+        body = _fitting(review, rows, every[len(rows) :], room, more)
+    text = "\n".join([f"{review.verdict}  {summary.headline(review)}", *body, *footer])
+    # GitHub's runner obeys `##[command]` anywhere in a line of a log.
+    return text.replace("##[", "## [")
+
+
+def _fitting(review: Review, rows: list[Row], others: list[Row], room: int, more: str) -> list[str]:
+    """Return as much as fits: first the open findings, then the others, then the evidence."""
+    for with_evidence in (True, False):
+        if len(lines := _lines(review, [*rows, *others], with_evidence)) <= room:
+            return lines
+    for limit in range(room - 1, 0, -1):
+        shown = [*summary.most_telling(rows, limit), *others[: max(limit - len(rows), 0)]]
+        if len(lines := _lines(review, shown, with_evidence=False)) < room:
+            break
+    left = Counter(
+        "acknowledged" if review.is_cleared(row.findings[0]) else row.level
+        for row in [*rows, *others]
+        if row not in shown
+    )
+    words = {
+        "block": f"{left['block']:,} blocking",
+        "look": f"{left['look']:,} to look at",
+        "acknowledged": f"{left['acknowledged']:,} acknowledged",
+        "note": count(left["note"], "note"),
+    }
+    return [
+        *lines,
+        f"  ... and more: {', '.join(words[key] for key in words if left[key])}; {more}",
+    ]
+
+
+def _lines(review: Review, rows: Sequence[Row], with_evidence: bool) -> list[str]:
+    width = min(max((len(row.place) for row in rows), default=0), _WIDEST_PLACE)
+    lines = []
+    for row in rows:
+        is_cleared = review.is_cleared(row.findings[0])
+        label = {"block": "block: ", "note": "note: "}.get(row.level, "")
+        label, ids = ("cleared: ", "") if is_cleared else (label, row.ids)
+        place = f"{row.place:{width}}  " if row.place else ""
+        lines.append(f"  {place}{label}{row.text}" + (f" [{ids}]" if ids else ""))
+        said = (one for f in row.findings for one in review.acknowledgements.get(f.id, ()))
+        below = list(dict.fromkeys(map(summary.acknowledged_sentence, said)))
+        if with_evidence and row.level != "note":
+            below += dict.fromkeys(line for one in row.findings for line in one.evidence)
+        # The bar keeps a line of the change from passing for one of ours.
+        lines += [f"    | {one_line(line, 400)}" for line in below]
+    return lines
+
+
+def _footer(review: Review, everything: bool) -> list[str]:
+    tests = summary.tests_sentences(review)
+    parts = {
+        "As predicted": summary.prediction_sentences(review),
+        "Not checked": summary.not_checked_sentences(review),
+        "Note": [one_line(remark) for remark in review.remarks],
+    }
+    lines = [f"Tests: {tests}"] if tests else []
+    for label, sentences in parts.items():
+        is_short = everything or len(sentences) <= 2
+        joined = sentences if is_short else [sentences[0], " ".join(sentences[1:])]
+        lines += [f"{label}: {sentence}" for sentence in joined]
+    return lines

@@ -1,0 +1,199 @@
+"""A review from end to end: find the change, read the records, perhaps run, and apply the rules."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from git_chimera.git.scratch import Scratch
+from git_chimera.ledger.policy.parser import Check
+from git_chimera.ledger.policy.team import Team
+from git_chimera.ledger.status import CheckResult
+from git_chimera.review import acknowledgements, gaps
+from git_chimera.review.comparison import Comparison, compare, split_range
+from git_chimera.review.diff.change import read_change
+from git_chimera.review.evidence import open_evidence
+from git_chimera.review.findings import LEVELS, Finding, Kind, NotChecked
+from git_chimera.review.inputs import Inputs
+from git_chimera.review.mixes import Mixer
+from git_chimera.review.predictions import PredictionJudge
+from git_chimera.review.result import Review, TestCounts
+from git_chimera.review.rules import diff as diff_rules
+from git_chimera.review.rules import records as record_rules
+from git_chimera.review.rules.records.no_test_failed_before import failed_before
+from git_chimera.review.runs import RunFinder
+from git_chimera.review.sources import Query, Records
+from git_chimera.review.suites import test_commands
+from git_chimera.review.work import read_work
+from git_chimera.store.log import Store
+from git_chimera.sync.revisions import Revisions, resolve_revisions
+
+if TYPE_CHECKING:
+    from git_chimera.review.running import Runner
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewOptions:
+    #: `BASE..HEAD`, or a head alone. Without one, the change ends at the working tree.
+    range: str | None = None
+    #: The branch that the change aims at. By default, that of the CI job or the default branch.
+    base: str | None = None
+    #: Remotes from which to fetch the records, and any commits that this clone lacks.
+    fetch: Sequence[str] = ()
+    #: Run the checks, cross-runs and coverage that are not recorded yet.
+    run: bool = False
+    #: Ids of findings to acknowledge, with `reason`.
+    acknowledge: Sequence[str] = ()
+    reason: str | None = None
+    #: Called with a few words as each run starts.
+    on_run: Callable[[str], None] = lambda text: None
+
+
+def review(store: Store, options: ReviewOptions) -> Review:
+    acknowledgements.refuse_bad_reason(options.acknowledge, options.reason)
+    base, head = split_range(options.range, options.base)
+    revisions = resolve_revisions(store, head, base, options.fetch)
+    with Scratch(store.repo) as scratch:
+        comparison = compare(scratch, revisions, base, head)
+        return Reviewer(revisions, comparison, options).review()
+
+
+class Reviewer:
+    """The parts of one review. It can be used for as long as the comparison's scratch folder."""
+
+    def __init__(
+        self, revisions: Revisions, comparison: Comparison, options: ReviewOptions
+    ) -> None:
+        self._store, self._options, self.comparison = revisions.store, options, comparison
+        self._team = Team.at(comparison.repo, comparison.target)
+        policy = self._team.policy
+        self._required = [policy.checks[name] for name in policy.require]
+        base, head = comparison.base.tree, comparison.head.tree
+        self._change = read_change(comparison.git, base, head, policy.review.tests)
+        self._from_diff, self._unread = diff_rules.find(self._change)
+        self.mixer = Mixer(comparison, self._change, self._from_diff)
+        will_write = options.run or bool(options.acknowledge)
+        self._evidence = open_evidence(revisions, comparison, self._team, will_write=will_write)
+        self.records = Records(self._evidence)
+        self.runs = RunFinder(self.records)
+        self._work = read_work(self.records, comparison)
+        self.predictions = PredictionJudge(comparison, self.mixer, self.runs, self._work)
+
+    def runner(self) -> "Runner":
+        from git_chimera.review.running import Runner
+
+        parts = (self.comparison, self._change, self.mixer, self.records, self.runs)
+        return Runner(self._store, *parts, self._options.on_run)
+
+    def review(self) -> Review:
+        comparison, options = self.comparison, self._options
+        empty = Review(
+            base_name=comparison.base_name,
+            head_name=comparison.head_name,
+            base=comparison.base.commit,
+            head=comparison.head.commit,
+            tree=comparison.head.tree,
+            dirty=bool(comparison.head.uncommitted),
+            paths=self._change.paths,
+            remarks=self._evidence.remarks,
+        )
+        if not self._change.paths and not options.acknowledge:
+            return empty
+        self._read_runs()
+        not_run = self._run() if options.run else []
+        inputs = self._inputs()
+        findings = _ranked(record_rules.find(inputs), self._team.policy.review.levels)
+        if options.acknowledge:
+            acknowledgements.acknowledge(
+                self._store, findings, options.acknowledge, options.reason or ""
+            )
+        missing = gaps.find_gaps(inputs, has_policy=bool(self._required), has_run=options.run)
+        before = failed_before(inputs.suites)
+        places = [inputs.locator.place(one, is_old=False) for one in before.tests] if before else []
+        return replace(
+            empty,
+            findings=findings,
+            acknowledgements=acknowledgements.read_acknowledgements(
+                self.records, findings, self._work
+            ),
+            not_checked=list(dict.fromkeys([*self._unread, *not_run, *missing])),
+            checks=inputs.checks,
+            tests=[
+                TestCounts(
+                    one.check.name, *(run.tests if run else None for run in (one.head, one.base))
+                )
+                for one in inputs.suites
+            ],
+            failed_before=[one.id for one in before.tests] if before else None,
+            new_failed_before=sum(bool(one.pair and not one.pair.old) for one in places),
+            predictions=inputs.predictions,
+            contributors=self._work.contributors,
+        )
+
+    def _read_runs(self) -> None:
+        mixes = [self.mixer.old_tests_on_new_code, self.mixer.new_tests_on_old_code]
+        starts = (self.predictions.start_with_new_tests(o.record) for o in self._work.predictions)
+        self.records.read(Query(trees={mix.tree for mix in (*mixes, *starts) if mix}))
+
+    def _test_commands(self) -> list[Check]:
+        parts = (self._team.policy, self.comparison, self.records, self.runs)
+        return test_commands(*parts, propose=self._options.run)
+
+    def _run(self) -> list[NotChecked]:
+        runner = self.runner()
+        for result in self._evidence.judge(self._required):
+            if self._is_due(result):
+                runner.run_check(result.check)
+        for check in self._test_commands():
+            runner.run_suite(check)
+            for found in self._work.predictions:
+                start = self.predictions.start_with_new_tests(found.record)
+                if found.record.expect and start and start is not self.mixer.new_tests_on_old_code:
+                    runner.run_prediction(check, start)
+        return runner.not_checked
+
+    def _is_due(self, result: CheckResult) -> bool:
+        """Return whether to run a check. One that has run on these very bytes is not run again."""
+        tree = self.comparison.head.tree
+        runs = (one.record for one in self.runs.claims(result.check))
+        has_run = any(
+            run.git.tree == tree and run.capture == "wrap" and run.argv == result.check.argv
+            for run in runs
+            if not (run.tests and run.tests.narrowed_by)
+        )
+        return not result.accepted and not has_run
+
+    def _inputs(self) -> Inputs:
+        comparison = self.comparison
+        suites = [self.runs.suite(one, comparison, self.mixer) for one in self._test_commands()]
+        return Inputs(
+            comparison=comparison,
+            change=self._change,
+            from_diff=self._from_diff,
+            mixer=self.mixer,
+            work=self._work,
+            runs=self.runs,
+            checks=self._evidence.judge(self._required),
+            ledger_errors=self._evidence.errors if self._required else (),
+            suites=suites,
+            touched=self._evidence.touched(),
+            predictions=[self.predictions.judge(one, suites) for one in self._work.predictions],
+        )
+
+
+def _ranked(findings: Iterable[Finding], levels: dict[str, str]) -> list[Finding]:
+    """Give the findings the levels that the policy sets, and put the worst first.
+
+    A finding that its rule made a mere note, such as a test that went with its subject, stays one.
+    """
+    kept = {}
+    for finding in findings:
+        setting = levels.get(finding.kind, finding.level)
+        is_softened = finding.level == "note" and finding.kind is not Kind.NO_TEST_FAILED_BEFORE
+        for level in LEVELS:
+            if level == setting:
+                kept[finding.id] = finding if is_softened else replace(finding, level=level)
+    kinds = list(Kind)
+    return sorted(
+        kept.values(),
+        key=lambda f: (-LEVELS.index(f.level), kinds.index(f.kind), f.path or "", f.line or 0),
+    )

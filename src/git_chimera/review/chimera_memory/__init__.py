@@ -1,0 +1,1 @@
+"""chimera-memory's claim locks and Merge X-Ray, built on predictions and the review."""

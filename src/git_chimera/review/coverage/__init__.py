@@ -1,0 +1,1 @@
+"""Measuring which lines of the changed files a run of the tests executed."""

@@ -1,0 +1,71 @@
+"""Choosing the commands whose runs a review compares."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from git_chimera.errors import ChimeraError
+from git_chimera.ledger.policy.parser import Check, Policy, parse_policy
+from git_chimera.ledger.policy.proposal import propose_policy
+from git_chimera.ledger.records import Claim
+from git_chimera.ledger.review_records import ReviewRun
+from git_chimera.ledger.spelling import spelling_of
+from git_chimera.review.comparison import Comparison
+from git_chimera.review.runs import AD_HOC, RunFinder, is_whole
+from git_chimera.review.sources import Records
+from git_chimera.util.text import command_line
+
+_NO_TESTS = ("lint", "type", "typecheck", "format", "build", "docs")
+
+
+def test_commands(
+    policy: Policy, comparison: Comparison, records: Records, runs: RunFinder, *, propose: bool
+) -> list[Check]:
+    """Return the required checks that run tests.
+
+    Without a policy, return the test commands that are recorded on the head. If there is none
+    and `propose` is set, return those that `policy init` would propose.
+    """
+    if policy.require:
+        required = [policy.checks[name] for name in policy.require]
+        return [check for check in required if _runs_tests(check, runs)]
+    proposed = _proposed(comparison) if propose else []
+    tree = comparison.head.tree
+    recorded: list[Claim | ReviewRun] = [
+        one.record
+        for one in runs.claims()
+        if one.record.git.tree == tree and is_whole(one.record) and not one.record.argv_sha256
+    ]
+    recorded += [one.record for one in records.of_type(ReviewRun) if one.record.tree == tree]
+    checks = {
+        (spelling_of(run.argv).words, run.cwd): _ad_hoc(run.argv, run.cwd, proposed)
+        for run in recorded
+        if run.tests
+    }
+    return list(checks.values()) or [_ad_hoc(one.argv, one.cwd, proposed) for one in proposed]
+
+
+def _runs_tests(check: Check, runs: RunFinder) -> bool:
+    """Go by what the check has reported, or else by what the policy calls it."""
+    if check.results or check.min_tests or any(one.record.tests for one in runs.claims(check)):
+        return True
+    if check.task_type:
+        return check.task_type == "test"
+    words = " ".join([check.name, *check.argv]).lower()
+    return check.name not in _NO_TESTS and any(word in words for word in ("test", "spec", "tox"))
+
+
+def _proposed(comparison: Comparison) -> list[Check]:
+    try:
+        text = propose_policy(comparison.repo.top, write=False).text
+    except ChimeraError:
+        return []
+    checks = parse_policy(text.encode(), "the proposed policy").checks.values()
+    return [check for check in checks if check.task_type == "test"]
+
+
+def _ad_hoc(argv: tuple[str, ...], cwd: str, proposed: Sequence[Check]) -> Check:
+    """Make a check of a command. A temporary worktree is prepared as the proposal would have it."""
+    like = next((one for one in proposed if one.accepts_command(argv, cwd)), None)
+    shared = tuple(dict.fromkeys(path for one in proposed for path in one.share))
+    check = like or Check(name="", argv=argv, cwd=cwd, share=shared)
+    return replace(check, name=f"`{command_line(argv, 40)}`", argv=argv, task_type=AD_HOC)

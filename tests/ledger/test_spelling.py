@@ -26,6 +26,7 @@ go test -race ./... | go test -race -v ./...
 cargo test | cargo test -q --color never
 make test | make -s test
 ruff check . | uv run ruff check -q .
+pytest | timeout 60 nice env pytest -q
 sh run.sh | /bin/sh run.sh
 """
 DIFFERENT = """
@@ -42,6 +43,8 @@ pytest -q | uv run --with other pytest -q
 pytest -q | uv run --directory ../other pytest -q
 pytest -q | env PYTEST_ADDOPTS=-kx pytest -q
 pytest -q | python -O -m pytest -q
+timeout 5 pytest | timeout 60 pytest
+pytest | env -i pytest
 pytest -W error | pytest
 pytest -- -q | pytest --
 python3.12 -m pytest | python3.11 -m pytest

@@ -1,15 +1,10 @@
 """Likely causes of an answer that would puzzle a new user."""
 
-import os
 from typing import TYPE_CHECKING
-
-from git_chimera.util.text import join_first
 
 if TYPE_CHECKING:
     from git_chimera.api import Repository
     from git_chimera.ledger.status import Status
-
-_FILES_ASKED = 50
 
 
 def unfetched(repository: "Repository") -> str | None:
@@ -24,21 +19,13 @@ def unfetched(repository: "Repository") -> str | None:
 
     if store.repo.refs(STAGING_PREFIX) or not remote_names(store):
         return None
-    return "No records were fetched into this clone yet; `git chimera fetch` takes in the team's."
+    return "No records were fetched into this clone yet; `git chimera fetch` gets the team's."
 
 
-def about_status(repository: "Repository", status: "Status") -> str | None:
-    if any(result.state == "MISSING" for result in status.checks) or not status.checks:
-        return unfetched(repository)
-    changed = list(dict.fromkeys(path for one in status.checks for path in one.changed or ()))
-    repo, asked = repository.store.repo, changed[:_FILES_ASKED]
-    if not asked or not all(os.path.lexists(repo.top / path) for path in asked):
-        return None
-    if any(path.startswith(".chimera/") for path in changed):  # the policy is to be committed
-        return None
-    if repo.git.run("ls-files", "--", *(f":(top,literal){path}" for path in asked)):
-        return None
-    return (
-        f"Git does not track {join_first(changed, 2)}."
-        f" If a check makes them, add them to .gitignore."
-    )
+def hints_for(repository: "Repository", status: "Status", *, has_run: bool = False) -> list[str]:
+    """Return the hints that follow a table of checks. With `has_run`, they have just been run."""
+    from git_chimera.render.status import status_hints
+
+    is_missing = any(result.state == "MISSING" for result in status.checks) or not status.checks
+    fetch = unfetched(repository) if is_missing and not has_run else None
+    return [*status_hints(status), *([fetch] if fetch else [])]

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +11,9 @@ from git_chimera.errors import BadInputError, RefusedError
 from git_chimera.facts.bundle.files import UnreadableError, read_regular
 from git_chimera.facts.bundle.format import MAX_SOURCE_BYTES, MAX_SOURCE_REFS, MAX_TOTAL_BYTES
 from git_chimera.facts.records import Source
+from git_chimera.git.process import GitError
 from git_chimera.git.repo import GitRepo
+from git_chimera.git.sparse import left_out
 from git_chimera.redact.engine import Redactor
 from git_chimera.store.log import Store
 from git_chimera.util.text import one_line
@@ -72,7 +75,7 @@ class SourceFiles:
     """Compares sources with the files of this moment, reading each file at most once."""
 
     def __init__(self, repo: GitRepo) -> None:
-        self._top = repo.worktree
+        self._repo, self._top = repo, repo.worktree
         self._digests: dict[str, str | None] = {}
 
     def freshness(self, source: Source) -> Freshness:
@@ -89,7 +92,7 @@ class SourceFiles:
                 return "CHANGED"
         except (FileNotFoundError, NotADirectoryError):
             # A file outside the working tree may only ever have been on a teammate's machine.
-            return "UNKNOWN" if is_outside else "GONE"
+            return "UNKNOWN" if is_outside else self._when_absent(source.path, source.sha256)
         except (OSError, ValueError):
             return "UNKNOWN"
         if path not in self._digests:
@@ -97,6 +100,20 @@ class SourceFiles:
         if self._digests[path] is None:
             return "UNKNOWN"
         return "FRESH" if self._digests[path] == source.sha256 else "CHANGED"
+
+    def _when_absent(self, path: str, sha256: str) -> Freshness:
+        """A file that a sparse checkout leaves out is compared as git has it."""
+        if path not in self._left_out:
+            return "GONE"
+        try:
+            data = self._repo.git.run("cat-file", "blob", self._left_out[path])
+        except GitError:  # a partial clone has not fetched it
+            return "UNKNOWN"
+        return "FRESH" if hashlib.sha256(data).hexdigest() == sha256 else "CHANGED"
+
+    @cached_property
+    def _left_out(self) -> dict[str, str]:
+        return left_out(self._repo)
 
 
 def worst(states: Iterable[Freshness]) -> Freshness:

@@ -1,12 +1,12 @@
 """A throwaway index and object folder, to compute tree ids without storing anything."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from git_chimera.git.process import UNLOCATED, Git
+from git_chimera.git.process import UNLOCATED, Git, nul_terminated
 from git_chimera.git.repo import GitRepo
 
 
@@ -59,10 +59,33 @@ class Scratch:
         path = str(self.repo.common_dir / "objects")
         return '"{}"'.format(path.replace("\\", "\\\\").replace('"', '\\"'))
 
-    def blank_index(self, name: str) -> Git:
-        """Git on an empty index that sparse checkout does not touch."""
+    def blank_index(self, name: str, git: Git | None = None) -> Git:
+        """Git on an empty index that sparse checkout does not touch. Pass a submodule's `git`."""
         (self.folder / name).unlink(missing_ok=True)
-        return self.git(name).using(settings=["core.sparseCheckout=false", "index.sparse=false"])
+        settings = ["core.sparseCheckout=false", "index.sparse=false", "core.splitIndex=false"]
+        index = {"GIT_INDEX_FILE": str(self.folder / name)}
+        return (git or self.git(name)).using(index, [*settings, "core.ignoreStat=false"])
+
+    def among(self, paths: Sequence[str], specs: Sequence[str]) -> Sequence[str]:
+        """Those of `paths` that match git's `specs`, whether or not they exist."""
+        if not (paths and specs):
+            return paths
+        git = self.blank_index("among")
+        entries = [f"100644 {self.repo.empty_tree}\t{path}" for path in paths]
+        git.run("update-index", "-z", "--index-info", stdin=nul_terminated(entries))
+        listed, matching = (set(git.fields("ls-files", "-z", "--", *s)) for s in ((), specs))
+        # An index cannot hold a file and a folder of one name. What it dropped is taken to match.
+        return [path for path in paths if path in matching or path not in listed]
+
+    def rebuild(self, commit: str | None, changes: Mapping[str, str | None]) -> str:
+        """Make the trees of a working tree that was recorded as a commit and its changes."""
+        git = self.blank_index("rebuilt")
+        git.run("read-tree", commit or "--empty")
+        removed = f"0 {'0' * len(self.repo.empty_tree)}"
+        ordered = sorted(changes.items(), key=lambda change: change[1] is not None)
+        entries = [f"{content or removed}\t{path}" for path, content in ordered]
+        git.run("update-index", "-z", "--index-info", stdin=nul_terminated(entries))
+        return git.line("write-tree", "--missing-ok")
 
     def matching(self, tree: str, specs: Sequence[str]) -> bytes:
         """The index entries for the files of `tree` that match git's `specs`."""

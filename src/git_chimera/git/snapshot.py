@@ -3,18 +3,20 @@
 import os
 import re
 import threading
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from git_chimera.git.diff import Content, Worktree, diff_trees
+from git_chimera.git.known_files import KnownFiles, Signature, signature
 from git_chimera.git.process import UNLOCATED, Git, nul_terminated
 from git_chimera.git.scratch import Scratch
+from git_chimera.git.unseen import EMPTY_REPOSITORY, Checkout, list_index
 
-# Index entries that git does not compare with the disk, and submodules, in `ls-files -v -s -z`.
-_SPECIAL_ENTRY = rb"\0(?:([a-zS]) (\d+)|[A-Z] (160000)) (\w+) \d\t([^\0]*)"
-_SUBMODULE = "160000"
 _LARGE_INDEX_BYTES = 1 << 20  # some 10,000 files, from where a thread earns its start
+_COARSEST_CLOCK_NS = 2_000_000_000
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -31,18 +33,27 @@ class Snapshot:
     """A fingerprint of the working tree. Its trees live as long as the scratch folder."""
 
     def __init__(self, scratch: Scratch) -> None:
-        self._scratch = scratch
+        self.scratch = scratch
         self._top = scratch.repo.top
         self._git = scratch.git("index")
-        self._unwatched: dict[str, str] = {}
-        self._submodules: list[str] = []
+        self._began = time.time_ns()
+        self._index_time = 0
+        #: The entries that were put into the index unread: the file of each, and its signature.
+        self._unread: dict[str, tuple[str, Signature | None]] = {}
         self.head = scratch.repo.head()
         #: Paths whose bytes the tree cannot show, each with the reason.
         self.hidden: dict[str, str] = {}
         both = _side_by_side if self._copy_index() > _LARGE_INDEX_BYTES else _in_turn
-        self._stage(*both(self._stat_dirty, self._untracked))
-        self.tree, _ = both(self._write_tree, self._find_special_entries)
-        self.hidden |= self._unseen_edits(untracked=True)
+        suspects, self._others = both(self._stat_dirty, self._list_others)
+        #: The paths in the tree that the user's index does not have.
+        self.untracked = self._addable(self._others)
+        known = self._stage_first(*suspects)
+        self.tree, listing = both(self._write_tree, lambda: list_index(self._git))
+        known.remember(listing)
+        self.checkout = Checkout(
+            self._top, self._git, scratch.repo.config, listing, self._index_time
+        )
+        self.hidden |= self.checkout.unseen(scratch, untracked=True)
         differences = diff_trees(self._git, self.head.tree, self.tree)
         self.changes: dict[str, Content] = {path: new for path, (_, new) in differences.items()}
 
@@ -50,10 +61,15 @@ class Snapshot:
     def worktree(self) -> Worktree:
         return Worktree(self.head.commit, self.changes)
 
+    @cached_property
+    def paths(self) -> list[str]:
+        """The paths of all files in the tree."""
+        return re.findall(r"\0[^\t]*\t([^\0]*)", os.fsdecode(self.checkout.listing))
+
     def movement(self) -> Movement:
         """Compare the snapshot's files with the disk now. New files are not looked at."""
         suspects = self._stat_dirty()
-        changed = set(self._unseen_edits(untracked=False)) - set(self.hidden)
+        changed = set(self.checkout.unseen(self.scratch, untracked=False)) - set(self.hidden)
         if any(suspects):
             self._stage(suspects, [])
             changed.update(diff_trees(self._git, self.tree, self._write_tree()))
@@ -61,38 +77,95 @@ class Snapshot:
         same = (p for p in suspects[1] if p not in changed and not (self._top / p).is_symlink())
         return Movement(sorted(changed), sorted(same))
 
+    def new_files(self) -> list[str]:
+        """Return the files that have appeared since the snapshot, and that git does not ignore."""
+        # A new file changes the time of its folder, and that is quicker to ask than git.
+        since = self._began - _COARSEST_CLOCK_NS
+        parents = map(os.fsdecode, set(re.findall(rb"\t([^\0]*/)", self.checkout.listing)))
+        times = (signature(f"{self._top}/{folder}") for folder in _folders(parents))
+        if not any(found and found[4] >= since for found in times):
+            return []
+        return sorted(set(self._list_others()) - set(self._others))
+
     def _write_tree(self) -> str:
         return self._git.line("write-tree", "--missing-ok")
 
     def _copy_index(self) -> int:
-        """Returns its size."""
+        """Copy the user's index into the scratch folder, and return its size."""
         try:
-            with open(self._scratch.repo.index, "rb") as original:
-                written = os.fstat(original.fileno()).st_mtime_ns
-                size = (self._scratch.folder / "index").write_bytes(original.read())
+            with open(self.scratch.repo.index, "rb") as original:
+                self._index_time = written = os.fstat(original.fileno()).st_mtime_ns
+                size = (self.scratch.folder / "index").write_bytes(original.read())
         except FileNotFoundError:
             return 0
         # Git re-reads files as new as the index. A fresh time would hide same-second edits.
-        os.utime(self._scratch.folder / "index", ns=(written, written))
+        os.utime(self.scratch.folder / "index", ns=(written, written))
         return size
 
     def _stat_dirty(self) -> tuple[list[str], list[str]]:
-        """Indexed paths that are gone, and those that may have changed."""
+        """Return the indexed paths that are gone, and those that may have changed."""
         fields = self._git.fields("diff-files", "-z", "--name-status", "--ignore-submodules=dirty")
         states = dict(zip(fields[1::2], fields[::2], strict=True))
+        for path, (file, before) in list(self._unread.items()):
+            if signature(f"{self._top}/{file}") == before:
+                states.pop(path, None)
+            else:
+                del self._unread[path]
         gone = [path for path, state in states.items() if state == "D"]
         return gone, [path for path, state in states.items() if state != "D"]
 
-    def _untracked(self) -> list[str]:
+    def _list_others(self) -> list[str]:
+        return self._git.fields("ls-files", "-z", "--others", "--exclude-standard")
+
+    def _addable(self, others: Sequence[str]) -> list[str]:
         paths = []
-        for path in self._git.fields("ls-files", "-z", "--others", "--exclude-standard"):
+        for path in others:
             if path.endswith("/"):
                 path = path.removesuffix("/")
-                if self._nested(path).attempt("rev-parse", "--verify", "-q", "HEAD").returncode:
-                    self.hidden[path] = "a nested repository with no commit"
+                nested = Git(self._top / path).using(UNLOCATED)
+                if nested.attempt("rev-parse", "--verify", "-q", "HEAD").returncode:
+                    self.hidden[path] = EMPTY_REPOSITORY
                     continue
             paths.append(path)
         return paths
+
+    def _stage_first(self, gone: list[str], edited: list[str]) -> KnownFiles:
+        """Bring the index up to the disk. Large files that were hashed before are not read."""
+        known = KnownFiles(self.scratch.repo, [*edited, *self.untracked])
+        edited, new = (
+            [p for p in ps if p not in known.contents] for ps in (edited, self.untracked)
+        )
+        self._stage((gone, edited), new)
+        self._put(f"{content}\t{path}" for path, content in known.contents.items())
+        self._unread |= {path: (path, known.signatures[path]) for path in known.contents}
+        if self.untracked and self.scratch.repo.config.flag("core.ignoreCase"):
+            self._adopt_case_of_folders()
+        return known
+
+    def _adopt_case_of_folders(self) -> None:
+        """Spell the folder of each new file as the index does, which is what `git add` would do."""
+        entries = (entry.split("\t", 1) for entry in self._git.fields("ls-files", "--stage", "-z"))
+        contents = {path: summary for summary, path in entries}
+        tracked = sorted(contents.keys() - set(self.untracked))
+        spellings = {_fold(folder): folder for folder in sorted(_folders(tracked), reverse=True)}
+        renamed = {}
+        for path in self.untracked:
+            *folders, name = path.split("/")
+            spelled = ""
+            for folder in folders:
+                spelled = spellings.setdefault(_fold(f"{spelled}{folder}/"), f"{spelled}{folder}/")
+            if spelled + name != path and path in contents:
+                renamed[path] = spelled + name
+        self._stage((list(renamed), []), [])
+        self._put(f"{contents[old]}\t{new}" for old, new in renamed.items())
+        self._unread |= {
+            new: (old, signature(f"{self._top}/{old}")) for old, new in renamed.items()
+        }
+        self.untracked = [renamed.get(path, path) for path in self.untracked]
+
+    def _put(self, entries: Iterable[str]) -> None:
+        if lines := nul_terminated(list(entries)):
+            self._git.run("update-index", "-z", "--index-info", stdin=lines)
 
     def _stage(self, known: tuple[list[str], list[str]], new: Sequence[str]) -> None:
         gone, edited = known
@@ -104,44 +177,19 @@ class Snapshot:
             add = ("update-index", "-z", "--add", "--remove", "--replace", "--info-only", "--stdin")
             self._git.run(*add, stdin=nul_terminated([*edited, *new]))
 
-    def _find_special_entries(self) -> None:
-        listing = b"\0" + self._git.run("ls-files", "-v", "--stage", "-z")
-        for flag, mode, submodule, oid, name in re.findall(_SPECIAL_ENTRY, listing):
-            path = os.fsdecode(name)
-            if (mode or submodule).decode() == _SUBMODULE:
-                self._submodules.append(path)
-            # Outside a sparse checkout's cone, files are absent by design.
-            if flag and (os.path.lexists(self._top / path) or not self._is_sparse(flag)):
-                self._unwatched[path] = f"{mode.decode()} {oid.decode()}"
 
-    def _is_sparse(self, flag: bytes) -> bool:
-        return flag in b"sS" and self._scratch.repo.config.flag("core.sparseCheckout")
+def _folders(paths: Iterable[str]) -> set[str]:
+    """Return every folder above the paths, each with a slash at its end. The top is ""."""
+    found = {""}
+    for folder in {path[: path.rfind("/") + 1] for path in paths}:
+        while folder not in found:
+            found.add(folder)
+            folder = folder[: folder.rfind("/", 0, -1) + 1]
+    return found
 
-    def _unseen_edits(self, *, untracked: bool) -> dict[str, str]:
-        """Edits that leave the tree's id as it is."""
-        edits = {}
-        if self._unwatched:
-            git = self._scratch.blank_index("unwatched")
-            entries = [f"{content}\t{path}" for path, content in self._unwatched.items()]
-            git.run("update-index", "-z", "--index-info", stdin=nul_terminated(entries))
-            for path in git.fields("ls-files", "-z", "--modified"):
-                edits[path] = "edited, but marked assume-unchanged or skip-worktree"
-        for path in self._submodules:
-            if (self._top / path / ".git").exists():
-                others = f"--untracked-files={'normal' if untracked else 'no'}"
-                status = (
-                    "status",
-                    "--porcelain",
-                    "--ignore-submodules=" + ("none" if untracked else "untracked"),
-                )
-                if self._nested(path).run(*status, others):
-                    edits[path] = "a submodule with uncommitted changes"
-            elif (self._top / path).is_dir() and any((self._top / path).iterdir()):
-                edits[path] = "a submodule's folder with files but no repository"
-        return edits
 
-    def _nested(self, path: str) -> Git:
-        return Git(self._top / path).using(UNLOCATED)
+def _fold(path: str) -> bytes:
+    return os.fsencode(path).lower()  # git folds only the letters of ASCII
 
 
 def _in_turn(one: Callable[[], A], other: Callable[[], B]) -> tuple[A, B]:

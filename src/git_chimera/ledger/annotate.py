@@ -15,7 +15,7 @@ from git_chimera.git.repo import GitRepo
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.store.notes import MAX_LINES, Notes, line_for_body, named_record
-from git_chimera.store.record import Json
+from git_chimera.store.record import InvalidRecordError, Json
 
 _LOGS = (LEDGER, "memory")
 _NEARLY = 10  # files
@@ -65,7 +65,7 @@ def annotate(store: Store, commit: CodeCommit, max_backlog: int | None = None) -
     for fields in passes:
         then = Worktree(fields["git"]["head"], fields["git"].get("changes", {}))
         paths = differing_paths(store.repo, then, Worktree(commit.id, {}))
-        if paths and len(paths) <= _NEARLY:
+        if paths and len(paths) <= _NEARLY and _is_whole(fields):
             misses.append(NearMiss(fields["argv"], paths))
     return misses
 
@@ -169,6 +169,20 @@ def _is_exact_pass(fields: Json) -> bool:
     doubtful = any(git.get(key) for key in ("moved", "hidden", "changes_omitted"))
     described = git.get("tree") and isinstance(git.get("changes", {}), dict) and "head" in git
     return fields.get("outcome") == "VALIDATED" and bool(described) and not doubtful
+
+
+def _is_whole(fields: Json) -> bool:
+    """Whether a pass ran all of its tests. It is asked last, because its imports are slow."""
+    if not (fields.get("tests") or fields.get("ran_with")):
+        return True
+    from git_chimera.ledger.records import Claim
+    from git_chimera.ledger.results.partial import why_partial
+    from git_chimera.store.schema import from_fields
+
+    try:
+        return why_partial(from_fields(Claim, fields), command_is_tracked=True) is None
+    except InvalidRecordError:
+        return False
 
 
 def _holds_by_filter(repo: GitRepo, fields: Json, commit: CodeCommit) -> bool:

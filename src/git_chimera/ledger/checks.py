@@ -1,16 +1,16 @@
 """Running the policy's checks that the gate would not accept yet."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from git_chimera.errors import BadInputError
-from git_chimera.git.scratch import Scratch
-from git_chimera.git.snapshot import Snapshot
-from git_chimera.ledger.checkout import temporary_checkout
+from git_chimera.ledger.commit_runs import run_on_commit
+from git_chimera.ledger.index import is_red
 from git_chimera.ledger.policy.parser import POLICY_PATH, Check
 from git_chimera.ledger.policy.team import Team
 from git_chimera.ledger.process.runner import platform_name
-from git_chimera.ledger.status import Status, status
+from git_chimera.ledger.results.partial import counts_json
+from git_chimera.ledger.status import CheckResult, Status, status
 from git_chimera.ledger.wrap import WrapOptions, Wrapped, wrap
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
@@ -50,7 +50,25 @@ class Checked:
         return {**self.status.to_json(), "status": "PASS" if self.ok else "FAIL", "checks": checks}
 
 
+@dataclass(frozen=True)
+class SomeTests:
+    """A run of chosen tests. It leaves the state of their check as it was."""
+
+    check: CheckResult
+    run: Wrapped
+
+    def to_json(self) -> Json:
+        claim = self.run.claim
+        tests = counts_json(claim, command_is_tracked=True)
+        return {
+            "status": "PASS" if self.check.accepted and not is_red(claim) else "FAIL",
+            "checks": [{**self.check.to_json(), "ran": False}],
+            "run": {"claim_id": self.run.id, "exit_code": self.run.exit_code, "tests": tests},
+        }
+
+
 def required_checks(team: Team, where: str) -> list[Check]:
+    """Return the checks that the gate requires. `where` says whose policy it is, for the error."""
     if not team.policy.require:
         raise BadInputError(
             "NO_POLICY",
@@ -71,6 +89,7 @@ def check(
     commit: str | None = None,
     base: str | None = None,
 ) -> Checked:
+    """Run the named checks, or the required ones, unless they hold already."""
     commit = store.repo.commit(commit)[0] if commit else None
     source = store.repo.commit(base)[0] if base else commit
     team = Team.at(store.repo, source) if source else Team.here(store.repo)
@@ -84,13 +103,6 @@ def check(
     return Checked(status(store, team=team, checks=checks, commit=commit) if runs else before, runs)
 
 
-def _has_other_bytes(store: Store, commit: str) -> bool:
-    if store.repo.worktree is None:
-        return False
-    with Scratch(store.repo) as scratch:
-        return Snapshot(scratch).tree != store.repo.commit(commit)[1]
-
-
 def run_checks(
     store: Store,
     checks: Sequence[Check],
@@ -98,26 +110,46 @@ def run_checks(
     listener: Listener,
     commit: str | None,
 ) -> Iterator[tuple[Check, Wrapped]]:
-    """Run each in the working tree, or in a fresh checkout of `commit`."""
+    """Run each check in the working tree, or in a temporary worktree of `commit`."""
     for one in checks:
         if not one.accepts_platform(platform_name()):
             store.reporter.warn(
                 f"{one.name} was not run: it needs {one.platform}, not {platform_name()}"
             )
             continue
-        if commit and _has_other_bytes(store, commit):
-            store.reporter.warn(
-                f"your checkout differs from {short_id(commit)}. PATH, PYTHONPATH and editable"
-                " installs are"
-                " redirected; whatever else was built or linked from it is not"
-            )
         listener.on_start(one)
         if commit:
-            with temporary_checkout(store.repo, commit, one, console=options.console) as checkout:
-                run = wrap(store, one.argv, options, check=one, place=checkout.repo)
+            run = run_on_commit(store, one, options, commit)
         else:
             run = wrap(store, one.argv, options, check=one)
         listener.on_end(one, run)
         yield one, run
         if run.interrupted:
             return
+
+
+def run_some_tests(
+    store: Store, names: Sequence[str], tests: Sequence[str], options: WrapOptions
+) -> SomeTests:
+    """Run and record only `tests`, which are ids or files, of one check of the policy.
+
+    `names` may be empty if the policy has just one check that runs tests.
+    """
+    from git_chimera.ledger.results.select import select_tests
+
+    team = Team.here(store.repo)
+    checks = [team.policy.named(name) for name in dict.fromkeys(names)] or [
+        one for one in required_checks(team, "here") if one.task_type in (None, "test")
+    ]
+    if len(checks) != 1:
+        raise BadInputError(
+            "BAD_VALUE",
+            "chosen tests are run through exactly one check",
+            f"Name one of: {', '.join(team.policy.checks)}.",
+        )
+    one, (before,) = checks[0], status(store, team=team, checks=checks).checks
+    last = before.verdict.evidence.claim if before.verdict.evidence else None
+    runner = last.tests.runner if last and last.tests else None
+    argv = tuple(select_tests(one.argv, one.cwd, store.repo.top, tests, runner))
+    run = wrap(store, argv, options, check=replace(one, argv=argv, paths=(), ignore=()))
+    return SomeTests(before, run)

@@ -9,6 +9,8 @@ from git_chimera.ledger.policy.parser import Check
 from git_chimera.ledger.records import TestRun
 from git_chimera.util.text import one_line, strip_terminal_codes
 
+#: How the reason begins of a claim whose run lacked its dependencies.
+LACKING = "it lacked its dependencies"
 #: Ignored folders from which programs load installed packages without being told to.
 DEPENDENCY_FOLDERS = (
     "node_modules",

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from git_chimera.errors import ChimeraError
 from git_chimera.git.diff import differing_paths
 from git_chimera.ledger.claims import ClaimEntry
-from git_chimera.ledger.last_runs import LastRun, standings
+from git_chimera.ledger.last_runs import LastRun, standings, team_of
 from git_chimera.ledger.records import GitState
 from git_chimera.ledger.sessions import SessionEntry, Sessions, observe
+from git_chimera.ledger.status import CheckResult, status
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
 from git_chimera.util.text import command_line, short_id
@@ -22,6 +24,8 @@ class Receipt:
     files_changed: Sequence[str] | None
     integrity: Json
     drift: str
+    #: The checks that the policy requires, judged on the final tree.
+    checks: Sequence[CheckResult] = ()
 
     @property
     def outcome(self) -> str:
@@ -32,10 +36,16 @@ class Receipt:
         """Where the claims do not bear out a session that ended as passed."""
         if self.outcome != "passed":
             return []
+        unmet = [
+            f"The session ended as PASSED, but the required check {result.check.name} is"
+            f" {result.state} on its final tree: {result.explanation}."
+            for result in self.checks
+            if not result.accepted
+        ]
         if not self.last_runs:
-            return ["The session ended as PASSED, but no check ran in it."]
+            return ["The session ended as PASSED, but no check ran in it.", *unmet]
         doubted = sorted(self.last_runs, key=lambda run: run.entry.claim.outcome != "CONTRADICTED")
-        return [
+        return unmet + [
             f"The session ended as PASSED, but `{command_line(run.entry.claim.argv, 80)}`"
             f" {run.doubt} [claim {short_id(run.entry.id)}]."
             for run in doubted
@@ -80,6 +90,7 @@ class Receipt:
             "last_runs": [
                 {**run.entry.summary_json(), "doubt": run.doubt} for run in self.last_runs
             ],
+            "checks": [result.to_json() for result in self.checks],
             "claims_created": [entry.id for entry in self.claims],
             "outcomes_settled": [e.id for e in self.claims if e.claim.outcome != "UNSETTLED"],
             "drift": self.drift,
@@ -94,4 +105,17 @@ def build_receipt(store: Store, session: SessionEntry, integrity: Json, drift: s
     runs = standings(store.repo, claims, final)
     then = session.start.git.worktree if session.start.git else None
     changed = differing_paths(store.repo, then, now) if then and now else None
-    return Receipt(session, claims, runs, final, changed, integrity, drift)
+    return Receipt(session, claims, runs, final, changed, integrity, drift, _checks(store, final))
+
+
+def _checks(store: Store, final: GitState | None) -> list[CheckResult]:
+    team = team_of(store.repo, final)
+    checks = [team.policy.checks[name] for name in team.policy.require]
+    if not (checks and final and final.tree):
+        return []
+    try:
+        found = status(store, team=team, checks=checks, state=final)
+        return found.checks if found.tree == final.tree else []
+    except ChimeraError as error:  # this clone may lack the session's commit
+        store.reporter.warn(f"the required checks could not be judged: {error.message}")
+        return []

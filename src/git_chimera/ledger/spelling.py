@@ -10,7 +10,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-#: Raise this when a change here gives some command other `words`, so that caches are rebuilt.
+from git_chimera.util.text import command_line
+
+#: Raise this when a change here gives some command other `words`, so that indexes are rebuilt.
 VERSION = 1
 
 #: Each launcher, with those of its own options that do not change what it starts.
@@ -23,11 +25,18 @@ _LAUNCHERS = {
     ("pnpm", "exec"): (),
     ("yarn", "exec"): (),
     ("bundle", "exec"): (),
+    ("env",): (),
+    ("nice",): (),
+    ("nohup",): (),
+    ("time",): ("-p",),
 }
 #: The programs that do the same when they are started as `python -m NAME`.
 _PYTHON_PROGRAMS = "pytest mypy ruff flake8 pylint black isort pyright tox nox coverage"
 #: A program in one of these folders is an installed one, and no script of the project.
 _INSTALLED = r"(?:/(?:.*/)?s?bin|(?:.*/)?(?:node_modules/\.bin|[^/]*env[^/]*/(?:bin|Scripts)))"
+
+#: The programs for which the next word says what they are to do.
+_MANY_TASKS = "go cargo npm pnpm yarn bun make just python node sh bash ruff mvn gradle dotnet env"
 
 _COLOUR = r"--(?:no-)?colou?rs?(?:=\w+)?"
 #: For each program, a pattern for the options that cannot change a passing result.
@@ -58,6 +67,8 @@ _HARMLESS = {
 }
 #: The options of `go test` that take no value. After any other, the next word may be its value.
 _GO_SWITCHES = ("-race", "-short", "-cover", "-trimpath")
+#: How the demand begins of a command line that sets its own time limit.
+TIMEOUT = "timeout "
 _GO_UNCACHED = "-count=1"
 
 
@@ -97,7 +108,7 @@ def spelling_of(argv: tuple[str, ...]) -> Spelling:
 
 
 def _without_launchers(words: list[str]) -> tuple[list[str], list[str]]:
-    """Return the words from the program that does the work, and the Python that they ask for."""
+    """Return the words from the program that does the work, and what their launchers demand."""
     demands = []
     while words:
         folder, _, name = words[0].rpartition("/")
@@ -107,6 +118,10 @@ def _without_launchers(words: list[str]) -> tuple[list[str], list[str]]:
             demands.append(words[0])
             words[0] = "python"
         words[0] = {"python3": "python", "py.test": "pytest"}.get(words[0], words[0])
+        if words[0] == "timeout" and words[2:] and re.fullmatch(r"[\d.]+[smhd]?", words[1]):
+            demands.append(f"{TIMEOUT}{words[1]}")
+            words = words[2:]
+            continue
         if not (started := _started_by(words)):
             break
         words = started
@@ -122,7 +137,9 @@ def _started_by(words: list[str]) -> list[str] | None:
             start = len(launcher)
             while start < len(words) and words[start] in options:
                 start += 1
-            return words[start:] if words[start:] and words[start][:1] != "-" else None
+            return (
+                words[start:] if words[start:] and not re.match(r"-|\w+=", words[start]) else None
+            )
     return None
 
 
@@ -154,3 +171,25 @@ def _may_be_a_value(program: str, before: list[str]) -> bool:
         return len(before) > 2 and not last.startswith("-")  # only files can follow a file
     is_open = last.startswith("-") and "=" not in last
     return is_open and (program == "make" or (program == "go test" and last not in _GO_SWITCHES))
+
+
+def why_another_command(check: Sequence[str], run: Sequence[str], *, exact: bool) -> str | None:
+    """Say how `run` differs from `check`, as in "adds -k parse". None if it runs something else."""
+    wanted, given = spelling_of(tuple(check)), spelling_of(tuple(run))
+    named = [word for word in wanted.words if not word.startswith("-")]
+    program = named[: 2 if named and named[0] in _MANY_TASKS.split() else 1]
+    if "run" in program[1:]:
+        program = named[:3]
+    if not set(program) <= {part for word in given.words for part in word.split()}:
+        return None
+    if wanted.words == given.words:
+        if lacking := wanted.demands - given.demands:
+            return f"lacks {' and '.join(sorted(lacking))}"
+        return "is spelled otherwise, and the check is exact" if exact else "is redacted"
+    added = [word for word in given.words if word not in wanted.words]
+    dropped = [word for word in wanted.words if word not in given.words]
+    if given.words[0] != wanted.words[0]:
+        return f"starts {command_line(given.words[:1], 40)}, which is no known launcher"
+    changes = {"adds": added, "lacks": dropped}
+    told = [f"{verb} {command_line(words, 60)}" for verb, words in changes.items() if words]
+    return " and ".join(told) or "has its arguments in another order"

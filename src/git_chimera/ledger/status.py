@@ -3,21 +3,34 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from sqlite3 import Connection
+from typing import NamedTuple
 
+from git_chimera.errors import BadInputError
 from git_chimera.git.diff import Worktree, differing_paths
 from git_chimera.git.repo import GitRepo
-from git_chimera.git.scratch import Scratch
+from git_chimera.git.scratch import Scratch, pathspecs
 from git_chimera.git.snapshot import Snapshot
+from git_chimera.git.unseen import ABSENT_SUBMODULE
 from git_chimera.ledger.claims import signer_json
 from git_chimera.ledger.index import CLAIMS
-from git_chimera.ledger.policy.parser import Check
+from git_chimera.ledger.judging import with_lost_history
+from git_chimera.ledger.nearest import OwnHistory
+from git_chimera.ledger.policy.parser import POLICY_PATH, Check
 from git_chimera.ledger.policy.team import Team, filtered_tree
 from git_chimera.ledger.records import Claim, GitState
+from git_chimera.ledger.results.partial import counts_json, counts_text
+from git_chimera.ledger.surroundings import (
+    HISTORY_DEPTH,
+    CachedSurroundings,
+    FailedRun,
+    has_lost_history,
+)
 from git_chimera.ledger.tallies import CachedEvidence
-from git_chimera.ledger.verdict import State, Target, Verdict, why_hidden
+from git_chimera.ledger.verdict import State, Target, Verdict, remedy_for_hidden, why_hidden
+from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
-from git_chimera.util.text import join_first
+from git_chimera.util.text import command_line, join_first
 
 RECENT_COMMANDS = 10
 
@@ -36,14 +49,27 @@ class CheckResult:
 
     @property
     def explanation(self) -> str:
+        """The verdict's reason, with the counts of its tests or with the files that changed."""
+        reason, claim = self.verdict.reason, self._claim
         if self.changed is None:
-            return f"{self.verdict.reason}; which files differ is not known"
-        return self.verdict.reason + (
-            f"; changed: {join_first(self.changed)}" if self.changed else ""
-        )
+            return f"{reason}; which files differ is not known"
+        if self.changed:
+            return f"{reason}; changed: {join_first(self.changed)}"
+        if claim and claim.tests and self.state not in (State.UNSETTLED, State.STALE):
+            return f"{reason}; tests: {counts_text(claim.tests)}"
+        return reason
+
+    @property
+    def advice(self) -> str | None:
+        """What must be done before another run can count. None if a run is all it takes."""
+        return self.verdict.remedy
+
+    @property
+    def _claim(self) -> Claim | None:
+        return self.verdict.evidence.claim if self.verdict.evidence else None
 
     def to_json(self) -> Json:
-        evidence = self.verdict.evidence
+        evidence, claim = self.verdict.evidence, self._claim
         return {
             "name": self.check.name,
             "argv": list(self.check.argv),
@@ -51,8 +77,10 @@ class CheckResult:
             "state": self.state.value,
             "accepted": self.accepted,
             "reason": self.verdict.reason,
+            "advice": self.advice,
             "claim_id": evidence.id if evidence else None,
-            "at": evidence.claim.at if evidence and evidence.claim else None,
+            "at": claim.at if claim else None,
+            "tests": claim and counts_json(claim, command_is_tracked=self.check.in_policy),
             "changed": list(self.changed or ()),
             "changed_known": self.changed is not None,
             **signer_json(evidence.signer if evidence else None),
@@ -66,25 +94,53 @@ class Status:
     dirty: bool
     from_policy: bool
     checks: list[CheckResult]
+    #: The runs that failed on these bytes, where no check above shows them.
+    failed_runs: Sequence[FailedRun] = ()
+    #: Sentences that say why the gate may judge otherwise.
+    remarks: Sequence[str] = ()
 
     def to_json(self) -> Json:
-        place = {"tree": self.tree, "head": self.head, "dirty": self.dirty}
-        return {**place, "policy": self.from_policy, "checks": [c.to_json() for c in self.checks]}
+        return {
+            "tree": self.tree,
+            "head": self.head,
+            "dirty": self.dirty,
+            "policy": self.from_policy,
+            "checks": [check.to_json() for check in self.checks],
+            "failed_runs": [run.to_json() for run in self.failed_runs],
+            "remarks": list(self.remarks),
+        }
+
+
+class _Bytes(NamedTuple):
+    """The files that are judged: a working tree, now or earlier, or a commit."""
+
+    tree: str
+    worktree: Worktree
+    branch: str | None
+    hidden: dict[str, str]
+    untracked: Sequence[str] = ()
 
 
 def result_of(
     repo: GitRepo, team: Team, check: Check, verdict: Verdict, now: Worktree
 ) -> CheckResult:
+    """Apply the policy to a verdict, and find the files that make a stale check stale."""
     accepted = verdict.state is State.CURRENT or (
         verdict.state is State.FLAKY and team.policy.allow_flaky
     )
+    if verdict.state is State.FLAKY and not accepted:
+        remedy = (
+            "The policy forbids flaky checks, so fix the cause. If a failure had nothing to do with"
+            " the code, `git chimera errata add` can label it invocation_artifact."
+        )
+        verdict = replace(verdict, remedy=remedy)
     if verdict.state is not State.STALE or not (verdict.evidence and verdict.evidence.claim):
         return CheckResult(check, verdict, accepted)
     return CheckResult(check, verdict, accepted, changed_since(repo, verdict.evidence.claim, now))
 
 
 def changed_since(repo: GitRepo, claim: Claim, now: Worktree) -> list[str] | None:
-    """The files that differ between a claim's tree and `now`; None if that cannot be told."""
+    """Return the files that differ between a claim's tree and `now`, or None if that is unknown."""
     then = claim.git.worktree
     changed = differing_paths(repo, then, now) if then else None
     if changed is None and claim.git.tree:  # the tree itself may have been committed
@@ -101,33 +157,120 @@ def status(
     limit: int | None = RECENT_COMMANDS,
     state: GitState | None = None,
 ) -> Status:
-    """Judge `checks` (default: the policy's, else recent commands) here, or on `commit`.
+    """Judge `checks` on the working tree, or on `commit`.
 
-    `state` is a look at the working tree that the caller has just taken.
+    By default the checks are the policy's, or without a policy the commands wrapped last. `state`
+    is a look at the working tree that the caller has taken, to be judged instead.
     """
     repo = store.repo
     team = team or Team.here(repo)
     checks = list(team.policy.checks.values()) if checks is None else checks
     with Scratch(repo) as scratch:
-        is_filtered = any(check.paths or check.ignore for check in checks)  # needs the trees
-        if commit is None and state and state.tree and state.worktree and not is_filtered:
-            tree, now, hidden = state.tree, state.worktree, why_hidden(state.hidden)
-        elif commit is None:
-            snapshot = Snapshot(scratch)
-            tree, now, hidden = snapshot.tree, snapshot.worktree, why_hidden(snapshot.hidden)
-        else:
-            commit, tree = repo.commit(commit)
-            now, hidden = Worktree(commit, {}), None
-        targets = [(check, Target(tree, filtered_tree(scratch, check, tree))) for check in checks]
+        now = _look(scratch, commit, state, any(check.paths or check.ignore for check in checks))
+        targets = [(c, Target(now.tree, filtered_tree(scratch, c, now.tree))) for c in checks]
+        hidden = {c: _kept_by(scratch, c, list(now.hidden)) for c in checks}
+        untracked = {c: _kept_by(scratch, c, now.untracked) for c in checks}
+    history = OwnHistory(repo, now.worktree.head, now.branch, HISTORY_DEPTH)
+    known_tips = store.known_tips.of(LEDGER)  # before the cache reads the ref, which may move on
 
-    def ask(db: Connection) -> list[tuple[Check, Verdict]]:
+    def ask(db: Connection) -> tuple[list[tuple[Check, Verdict]], list[FailedRun]]:
         cached = CachedEvidence(store, db, team)
-        asked = targets or [(check, Target(tree)) for check in cached.recent_commands(limit)]
-        return [(check, cached.judge(check, target)) for check, target in asked]
+        around = CachedSurroundings(store, db, team, history, Target(now.tree))
+        asked = targets or [(check, around.target) for check in cached.recent_commands(limit)]
+        verdicts = [(c, cached.judge(c, on, replace(around, target=on))) for c, on in asked]
+        if has_lost_history(db, team, known_tips):
+            verdicts = [(check, with_lost_history(verdict)) for check, verdict in verdicts]
+        told = [check for check, v in verdicts if v.state in (State.FAILING, State.FLAKY)]
+        shown = {v.evidence.id for _, v in verdicts if v.evidence}
+        failed = around.failed_runs(shown)
+        return verdicts, [
+            run
+            for run in failed
+            if not any(check.accepts_command(run.claim.argv, run.claim.cwd) for check in told)
+        ]
 
+    verdicts, failed_runs = store.cache.query(ask, CLAIMS)
     results = []
-    for check, verdict in store.cache.query(ask, CLAIMS):
-        if hidden and verdict.state not in (State.STALE, State.MISSING):
-            verdict = replace(verdict, state=State.UNSETTLED, reason=hidden)
-        results.append(result_of(repo, team, check, verdict, now))
-    return Status(tree, now.head, bool(now.changes), bool(targets), results)
+    for check, verdict in verdicts:
+        unseen = {path: now.hidden[path] for path in hidden.get(check, now.hidden)}
+        if (why := why_hidden(unseen)) and verdict.state not in (State.STALE, State.MISSING):
+            verdict = Verdict(State.UNSETTLED, why, verdict.evidence, remedy_for_hidden(unseen))
+        results.append(_advised(result_of(repo, team, check, verdict, now.worktree), now))
+    passed_with = {path for r in results if r.accepted for path in untracked.get(r.check, ())}
+    remarks = [_about_policy(repo, team, now), _about_untracked(now, passed_with)]
+    return Status(
+        now.tree,
+        now.worktree.head,
+        bool(now.worktree.changes),
+        bool(targets),
+        results,
+        failed_runs,
+        [remark for remark in remarks if remark],
+    )
+
+
+def _look(
+    scratch: Scratch, commit: str | None, state: GitState | None, needs_files: bool
+) -> _Bytes:
+    repo = scratch.repo
+    if commit:
+        commit, tree = repo.commit(commit)
+        return _Bytes(tree, Worktree(commit, {}), None, {})
+    if state and state.tree and (then := state.worktree):
+        if needs_files:
+            scratch.rebuild(then.head, then.changes)
+        found = _Bytes(state.tree, then, state.branch, state.hidden)
+    elif state and state.tree and not needs_files:  # too many files differed to list them all
+        found = _Bytes(state.tree, Worktree(state.head, state.changes), state.branch, state.hidden)
+    else:
+        taken = Snapshot(scratch)
+        found = _Bytes(taken.tree, taken.worktree, repo.branch(), taken.hidden, taken.untracked)
+    # A submodule that is absent here takes nothing away from a pass that someone made with it.
+    return found._replace(hidden={p: w for p, w in found.hidden.items() if w != ABSENT_SUBMODULE})
+
+
+def _kept_by(scratch: Scratch, check: Check, paths: Sequence[str]) -> Sequence[str]:
+    return scratch.among(paths, pathspecs(check.paths, check.ignore))
+
+
+def _advised(result: CheckResult, now: _Bytes) -> CheckResult:
+    """Name the way out if a check is stale only by untracked files, which it may itself write."""
+    changed = list(result.changed or ())
+    if not changed or set(changed) - set(now.untracked):
+        return result
+    if any(path.startswith(".chimera/") for path in changed):  # the policy is to be committed
+        return result
+    names = join_first(changed, 2)
+    remedy = f"Git does not track {names}. If a check makes them, add them to .gitignore."
+    return replace(result, verdict=replace(result.verdict, remedy=remedy))
+
+
+def _about_policy(repo: GitRepo, team: Team, now: _Bytes) -> str | None:
+    """Say so if the policy differs from the last commit's, since the gate will not go by it."""
+    if POLICY_PATH not in now.worktree.changes or not now.worktree.head:
+        return None
+    try:
+        committed = Team.at(repo, now.worktree.head).policy
+    except BadInputError:
+        return None
+    if not committed.checks or committed == team.policy:
+        return None
+    changes = [
+        f"{name} now runs `{command_line(check.argv, 60)}`" if check else f"{name} is gone"
+        for name, old in committed.checks.items()
+        if (check := team.policy.checks.get(name)) is None or check.argv != old.argv
+    ]
+    what = f": {join_first(changes, 3)}" if changes else ""
+    return f"The policy has uncommitted changes{what}. The gate goes by the base's policy."
+
+
+def _about_untracked(now: _Bytes, passed_with: set[str]) -> str | None:
+    """Say so if untracked files are all that keeps a pass from being the last commit's."""
+    if not passed_with or not now.worktree.head or now.worktree.changes.keys() - set(now.untracked):
+        return None
+    names = join_first(sorted(passed_with), 3)
+    return (
+        f"The checks passed with untracked files: {names}."
+        " The gate judges the commit without them. Commit or ignore them, or run"
+        " `git chimera check --commit HEAD`."
+    )

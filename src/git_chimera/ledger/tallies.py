@@ -7,23 +7,14 @@ from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 from git_chimera.ledger.claims import labels_of
-from git_chimera.ledger.index import command_key
+from git_chimera.ledger.index import check_keys, is_red
+from git_chimera.ledger.judging import Surroundings, Tally, judge, tally
 from git_chimera.ledger.policy.parser import Check
 from git_chimera.ledger.policy.team import Team
+from git_chimera.ledger.quarantine import as_failure
 from git_chimera.ledger.records import Claim
-from git_chimera.ledger.verdict import (
-    Evidence,
-    State,
-    Tally,
-    Target,
-    Verdict,
-    is_observed,
-    is_on,
-    is_run_of,
-    judge,
-    standing_origins,
-    tally,
-)
+from git_chimera.ledger.spelling import spelling_of
+from git_chimera.ledger.verdict import Evidence, Target, Verdict, is_on, is_run_of, standing_origins
 from git_chimera.store.cache import lookup
 from git_chimera.store.cache.ingest import sql_text
 from git_chimera.store.layout import LEDGER
@@ -36,9 +27,13 @@ from git_chimera.util.text import command_line
 WORTH_KEEPING = 20
 #: Claims tallied at once, which bounds the memory.
 STEP = 2000
+#: Raise this when `weigh` or `tally` changes, so that no tally made by the old rules is used.
+_RULES = 1
 
 
-class _Row(NamedTuple):
+class Row(NamedTuple):
+    """A stored claim. `claim` is None if it cannot be read."""
+
     seq: int
     id: str
     claim: Claim | None
@@ -54,24 +49,30 @@ class _Summary(NamedTuple):
 
 
 class CachedEvidence:
-    """Use it inside a query on `CLAIMS`."""
+    """Judges checks from the cache. Use it inside a query on `CLAIMS`."""
 
     def __init__(self, store: Store, db: Connection, team: Team) -> None:
         self._store, self._db, self._team = store, db, team
 
     def recent_commands(self, limit: int | None) -> list[Check]:
+        """Return the commands that were wrapped last, each in its newest spelling."""
         rows = self._db.execute(
             f"SELECT {lookup.COLUMNS} FROM claims_commands c CROSS JOIN records r USING (seq)"
-            " ORDER BY c.at DESC LIMIT ?",
-            (limit or -1,),
+            " ORDER BY c.at DESC"
         )
-        claims = (stored.record for stored in lookup.load(self._store, Claim, rows))
-        return [
-            Check(name=command_line(c.argv, 60), argv=c.argv, cwd=c.cwd, digest=c.argv_sha256)
-            for c in claims
-        ]
+        checks: dict[object, Check] = {}
+        for stored in lookup.load(self._store, Claim, rows):
+            c = stored.record
+            check = Check(
+                name=command_line(c.argv, 60), argv=c.argv, cwd=c.cwd, digest=c.argv_sha256
+            )
+            checks.setdefault((c.argv_sha256 or spelling_of(c.argv), c.cwd), check)
+            if len(checks) == limit:
+                break
+        return list(checks.values())
 
-    def judge(self, check: Check, target: Target) -> Verdict:
+    def judge(self, check: Check, target: Target, around: Surroundings | None = None) -> Verdict:
+        """Give the check's state on `target`. Without `around`, a stale check is MISSING."""
         summary = self._summary(check, target)
         unreadable = self._db.execute(
             "SELECT seq FROM faults CROSS JOIN records r ON r.id = object"
@@ -79,15 +80,12 @@ class CachedEvidence:
             (LEDGER,),
         )
         rows = self._rows(check, target, [*summary.kept, *(seq for (seq,) in unreadable)])
-        here = self._tally(check, rows, self._evidence(rows), summary.cleared)
-        verdict = judge(check, here)
-        if verdict.state is State.MISSING:
-            return judge(check, here, self._latest_elsewhere(check, target))
-        return verdict
+        here = self._tally(check, rows, self.evidence(rows), summary.cleared)
+        return judge(check, here, around)
 
     def _summary(self, check: Check, target: Target) -> _Summary:
         """A flaky hunt, or a check with `paths`, can pile thousands of runs on the same bytes."""
-        key = (_digest(check.argv_sha256, check.cwd, check.platform, target), self._basis())
+        key = (_digest(_RULES, check, target), self._basis())
         query = "SELECT summary FROM claims_tallies WHERE asked = ? AND basis = ?"
         row = self._db.execute(query, key).fetchone()
         summary = _Summary(*json.loads(row[0])) if row else _Summary()
@@ -107,14 +105,16 @@ class CachedEvidence:
         return _digest(self._team.requires_signatures, named, self._db.execute(latest).fetchone())
 
     def _claims_after(self, seq: int, check: Check, target: Target) -> list[int]:
+        spelled, redacted = check_keys(check)
+        is_new_run = "spelling IN (:spelled, :redacted) AND seq > :seq"
         rows = self._db.execute(
-            "SELECT seq FROM claims WHERE tree = :tree AND command = :command AND seq > :seq UNION"
-            " SELECT seq FROM claims"
-            " WHERE filtered = :filtered AND command = :command AND seq > :seq ORDER BY seq",
+            f"SELECT seq FROM claims WHERE tree = :tree AND {is_new_run} UNION"
+            f" SELECT seq FROM claims WHERE filtered = :filtered AND {is_new_run} ORDER BY seq",
             {
                 "tree": target.tree,
                 "filtered": target.filtered and target.filtered.tree,
-                "command": command_key(check.argv_sha256, check.cwd),
+                "spelled": spelled,
+                "redacted": redacted,
                 "seq": seq,
             },
         )
@@ -125,7 +125,7 @@ class CachedEvidence:
     ) -> _Summary | None:
         """None where a commit could not be read: its signature may count after all."""
         rows = self._rows(check, target, [*summary.kept, *new])
-        here = self._evidence(rows)
+        here = self.evidence(rows)
         checked = "SELECT 1 FROM signatures WHERE commit_id = ?"
         commits = (commit for found in here for commit in found.commits)
         if not all(self._db.execute(checked, (commit,)).fetchone() for commit in commits):
@@ -135,27 +135,29 @@ class CachedEvidence:
         kept = [r.seq for r in rows if r.id in deciding or self._may_clear_after(r, new[-1])]
         return _Summary(new[-1], kept, tallied.cleared)
 
-    def _may_clear_after(self, row: _Row, seq: int) -> bool:
+    def _may_clear_after(self, row: Row, seq: int) -> bool:
         """Whether it is a pass whose `seen` could reach a record later than `seq`."""
         if not (row.claim and row.claim.outcome == "VALIDATED" and row.claim.seen):
             return False
         query = "SELECT 1 FROM commits WHERE log = ? AND id = ? AND horizon <= ?"
         return not self._db.execute(query, (LEDGER, sql_text(row.claim.seen), seq)).fetchone()
 
-    def _rows(self, check: Check, target: Target, seqs: Sequence[int]) -> list[_Row]:
+    def _rows(self, check: Check, target: Target, seqs: Sequence[int]) -> list[Row]:
         rows = self._db.execute(
             "SELECT seq, id, body FROM records WHERE seq IN (SELECT value FROM json_each(?))"
             " ORDER BY at DESC, seq DESC",
             (json.dumps(seqs),),
         )
         return [
-            r for r in map(_parsed, rows) if is_run_of(check, r.fields) and is_on(target, r.fields)
+            r
+            for r in map(parse_row, rows)
+            if is_run_of(check, r.fields) and is_on(target, r.fields)
         ]
 
     def _tally(
-        self, check: Check, rows: Sequence[_Row], here: Sequence[Evidence], cleared: int
+        self, check: Check, rows: Sequence[Row], here: Sequence[Evidence], cleared: int
     ) -> Tally:
-        failures = (row.seq for row in rows if row.claim and row.claim.outcome == "CONTRADICTED")
+        failures = (row.seq for row in rows if row.claim is None or is_red(row.claim))
         oldest = min(failures, default=0)
 
         def parents_of(commit: str) -> Iterable[str]:
@@ -165,27 +167,18 @@ class CachedEvidence:
 
         return tally(check, here, parents_of, cleared)
 
-    def _latest_elsewhere(self, check: Check, target: Target) -> Evidence | None:
-        rows = self._db.execute(
-            "SELECT seq, r.id, body FROM claims c CROSS JOIN records r USING (seq)"
-            " WHERE command = ? AND capture = 'wrap' ORDER BY c.at DESC, c.seq DESC",
-            (command_key(check.argv_sha256, check.cwd),),
-        )
-        for row in map(_parsed, rows):
-            if row.claim and is_observed(check, row.claim) and not is_on(target, row.fields):
-                return self._evidence([row])[0]
-        return None
-
-    def _evidence(self, rows: Sequence[_Row]) -> list[Evidence]:
+    def evidence(self, rows: Sequence[Row]) -> list[Evidence]:
+        """Add to each claim its signer, its labels and the commits that hold it."""
         labels = {row.id: list(labels_of(self._store, self._db, row.id)) for row in rows}
         ids = [*labels, *(label.id for some in labels.values() for label in some)]
         keys = lookup.signing_keys(self._store, self._db, ids)
         signers = {oid: self._team.signers.identify(keys[oid]) for oid in ids}
         holdings = "SELECT commit_id FROM holdings WHERE seq = ?"
+        quarantine = self._team.policy.quarantine
         return [
             Evidence(
                 id=oid,
-                claim=claim,
+                claim=claim or (as_failure(fields) if oid in quarantine else None),
                 commits=[commit for (commit,) in self._db.execute(holdings, (seq,))],
                 signer=signers[oid],
                 trusted=self._team.trusts(signers[oid]),
@@ -193,18 +186,19 @@ class CachedEvidence:
                     (s.id, s.record) for s in labels[oid] if self._team.trusts(signers[s.id])
                 ),
             )
-            for seq, oid, claim, _ in rows
-            if claim or oid not in self._team.policy.quarantine
+            for seq, oid, claim, fields in rows
+            if claim or oid not in quarantine or as_failure(fields)
         ]
 
 
-def _parsed(row: Sequence[Any]) -> _Row:
+def parse_row(row: Sequence[Any]) -> Row:
+    """Read the columns `seq`, `id` and `body` of a claim."""
     seq, oid, body = row
     try:
         fields = parse_record(body)
-        return _Row(seq, oid, from_fields(Claim, fields), fields)
+        return Row(seq, oid, from_fields(Claim, fields), fields)
     except InvalidRecordError:
-        return _Row(seq, oid, None, salvage(body))
+        return Row(seq, oid, None, salvage(body))
 
 
 def _digest(*values: object) -> str:

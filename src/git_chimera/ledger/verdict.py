@@ -1,15 +1,25 @@
-"""The table that turns claims into a check's state. Pure: `status` and `gate` both use it."""
+"""What one claim counts for, and the states that a check can be in.
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+`weigh` is the one place that decides whether a run is a pass of a check. `status`, `check`, the
+gate, receipts and MCP all go by it. Everything here is a pure function of records.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple
 
 from git_chimera.ledger.policy.parser import Check
 from git_chimera.ledger.records import INVOCATION_ARTIFACT, Claim, FilteredTree, Label
+from git_chimera.ledger.results.partial import why_other_checkout, why_partial
+from git_chimera.ledger.spelling import TIMEOUT, spelling_of
 from git_chimera.store.record import Json
 from git_chimera.store.signing.signers import Signer
-from git_chimera.store.walk import ancestors
-from git_chimera.util.text import count, join_first, one_line
+from git_chimera.util.text import count, duration, join_first, one_line
+
+#: How far a run's measured time may be from the timeout that applied to it.
+_TIMEOUT_SLACK_MS = 500
+_TIMED_OUT, _COMMAND_NOT_FOUND = 124, 127
 
 
 class State(StrEnum):
@@ -31,7 +41,7 @@ class Evidence:
     commits: Sequence[str]  # the log commits that hold it
     signer: Signer | None
     trusted: bool  # signed by an allowed key, or no signature is required
-    origins: frozenset[str] = frozenset()  # what the standing, trusted labels call it
+    origins: frozenset[str] = frozenset()  # what the active, trusted labels call it
 
 
 @dataclass(frozen=True)
@@ -47,25 +57,192 @@ class Verdict:
     state: State
     reason: str
     evidence: Evidence | None = None
+    #: What must be done before another run can count, as a sentence. None if a run is all it takes.
+    remedy: str | None = None
+
+
+class Counts(Enum):
+    """What a run counts as."""
+
+    PASS = auto()
+    FAILURE = auto()
+    #: Something failed, but the run has a flaw. It counts as a failure only against a pass.
+    DOUBTFUL_FAILURE = auto()
+    #: A failure that a label excuses.
+    EXCUSED = auto()
+    #: It was a run of the check, but it shows neither that the check passes nor that it fails.
+    NO_RESULT = auto()
+    #: It was not made in the way that the policy asks for.
+    NOTHING = auto()
+
+
+class Weight(NamedTuple):
+    counts: Counts
+    #: Why it is no plain pass or failure, as a clause.
+    why: str = ""
+    remedy: str | None = None
+    #: It exited with 0, but did not run all of its tests.
+    is_partial: bool = False
+
+
+def weigh(check: Check, claim: Claim, origins: frozenset[str] = frozenset()) -> Weight:
+    """Decide what a run of `check` counts for on its own bytes. Signatures are not looked at.
+
+    `origins` is what the claim's active labels call it.
+    """
+    if unobserved := _unobserved(check, claim):
+        return unobserved
+    if elsewhere := why_other_checkout(claim):
+        remedy = "Install the project from this worktree, or run it through `git chimera check`."
+        return Weight(Counts.NO_RESULT, elsewhere, remedy)
+    has_failed = claim.outcome == "CONTRADICTED"
+    has_failed_tests = claim.outcome == "VALIDATED" and bool(claim.tests and claim.tests.failed)
+    # Where two labels are active and disagree, the failure counts.
+    if origins == {INVOCATION_ARTIFACT} and (has_failed or has_failed_tests):
+        return Weight(Counts.EXCUSED, f"a failure on these bytes is labelled {INVOCATION_ARTIFACT}")
+    if inexact := why_inexact(claim, check):
+        git = claim.git
+        began_here = git.tree and git.moved_paths and not (git.problem or git.hidden)
+        counts = Counts.DOUBTFUL_FAILURE if has_failed and began_here else Counts.NO_RESULT
+        return Weight(counts, inexact, _remedy_for_bytes(claim))
+    if claim.outcome == "UNSETTLED":
+        return Weight(
+            Counts.NO_RESULT, claim.reason or "it has no result", _remedy_for_start(claim)
+        )
+    if has_failed:
+        return _weigh_failure(check, claim, origins)
+    return _weigh_pass(check, claim)
+
+
+def why_no_pass(claim: Claim, check: Check | None = None) -> str | None:
+    """Say why a run that exited with 0 does not show that its tests pass on its tree, or None.
+
+    Without `check`, the command is judged by itself, whoever reported it.
+    """
+    if claim.outcome != "VALIDATED":
+        return None
+    if check is None:
+        return why_inexact(claim) or why_partial(claim)
+    return weigh(check, claim).why or None
+
+
+def _unobserved(check: Check, claim: Claim) -> Weight | None:
+    if claim.capture != "wrap" and not (claim.capture == "hook" and check.accept_hooks):
+        why = "a run on these bytes was only reported, not observed by wrap"
+        if claim.capture == "hook" and check.in_policy:
+            why += ", and the policy does not set accept_hooks"
+        return Weight(Counts.NOTHING, why)
+    if not check.accepts_platform(claim.platform):
+        platform = one_line(str(claim.platform), 40)
+        return Weight(
+            Counts.NOTHING, f"a run on these bytes was on {platform}, not {check.platform}"
+        )
+    return None
+
+
+def _weigh_failure(check: Check, claim: Claim, origins: frozenset[str]) -> Weight:
+    limit = (check.timeout or 0) * 1000 - _TIMEOUT_SLACK_MS
+    if (claim.reason or "").startswith("timed out") and (claim.duration_ms or limit) < limit:
+        why = f"it {claim.reason}, but the policy allows {check.timeout:g} s"
+        return Weight(Counts.NO_RESULT, why, "Leave out --timeout.")
+    own_limits = spelling_of(claim.argv).demands - spelling_of(check.argv).demands
+    if claim.exit_code == _TIMED_OUT and any(one.startswith(TIMEOUT) for one in own_limits):
+        return Weight(Counts.NO_RESULT, "`timeout` ended it", "Give it more time.")
+    if claim.exit_code == _COMMAND_NOT_FOUND and claim.tests is None:
+        remedy = "Install the project's dependencies, or correct the name of the program."
+        return Weight(Counts.NO_RESULT, "a program that it needs was not found (exit 127)", remedy)
+    if not origins and claim.failure_origin == INVOCATION_ARTIFACT:
+        # The flag was given before the run, so it cannot be a judgement of this failure.
+        return Weight(
+            Counts.DOUBTFUL_FAILURE, f"a failed run calls itself an {INVOCATION_ARTIFACT}"
+        )
+    return Weight(Counts.FAILURE)
+
+
+def _weigh_pass(check: Check, claim: Claim) -> Weight:
+    tests = claim.tests
+    if tests and (partial := why_partial(claim, command_is_tracked=check.in_policy)):
+        counts = Counts.DOUBTFUL_FAILURE if tests.failed else Counts.NO_RESULT
+        return Weight(counts, partial, _remedy_for_tests(claim), is_partial=not tests.failed)
+    if check.min_tests > (tests.passed if tests else 0):
+        found = f"{count(tests.passed, 'test')} passed" if tests else "it reported no tests"
+        cause = f" ({one_line(claim.no_results, 200)})" if claim.no_results else ""
+        why = f"{found}{cause}, but the policy's min_tests is {check.min_tests:,}"
+        remedy = "Have the command run its tests, or change `min_tests` or `results` in the policy."
+        return Weight(Counts.NO_RESULT, why, remedy, is_partial=True)
+    if check.timeout and (claim.duration_ms or 0) > check.timeout * 1000 + _TIMEOUT_SLACK_MS:
+        why = f"it took {duration(claim.duration_ms)}, but the policy allows {check.timeout:g} s"
+        return Weight(Counts.NO_RESULT, why, "Make it faster, or raise `timeout` in the policy.")
+    return Weight(Counts.PASS)
+
+
+def _remedy_for_tests(claim: Claim) -> str | None:
+    tests = claim.tests
+    if tests is None:
+        return None
+    if tests.failed:
+        return "Fix the failed tests, and have the command pass on the runner's exit status."
+    if tests.narrowed_by:
+        return f"Remove {join_first(tests.narrowed_by, 2)}."
+    if tests.focused:
+        return f"Remove the `only` from {join_first(tests.focused, 2)}."
+    if not tests.finished:
+        return "Find the test or the fixture that ends the process."
+    return "Have the command run all of the tests."
+
+
+def _remedy_for_bytes(claim: Claim) -> str | None:
+    if claim.git.hidden:
+        return remedy_for_hidden(claim.git.hidden)
+    if claim.git.moved_paths:
+        return (
+            "If the command itself writes those files, commit what it writes or have git ignore it."
+        )
+    return None
+
+
+def remedy_for_hidden(hidden: dict[str, str]) -> str:
+    """Say how to make the tree show the paths in `hidden`."""
+    from git_chimera.git.unseen import remedy
+
+    path, why = next(iter(hidden.items()))
+    return f"{remedy(one_line(path, 200), why)}, or name the path in the check's `ignore`."
+
+
+def _remedy_for_start(claim: Claim) -> str | None:
+    from git_chimera.ledger.dependencies import LACKING
+
+    reason = claim.reason or ""
+    if reason.startswith(LACKING):
+        return "Give the check a `setup` or a `share` in the policy that provides them."
+    if reason.startswith("could not start"):
+        return "Install the program, or activate the environment that has it."
+    return None
 
 
 def standing_origins(labels: Iterable[tuple[str, Label]]) -> frozenset[str]:
-    """What one claim's labels say, leaving out those that another supersedes."""
+    """Return what one claim's labels call it, leaving out those that another supersedes."""
     labels = list(labels)
     superseded = {oid for _, label in labels for oid in label.supersedes}
     return frozenset(label.failure_origin for oid, label in labels if oid not in superseded)
 
 
 def is_run_of(check: Check, fields: Json) -> bool:
-    """Whether stored `fields` are of this command. Needs only the keys that every format keeps."""
+    """Whether a stored claim is a run of this check, in any spelling that the check accepts.
+
+    It needs only the keys that every format keeps, so it also works on an unreadable claim.
+    """
+    argv, digest = fields.get("argv"), fields.get("argv_sha256")
     if fields.get("cwd") != check.cwd:
         return False
-    if "argv_sha256" in fields and fields["argv_sha256"] == check.argv_sha256:
-        return True
-    return fields.get("argv") == list(check.argv) and not check.digest
+    if digest:  # redaction has changed the words, so only the digest tells
+        return bool(digest == check.argv_sha256)
+    is_command = isinstance(argv, list) and all(isinstance(word, str) for word in argv)
+    return is_command and check.accepts_command(argv or (), check.cwd)
 
 
 def is_on(target: Target, fields: Json) -> bool:
+    """Whether a stored claim is about these bytes: the whole tree, or all that the filter keeps."""
     git, held, wanted = fields.get("git"), fields.get("filter"), target.filtered
     if isinstance(git, dict) and git.get("tree") == target.tree:
         return True
@@ -76,23 +253,29 @@ def is_on(target: Target, fields: Json) -> bool:
 
 
 def is_observed(check: Check, claim: Claim) -> bool:
-    return claim.capture == "wrap" and check.accepts_platform(claim.platform)
+    """Whether the claim was made by a means, and on a platform, that the check accepts."""
+    return _unobserved(check, claim) is None
 
 
-def why_inexact(claim: Claim) -> str | None:
-    """Why the command may have seen other bytes than the claim's tree; None if it did not."""
-    git = claim.git
+def why_inexact(claim: Claim, check: Check | None = None) -> str | None:
+    """Say why the command may have seen other bytes than the claim's tree, or None.
+
+    Files outside the claim's own `paths` and `ignore` do not matter, unless `check` has others.
+    """
+    git, kept = claim.git, claim.filter
     if git.tree is None:
         return f"its tree is unknown ({one_line(git.problem or 'none was recorded', 200)})"
+    if elsewhere := why_other_checkout(claim):
+        return elsewhere
+    is_same_filter = kept and (
+        not check or (kept.paths, kept.ignore) == (check.paths, check.ignore)
+    )
+    if kept and kept.undisturbed and is_same_filter and not git.problem:
+        return None
     if git.moved:
         what = f": {join_first(git.moved_paths)}" if git.moved_paths else ""
         return one_line(git.problem, 200) if git.problem else f"files changed while it ran{what}"
     return why_hidden(git.hidden)
-
-
-def rewritten_note(claim: Claim) -> str | None:
-    names = join_first(claim.git.rewritten, 3)
-    return f"written to while it ran, with the same bytes at the end: {names}" if names else None
 
 
 def why_hidden(hidden: dict[str, str]) -> str | None:
@@ -100,115 +283,16 @@ def why_hidden(hidden: dict[str, str]) -> str | None:
     return f"the tree cannot show all bytes: {join_first(named, 2)}" if named else None
 
 
-@dataclass(frozen=True)
-class Tally:
-    """What a check's claims on some bytes come to. Each single claim is the newest of its sort."""
-
-    unreadable: Evidence | None
-    standing: Sequence[Evidence]  # failures that no pass has cleared
-    cleared: int
-    trusted_pass: Evidence | None
-    any_pass: Evidence | None
-    unsettled: Evidence | None
-    uncounted: Evidence | None
-
-    @property
-    def deciding(self) -> list[Evidence]:
-        """With `cleared`, these stand in for all of the claims, should more be added."""
-        single = (self.trusted_pass, self.any_pass, self.unsettled, self.uncounted)
-        return [*self.standing, *filter(None, single)]
-
-
-def tally(
-    check: Check,
-    here: Sequence[Evidence],
-    parents_of: Callable[[str], Iterable[str]],
-    cleared: int = 0,
-) -> Tally:
-    """`here` holds the claims, newest first, but for `cleared` failures tallied before."""
-    runs = [
-        (found, found.claim) for found in here if found.claim and is_observed(check, found.claim)
+def caveats(claim: Claim) -> list[str]:
+    """Return what a reader should know about a run although it counts."""
+    git, ran_with = claim.git, claim.ran_with
+    named = {
+        "written to while it ran, with the same bytes at the end": git.rewritten,
+        "new while it ran": git.appeared,
+        "with configuration that git ignores": ran_with.ignored_config if ran_with else (),
+    }
+    return [
+        *(["reported by an agent's hook"] if claim.capture == "hook" else []),
+        *(["in a sparse checkout"] if ran_with and ran_with.sparse else []),
+        *(f"{what}: {join_first(paths, 3)}" for what, paths in named.items() if paths),
     ]
-    exact = [(found, claim) for found, claim in runs if why_inexact(claim) is None]
-    passes = [(found, claim) for found, claim in exact if claim.outcome == "VALIDATED"]
-    trusted = [(found, claim) for found, claim in passes if found.trusted]
-    failures = {found.id: found for found, claim in exact if _counts_as_failure(found, claim)}
-    standing = _uncleared(failures, [claim.seen for _, claim in trusted if claim.seen], parents_of)
-    return Tally(
-        unreadable=next((found for found in here if found.claim is None and found.trusted), None),
-        standing=standing,
-        cleared=cleared + len(failures) - len(standing),
-        trusted_pass=trusted[0][0] if trusted else None,
-        any_pass=passes[0][0] if passes else None,
-        unsettled=next((found for found, claim in runs if _why_unsettled(claim)), None),
-        uncounted=next((found for found in here if found.id not in failures), None),
-    )
-
-
-def judge(check: Check, here: Tally, elsewhere: Evidence | None = None) -> Verdict:
-    """`elsewhere` is the check's last run on other bytes."""
-    if here.unreadable:
-        reason = "this version cannot read a record about these bytes"
-        return Verdict(State.UNSETTLED, reason, here.unreadable)
-    if here.standing:
-        after = ", and no pass has seen that failure" if here.trusted_pass else ""
-        return Verdict(State.FAILING, f"failed on these bytes{after}", here.standing[0])
-    if (found := here.trusted_pass) and here.cleared:
-        reason = f"passed on these bytes, after {count(here.cleared, 'failure')} on the same bytes"
-        return Verdict(State.FLAKY, reason, found)
-    if found and found.claim:
-        caveat = f" ({note})" if (note := rewritten_note(found.claim)) else ""
-        return Verdict(State.CURRENT, f"passed on these bytes{caveat}", found)
-    if found := here.any_pass:
-        how = f"under {found.signer}, a key that is not allowed" if found.signer else "unsigned"
-        return Verdict(State.UNTRUSTED, f"passed on these bytes, but {how}", found)
-    if (found := here.unsettled) and found.claim:
-        why = one_line(str(_why_unsettled(found.claim)), 300)
-        return Verdict(State.UNSETTLED, f"its run does not count: {why}", found)
-    aside = f"; {_why_uncounted(check, here.uncounted)}" if here.uncounted else ""
-    if elsewhere and elsewhere.claim:
-        how = {"VALIDATED": "passed", "CONTRADICTED": "failed"}.get(elsewhere.claim.outcome, "ran")
-        return Verdict(State.STALE, f"last {how} on other bytes{aside}", elsewhere)
-    return Verdict(State.MISSING, f"no run counts{aside}" if aside else "never ran")
-
-
-def _why_unsettled(claim: Claim) -> str | None:
-    is_open = claim.outcome == "UNSETTLED"
-    return why_inexact(claim) or ((claim.reason or "unsettled") if is_open else None)
-
-
-def _counts_as_failure(found: Evidence, claim: Claim) -> bool:
-    # Where two labels stand and disagree, the failure stands too.
-    excused = (found.origins or {claim.failure_origin}) == {INVOCATION_ARTIFACT}
-    return claim.outcome == "CONTRADICTED" and found.trusted and not excused
-
-
-def _uncleared(
-    failures: Mapping[str, Evidence],
-    seen: Sequence[str],
-    parents_of: Callable[[str], Iterable[str]],
-) -> list[Evidence]:
-    standing = dict(failures)
-    held_in: dict[str, list[str]] = {}
-    for found in failures.values():
-        for commit in found.commits:
-            held_in.setdefault(commit, []).append(found.id)
-    for commit in ancestors(seen, parents_of):
-        for oid in held_in.get(commit, ()):
-            standing.pop(oid, None)
-        if not standing:
-            break
-    return list(standing.values())
-
-
-def _why_uncounted(check: Check, found: Evidence) -> str:
-    claim = found.claim
-    if claim and claim.capture != "wrap":
-        return "a run on these bytes was only reported, not observed by wrap"
-    if claim and not check.accepts_platform(claim.platform):
-        return (
-            f"a run on these bytes was on {one_line(str(claim.platform), 40)}, not {check.platform}"
-        )
-    if not found.trusted:
-        return "a run on these bytes that did not pass has no allowed signature"
-    return f"a failure on these bytes is labelled {INVOCATION_ARTIFACT}"

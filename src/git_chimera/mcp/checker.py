@@ -16,11 +16,17 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from git_chimera.errors import ChimeraError, SystemFailureError
 from git_chimera.reporter import Reporter
 from git_chimera.store.record import Json
 from git_chimera.system.processes import family, signal_all
+
+if TYPE_CHECKING:
+    from git_chimera.api import Repository
+    from git_chimera.ledger.checks import Checked
+    from git_chimera.ledger.wrap import WrapOptions
 
 _HEARTBEAT_SECONDS = 2.0
 _GRACE_SECONDS = 1.0
@@ -34,7 +40,10 @@ def run_checks(
     notify: Callable[[str], None],
     cancelled: threading.Event,
 ) -> Json:
-    """`request` holds `names`, `force` and `using`."""
+    """Run the checks that `request` asks for: it holds `names`, `force`, `using` and `tests`.
+
+    The answer is that of `check --json`, with `lines` to show and the ids of `failed` claims.
+    """
     argv = [sys.executable, "-P", "-m", __name__, str(folder), json.dumps(request)]
     pipe = subprocess.PIPE
     process = subprocess.Popen(argv, stdin=pipe, stdout=pipe, bufsize=0, start_new_session=True)
@@ -85,6 +94,26 @@ def _stop_when_abandoned(to_kill: list[int]) -> None:
     signal_all(to_kill, signal.SIGKILL)
 
 
+def _answer(checked: "Checked") -> Json:
+    from git_chimera.ledger.index import is_red
+    from git_chimera.render.status import status_lines
+
+    refused = (result.verdict.evidence for result in checked.status.checks if not result.accepted)
+    failed = [found.id for found in refused if found and found.claim and is_red(found.claim)]
+    return {**checked.to_json(), "lines": status_lines(checked.status), "failed": failed}
+
+
+def _some_tests(repository: "Repository", request: Json, options: "WrapOptions") -> Json:
+    from git_chimera.ledger.checks import run_some_tests
+    from git_chimera.ledger.index import is_red
+    from git_chimera.render.status import some_tests_line
+
+    some = run_some_tests(repository.store, request["names"], request["tests"], options)
+    line = some_tests_line(some.check.check.name, some.run)
+    failed = [some.run.id] if some.run.id and is_red(some.run.claim) else []
+    return {**some.to_json(), "lines": [line], "failed": failed}
+
+
 def _main(folder: str, request: Json) -> None:
     from git_chimera.api import Repository
     from git_chimera.ledger.process.runner import DETACHED
@@ -95,14 +124,21 @@ def _main(folder: str, request: Json) -> None:
     try:
         repository = Repository(folder, reporter=_Relay())
         using = repository.playbook.resolve(request["using"]) if request["using"] else ()
+        options = WrapOptions(console=DETACHED, using=using)
+        if request["tests"]:
+            _send("progress", "Running the chosen tests")
+            answer = _some_tests(repository, request, options)
+            signal_all(to_kill, signal.SIGKILL)
+            _send("result", answer)
+            return
         checked = repository.check(
             request["names"],
             force=request["force"],
-            options=WrapOptions(console=DETACHED, using=using),
+            options=options,
             on_start=lambda check: _send("progress", f"Running {check.name}"),
             on_end=lambda check, run: signal_all(to_kill, signal.SIGKILL),
         )
-        _send("result", checked.to_json())
+        _send("result", _answer(checked))
     except ChimeraError as error:
         _send("error", [error.code, error.message, error.hint])
 

@@ -2,6 +2,7 @@
 
 from git_chimera.ledger.claims import ClaimEntry
 from git_chimera.ledger.receipt import Receipt
+from git_chimera.ledger.results.partial import counts_text, why_partial
 from git_chimera.ledger.verdict import why_inexact
 from git_chimera.render import markdown
 from git_chimera.render.tables import fields, table
@@ -72,7 +73,10 @@ def _row(entry: ClaimEntry) -> tuple[str, str, str, str, str, str]:
     observed = claim.capture == "wrap"
     remarks = [
         claim.reason,
-        why_inexact(claim) if observed else f"captured by {claim.capture}",
+        counts_text(claim.tests) if claim.tests else None,
+        (why_inexact(claim) or why_partial(claim, command_is_tracked=True))
+        if observed
+        else f"captured by {claim.capture}",
         signed_by(entry.signer),
     ]
     status = "?" if claim.exit_code is None else str(claim.exit_code)

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from git_chimera.errors import RefusedError
 from git_chimera.ledger.claims import ClaimEntry, Claims
+from git_chimera.ledger.last_runs import team_of
+from git_chimera.ledger.policy.parser import Policy
 from git_chimera.ledger.policy.team import Team
 from git_chimera.ledger.receipt import Receipt
-from git_chimera.ledger.records import SignedReceipt
-from git_chimera.ledger.status import status
-from git_chimera.ledger.verdict import rewritten_note, why_inexact
+from git_chimera.ledger.records import Claim, SignedReceipt
+from git_chimera.ledger.status import CheckResult, status
+from git_chimera.ledger.verdict import caveats, why_inexact, why_no_pass
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
@@ -68,13 +70,7 @@ def _of_commit(store: Store, revision: str) -> Attestation:
     checks = []
     for result in status(store, team=team, commit=commit).checks if team.policy.checks else ():
         found = result.verdict.evidence
-        checks.append(
-            AttestedCheck(
-                name=result.check.name,
-                state=result.state.value,
-                claim_id=found.id if found else None,
-            )
-        )
+        checks.append(_attested_check(result))
         if found and found.claim and found.id not in claims:  # on a filtered tree, or stale
             claims[found.id] = Claims(store).get(found.id)
     if not claims:
@@ -88,7 +84,7 @@ def _of_commit(store: Store, revision: str) -> Attestation:
         tree=tree,
         commit=commit,
         ledger_tip=_tip(store),
-        claims=_attested(list(claims.values())),
+        claims=_attested(list(claims.values()), team.policy),
         checks=checks,
     )
 
@@ -123,17 +119,30 @@ def _of_session(store: Store, receipt: Receipt, revision: str | None) -> Attesta
         tree=final.tree,
         commit=commit,
         ledger_tip=_tip(store),
-        claims=_attested(receipt.claims),
+        claims=_attested(receipt.claims, team_of(store.repo, final).policy),
+        checks=[_attested_check(result) for result in receipt.checks],
         session=session,
         disagreements=receipt.disagreements,
     )
+
+
+def _attested_check(result: CheckResult) -> AttestedCheck:
+    found = result.verdict.evidence
+    claim_id = found.id if found else None
+    return AttestedCheck(name=result.check.name, state=result.state.value, claim_id=claim_id)
 
 
 def _tip(store: Store) -> str:
     return store.visible_tips()[LEDGER][-1]
 
 
-def _attested(entries: Sequence[ClaimEntry]) -> list[AttestedClaim]:
+def _caveat(claim: Claim, policy: Policy) -> str | None:
+    """Say why a run does not show what its outcome suggests, or what else a reader should know."""
+    why = why_no_pass(claim, policy.check_for(claim.argv, claim.cwd))
+    return why or why_inexact(claim) or claim.reason or "; ".join(caveats(claim)) or None
+
+
+def _attested(entries: Sequence[ClaimEntry], policy: Policy) -> list[AttestedClaim]:
     return [
         AttestedClaim(
             id=entry.id,
@@ -145,7 +154,7 @@ def _attested(entries: Sequence[ClaimEntry]) -> list[AttestedClaim]:
             tree=entry.claim.git.tree,
             capture=entry.claim.capture,
             signer=entry.signer.fingerprint if entry.signer else None,
-            caveat=why_inexact(entry.claim) or entry.claim.reason or rewritten_note(entry.claim),
+            caveat=_caveat(entry.claim, policy),
         )
         for entry in entries
     ]

@@ -1,9 +1,11 @@
 import click
 
+from git_chimera.cli.hints import hints_for
 from git_chimera.cli.options import json_option, open_repository, using_option
 from git_chimera.cli.output import say
 from git_chimera.cli.results import say_hint, say_result
 from git_chimera.render.claims import check_table
+from git_chimera.render.status import status_notes
 from git_chimera.util.text import command_line
 
 
@@ -46,7 +48,9 @@ def command(
         ),
         on_end=lambda check, wrapped: announce(repository, wrapped),
     )
-    say_result(checked, as_json, *check_table(checked.status.checks))
+    say_result(checked, as_json, *check_table(checked.status.checks), *status_notes(checked.status))
+    for hint in hints_for(repository, checked.status, has_run=True):
+        say_hint(hint)
     if any(result.state == "UNTRUSTED" for result in checked.status.checks):
         say_hint("Add the line from `git chimera key show` to .chimera/allowed_signers.")
     return 130 if any(run.interrupted for run in checked.runs.values()) else int(not checked.ok)

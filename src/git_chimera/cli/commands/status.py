@@ -1,10 +1,11 @@
 import click
 
-from git_chimera.cli.hints import about_status
+from git_chimera.cli.hints import hints_for
 from git_chimera.cli.options import json_option, limit_options, open_repository
 from git_chimera.cli.output import say, say_json
 from git_chimera.cli.results import limit_plus_one, say_hint, say_more
 from git_chimera.render.claims import check_table
+from git_chimera.render.status import status_notes
 from git_chimera.util.text import short_id
 
 _RECENT_APPENDS = 100  # `verify` checks them all
@@ -48,8 +49,9 @@ def command(exit_code: bool, as_json: bool, limit: int | None) -> int:
             or ["No check has run yet. `git chimera wrap -- COMMAND` records one."]
         )
         say_more(more)
-        say(*repository.reliability.status_lines())
-        say_hint(about_status(repository, status))
+        say(*status_notes(status), *repository.reliability.status_lines())
+        for hint in hints_for(repository, status):
+            say_hint(hint)
     return int(
         exit_code and not (status.checks and all(result.accepted for result in status.checks))
     )

@@ -59,6 +59,10 @@ class Check:
     setup: tuple[str, ...] = ()
     #: The ignored folders and files that a temporary worktree gets from the working tree.
     share: tuple[str, ...] = ()
+    #: A policy names it, so a filter in its command line is the team's own choice.
+    in_policy: bool = False
+    #: The policy's `accept_hooks`.
+    accept_hooks: bool = False
 
     @property
     def argv_sha256(self) -> str:
@@ -120,8 +124,12 @@ def parse_policy(data: bytes, name: str) -> Policy:
     """Read a whole policy file. `name` is how errors call it."""
     top = Table(name, "", _document(data, name), ("checks", "gate", "verify", "review"))
     listed = top.table("checks", None)
-    checks = {key: _parse_check(key, listed.table(key, _CHECK_KEYS)) for key in listed.values}
     gate = top.table("gate", ("require", "signed", "allow_flaky", "accept_hooks"))
+    accept_hooks = bool(gate.flag("accept_hooks"))
+    checks = {
+        key: _parse_check(key, listed.table(key, _CHECK_KEYS), accept_hooks)
+        for key in listed.values
+    }
     verify = top.table("verify", ("quarantine", "signed_since"))
     require = gate.texts("require") if "require" in gate.values else tuple(checks)
     for wanted in require:
@@ -134,7 +142,7 @@ def parse_policy(data: bytes, name: str) -> Policy:
         require=tuple(dict.fromkeys(require)),
         signed=gate.flag("signed"),
         allow_flaky=gate.flag("allow_flaky") is not False,
-        accept_hooks=bool(gate.flag("accept_hooks")),
+        accept_hooks=accept_hooks,
         review=_parse_review(top.table("review", ("tests", *map(str.lower, REVIEW_KINDS)))),
         quarantine=verify.ids("quarantine"),
         signed_since=verify.ids("signed_since"),
@@ -189,7 +197,7 @@ def _document(data: bytes, name: str) -> dict[str, Any]:
     raise BadInputError("BAD_POLICY", f"{name} cannot be read as TOML: {problem}", hint)
 
 
-def _parse_check(name: str, table: Table) -> Check:
+def _parse_check(name: str, table: Table, accept_hooks: bool) -> Check:
     if not re.fullmatch(r"\w[\w.:-]{0,63}", name):
         table.refuse("", "is not a usable name", "Use letters, digits, '_', '.', ':' and '-'.")
     timeout = table.values.get("timeout")
@@ -226,6 +234,8 @@ def _parse_check(name: str, table: Table) -> Check:
         min_tests=min_tests,
         setup=_parse_command(table, "setup") if "setup" in table.values else (),
         share=share,
+        in_policy=True,
+        accept_hooks=accept_hooks,
     )
 
 

@@ -9,6 +9,7 @@ from git_chimera.git.objects import object_id
 from git_chimera.git.reader import ObjectError
 from git_chimera.git.repo import GitRepo
 from git_chimera.git.scratch import Scratch, pathspecs
+from git_chimera.git.sparse import read_left_out
 from git_chimera.ledger.policy.parser import (
     MAX_POLICY_BYTES,
     POLICY_PATH,
@@ -42,10 +43,10 @@ class Team:
         if repo.worktree is None:
             head = repo.head().commit
             return cls.at(repo, head) if head else cls()
-        signers = repo.worktree / SIGNERS_PATH
-        if not os.path.lexists(signers):
+        signers = _read_here(repo, SIGNERS_PATH, MAX_SIGNERS_BYTES)
+        if signers is None:
             return cls(policy_here(repo))
-        return cls(policy_here(repo), read_signers(signers, SIGNERS_PATH), has_signers_file=True)
+        return cls(policy_here(repo), parse_signers(signers, SIGNERS_PATH), has_signers_file=True)
 
     @classmethod
     def at(cls, repo: GitRepo, commit: str) -> "Team":
@@ -58,12 +59,18 @@ class Team:
 
 
 def policy_here(repo: GitRepo) -> Policy:
-    path = repo.top / POLICY_PATH
-    if not os.path.lexists(path):
-        return Policy()
+    """Return the working tree's policy, which is empty if there is no such file."""
+    data = _read_here(repo, POLICY_PATH, MAX_POLICY_BYTES)
+    return Policy() if data is None else parse_policy(data, POLICY_PATH)
+
+
+def _read_here(repo: GitRepo, path: str, limit: int) -> bytes | None:
+    """Read a file of the working tree. If a sparse checkout leaves it out, read the index's."""
+    if not os.path.lexists(repo.top / path):
+        return read_left_out(repo, path)
     from git_chimera.util.read import read_user_file
 
-    return parse_policy(read_user_file(path, MAX_POLICY_BYTES, regular=True), POLICY_PATH)
+    return read_user_file(repo.top / path, limit, regular=True)
 
 
 def read_signers(path: Path, name: str | None = None) -> Signers:

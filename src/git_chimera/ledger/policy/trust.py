@@ -27,7 +27,7 @@ def team_for_reading(store: Store) -> Team:
     try:
         return Team.here(store.repo)
     except BadInputError as error:
-        store.reporter.warn(f"{error.message}; until it is mended, no record counts as signed")
+        store.reporter.warn(f"{error.message}; until it is corrected, no record counts as signed")
         return Team(has_signers_file=True)
 
 

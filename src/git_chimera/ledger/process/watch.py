@@ -1,21 +1,31 @@
-"""Noticing files that change while a command runs, even if they are changed back."""
+"""Noticing files that change or appear while a command runs, even if they are changed back."""
 
 import os
+import posixpath
 import threading
 import time
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from git_chimera.errors import ChimeraError
-from git_chimera.git.snapshot import Movement, Snapshot
+from git_chimera.git.scratch import pathspecs
+from git_chimera.git.snapshot import Snapshot
+from git_chimera.git.unseen import EXECUTABLE_ONLY_HERE
+from git_chimera.ledger.records import MAX_CHANGES, FilteredTree, GitState
 
 _FIRST_LOOK_SECONDS = 0.2
 _REST_FACTOR = 20  # looking takes at most a twentieth of the time
+_SOURCE_EXTENSIONS = (
+    "py pyi js jsx mjs cjs ts tsx mts cts vue svelte go rs java kt scala cs c h cc cpp hpp m swift"
+    " rb php pl lua sh bash ex exs erl hs ml zig dart r jl"
+)
 
 
 class Watch:
-    """Compares the files with `snapshot` now and then while entered, and in `movement`."""
+    """Compares the files with `snapshot` now and then while entered, and in `conclude`."""
 
     def __init__(self, snapshot: Snapshot | None, index: Path) -> None:
         self._snapshot = snapshot
@@ -34,16 +44,51 @@ class Watch:
         self._done.set()
         self._thread.join()
 
-    def movement(self) -> Movement:
+    def movement(self) -> tuple[list[str], list[str]]:
+        self._look()
+        if _identity(self._index) != self._index_before:
+            self._changed |= self._rewritten
+        return sorted(self._changed), sorted(self._rewritten - self._changed)
+
+    def conclude(
+        self, state: GitState, kept: FilteredTree | None, program: str, cwd: str
+    ) -> tuple[GitState, FilteredTree | None]:
+        """Add to a claim's `git` and `filter` what happened to the files while `program` ran."""
+        if self._snapshot is None:
+            return state, kept
+        try:
+            return self._conclude(self._snapshot, state, kept, posixpath.join(cwd, program))
+        except (ChimeraError, OSError) as error:
+            problem = f"the files could not be compared afterwards: {error}"
+            return replace(state, moved=True, problem=problem), kept
+
+    def _conclude(
+        self, snapshot: Snapshot, state: GitState, kept: FilteredTree | None, program: str
+    ) -> tuple[GitState, FilteredTree | None]:
         self._look()
         # Written to while git rewrote the index: a stash or a checkout, there and back.
         if _identity(self._index) != self._index_before:
             self._changed |= self._rewritten
-        return Movement(sorted(self._changed), sorted(self._rewritten - self._changed))
+        new = snapshot.new_files()
+        moved = sorted(self._changed.union(new_sources(new, snapshot.paths) if new else ()))
+        program = posixpath.normpath(program)
+        if program in snapshot.checkout.executable_only_here():
+            state = replace(state, hidden={program: EXECUTABLE_ONLY_HERE, **state.hidden})
+        if kept and (disturbed := [*moved, *{*snapshot.hidden, *state.hidden}]):
+            matters = snapshot.scratch.among(disturbed, pathspecs(kept.paths, kept.ignore))
+            kept = replace(kept, undisturbed=not matters)
+        state = replace(
+            state,
+            moved=bool(moved),
+            moved_paths=tuple(moved[:MAX_CHANGES]),
+            rewritten=tuple(sorted(self._rewritten - self._changed)[:MAX_CHANGES]),
+            appeared=tuple(sorted(set(new) - set(moved))[:MAX_CHANGES]),
+        )
+        return state, kept
 
     def _keep_looking(self) -> None:
         rest = _FIRST_LOOK_SECONDS
-        while not self._done.wait(rest) and not self._changed:
+        while not self._done.wait(rest):
             began = time.monotonic()
             with suppress(ChimeraError, OSError):  # the last look reports what persists
                 self._look()
@@ -54,6 +99,21 @@ class Watch:
             changed, rewritten = self._snapshot.movement()
             self._changed.update(changed)
             self._rewritten.update(rewritten)
+
+
+def new_sources(new: Sequence[str], known: Iterable[str]) -> list[str]:
+    """Return those of the `new` files that a command may have loaded, and did not just write.
+
+    Nothing tells who made a file. It is taken for source code if the tree, whose files are `known`,
+    has code of the same kind in the same folder.
+    """
+
+    def kind(path: str) -> tuple[str, str]:
+        return posixpath.dirname(path), posixpath.splitext(path)[1][1:].lower()
+
+    code = [path for path in new if kind(path)[1] in _SOURCE_EXTENSIONS.split()]
+    kinds = set(map(kind, known)) if code else set()
+    return [path for path in code if kind(path) in kinds]
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

@@ -1,6 +1,5 @@
 """Tools over the ledger: what holds, running the policy's checks, failures, fixes, receipts."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from git_chimera.mcp.results import pick
@@ -9,57 +8,56 @@ from git_chimera.mcp.tools.arguments import Limit, about
 from git_chimera.mcp.tools.wording import indented, lines
 from git_chimera.mcp.workspace import Call
 from git_chimera.store.record import Json
-from git_chimera.util.text import command_line, join_first, one_line, short_id
+from git_chimera.util.text import command_line, one_line, short_id
 
 if TYPE_CHECKING:
     from git_chimera.ledger.claims import ClaimEntry
-    from git_chimera.recall.fixes.api import Fix
 
 _OUTPUT_CHARACTERS = 1500
-_CHECK_KEYS = "name state accepted claim_id"
+_CHECK_KEYS = "name state accepted claim_id reason"
+_FAILED_TESTS = 10
 
 
 @tool(Effect.READS, "ok checks", core="")
 def chimera_status(call: Call) -> Json:
     """Which checks hold on the working tree's exact bytes now, and which fail, are stale or never
     ran. Runs nothing."""
+    from git_chimera.render.status import status_lines
+
     status = call.repository.status()
-    said = (
-        f"{c.state.value} {one_line(c.check.name or '')}: {c.explanation}" for c in status.checks
-    )
     return {
-        "message": lines(said, "No check has run. In a shell: git chimera wrap -- COMMAND"),
+        "message": lines(
+            status_lines(status), "No check has run. In a shell: git chimera wrap -- COMMAND"
+        ),
         "ok": bool(status.checks) and all(check.accepted for check in status.checks),
-        **pick(status.to_json(), "tree dirty policy"),
-        "checks": [pick(c.to_json(), f"{_CHECK_KEYS} argv changed") for c in status.checks],
+        **pick(status.to_json(), "tree dirty policy failed_runs"),
+        "checks": [pick(c.to_json(), f"{_CHECK_KEYS} argv changed tests") for c in status.checks],
     }
 
 
-@tool(Effect.RUNS, "ok checks", core="names force using", lane="checks")
+@tool(Effect.RUNS, "ok checks", core="names tests force using", lane="checks")
 def chimera_check(
     call: Call,
     names: Annotated[list[str] | None, about("By default, the required ones")] = None,
     force: Annotated[bool, about("Also run those that hold")] = False,
     using: Annotated[list[str] | None, about("Ids of the advice that you followed")] = None,
+    tests: Annotated[list[str] | None, about("Run only these test ids or files")] = None,
 ) -> Json:
     """Run and record the checks of .chimera/policy.toml that do not hold yet. A failure comes
     with its output and any known fix. It cannot run other commands."""
     from git_chimera.mcp.checker import run_checks
 
-    request = {"names": names or [], "force": force, "using": using or []}
+    request = {"names": names or [], "force": force, "using": using or [], "tests": tests or []}
     folder = call.repository.store.repo.top
     result = run_checks(
         folder, request, reporter=call, notify=call.notify, cancelled=call.cancelled
     )
-    checks, said = result["checks"], []
-    for check in checks:
-        said.append(f"{check['state']} {one_line(check['name'])}: {check['reason']}")
-        if check["state"] == "FAILING" and check["claim_id"]:
-            said.append(_failure(call, call.repository.claims.get(check["claim_id"]))[0])
+    failed = (call.repository.claims.get(oid) for oid in result["failed"])
     return {
-        "message": lines(said),
+        "message": lines([*result["lines"], *(_failure(call, entry)[0] for entry in failed)]),
         "ok": result["status"] == "PASS",
-        "checks": [pick(check, f"{_CHECK_KEYS} ran") for check in checks],
+        "checks": [pick(check, f"{_CHECK_KEYS} ran tests") for check in result["checks"]],
+        **({"run": result["run"]} if tests else {}),
     }
 
 
@@ -88,8 +86,10 @@ def chimera_fixes(
     limit: Limit = 10,
 ) -> Json:
     """Failures that a later pass settled, with the files that changed between the two."""
+    from git_chimera.render.fixes import fix_lines
+
     found = call.repository.fixes.find(claim_id, limit=limit)
-    said = (f"{command_line(fix.failed.claim.argv, 80)}: {_fix(fix)}" for fix in found.all)
+    said = (line for fix in found.all for line in fix_lines(fix))
     return {"message": lines(said, "No fix is known."), **found.to_json()}
 
 
@@ -101,29 +101,26 @@ def chimera_receipt(
     receipt = call.repository.receipt(session_id)
     task = one_line(receipt.session.start.task_label or "", 200)
     said = f"Session {short_id(receipt.session.id)} ({task}): {receipt.outcome}"
-    return {"message": said, **receipt.to_json()}
+    return {"message": lines([said, *receipt.disagreements]), **receipt.to_json()}
 
 
 def _failure(call: Call, entry: "ClaimEntry") -> tuple[str, Json]:
+    """Describe a failed run: its failed tests, the end of its output, and known fixes."""
+    from git_chimera.render.fixes import fix_sentence
+
     claim = entry.claim
-    fixes: Sequence[Fix] = call.repository.fixes.find(entry.id, limit=2).all
+    fixes = [fix for fix in call.repository.fixes.find(entry.id, limit=10).all if fix.trusted][:2]
     heading = f"[{short_id(entry.id)}] {command_line(claim.argv, 200)}: {claim.outcome}"
+    tests = (
+        one_line(f"failed: {test.id}" + (f": {test.message}" if test.message else ""), 300)
+        for test in (claim.tests.failures[:_FAILED_TESTS] if claim.tests else ())
+    )
     excerpts = filter(None, (claim.stdout_excerpt, claim.stderr_excerpt))
     output = (text[-_OUTPUT_CHARACTERS:] for text in excerpts)
-    said = [indented(lines([f"{heading}, exit {claim.exit_code}", *output])), *map(_fix, fixes)]
+    said = [
+        indented(lines([f"{heading}, exit {claim.exit_code}", *tests, *output])),
+        *map(fix_sentence, fixes),
+    ]
     described = {"id": entry.id, "argv": list(claim.argv), "exit_code": claim.exit_code}
     known = [pick(fix.to_json(), "kind failed passed files commit match") for fix in fixes]
     return lines(said), {**described, "at": claim.at, "fixes": known}
-
-
-def _fix(fix: "Fix") -> str:
-    when = (fix.passed.claim.at or "an unknown day")[:10]
-    subject = "This failure" if fix.is_exact else "A similar failure"
-    if fix.is_flaky:
-        return f"{subject} passed on the same bytes on {when}: it is flaky."
-    notes = (
-        f" Memory [{short_id(m.id)}]: {one_line(m.record.headline, 200)}" for m in fix.memories
-    )
-    files = join_first(fix.files) if fix.files else "files that this clone cannot name"
-    commit = f", in commit {short_id(fix.commit)}" if fix.commit else ""
-    return f"{subject} was fixed on {when} by changing {files}{commit}.{''.join(notes)}"

@@ -47,6 +47,8 @@ class Fix:
     memories: "Sequence[Entry[Remembered]]"
     #: False if it only shares an error with the failure that was asked about.
     is_exact: bool = True
+    #: Both claims have an allowed signature, or none is required.
+    trusted: bool = True
 
     def to_json(self) -> Json:
         return {
@@ -56,7 +58,11 @@ class Fix:
             "files": list(self.files or ()),
             "files_known": self.files is not None,
             "commit": self.commit,
-            "memories": [{"id": m.id, "title": m.record.headline} for m in self.memories],
+            "memories": [
+                {"id": m.id, "title": m.record.headline, "trusted": m.trusted}
+                for m in self.memories
+            ],
+            "trusted": self.trusted,
             "match": "same" if self.is_exact else "similar",
             "argv": list(self.failed.claim.argv),
             "cwd": self.failed.claim.cwd,
@@ -210,13 +216,14 @@ class Fixes:
         taken = list(islice(settled, limit and limit + 1))
         claims = (claim for one in taken[:limit] for claim in (one.failed, one.passed))
         entries, fixes = Claims(self._store).entries(db, claims), []
-        commits = Commits(self._store.repo)
+        commits, team = Commits(self._store.repo), team_for_reading(self._store)
         for one, failed, passed in zip(taken, entries[::2], entries[1::2], strict=False):
             after, repo = passed.claim.git, self._store.repo
             files = [] if one.is_flaky else _changed(repo, failed.claim, after)
             commit = None if one.is_flaky else commits.fixing(after, files or [])
             is_exact = asked is None or _is_exact(one, asked)
-            fixes.append(Fix(failed, passed, one.is_flaky, files, commit, (), is_exact))
+            trusted = team.trusts(failed.signer) and team.trusts(passed.signer)
+            fixes.append(Fix(failed, passed, one.is_flaky, files, commit, (), is_exact, trusted))
         return Found(fixes, len(taken) > len(fixes))
 
     def _with_memories(self, found: Found, max_backlog: int | None = None) -> Found:

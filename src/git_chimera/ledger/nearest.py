@@ -1,0 +1,56 @@
+"""Choosing the run with which a stale check is compared: the nearest pass on this line of work."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from git_chimera.git.repo import GitRepo
+from git_chimera.ledger.annotate import CodeCommit, describe
+from git_chimera.ledger.policy.parser import Check
+from git_chimera.ledger.records import Claim
+from git_chimera.ledger.verdict import Counts, weigh
+
+
+@dataclass(frozen=True)
+class OwnHistory:
+    """The newest `depth` commits that lead to `head`, and the branch on which they are."""
+
+    repo: GitRepo
+    head: str | None
+    branch: str | None
+    depth: int
+
+    @cached_property
+    def commits(self) -> list[CodeCommit]:
+        """The commits, nearest first."""
+        options = (f"--max-count={self.depth}", "--date-order")
+        return describe(self.repo, [self.head], *options) if self.head else []
+
+    def distance(self, claim: Claim) -> int | None:
+        """Return how many commits back a run was made, or None if it was on another line of work.
+
+        A run with uncommitted changes lies just after its commit. It belongs to this line only if
+        its bytes were committed here later, or if it was made on this branch.
+        """
+        trees, heads = self._places
+        git = claim.git
+        if git.tree in trees:
+            return trees[git.tree]
+        if git.head in heads and self.branch in (None, git.branch):
+            return max(heads[git.head] - 1, 0)
+        return None
+
+    @cached_property
+    def _places(self) -> tuple[dict[str | None, int], dict[str | None, int]]:
+        farthest_first = list(enumerate(self.commits))[::-1]
+        return {c.tree: at for at, c in farthest_first}, {c.id: at for at, c in farthest_first}
+
+    def nearest_pass(self, check: Check, runs: Iterable[tuple[str, Claim]]) -> str | None:
+        """Return the id of the nearest pass among `runs`. Of equally near ones, the newest."""
+        ranked = [
+            (-distance, claim.at or "", oid)
+            for oid, claim in runs
+            if (distance := self.distance(claim)) is not None
+            and weigh(check, claim).counts is Counts.PASS
+        ]
+        return max(ranked)[2] if ranked else None

@@ -1,0 +1,123 @@
+"""Judging checks on a commit from verified records. It is a function of the records given."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from git_chimera.git.repo import GitRepo
+from git_chimera.git.scratch import Scratch
+from git_chimera.ledger.judging import Surroundings, judge, tally
+from git_chimera.ledger.nearest import OwnHistory
+from git_chimera.ledger.policy.parser import Check
+from git_chimera.ledger.policy.team import Team, filtered_tree
+from git_chimera.ledger.quarantine import as_failure
+from git_chimera.ledger.records import Claim, Label
+from git_chimera.ledger.verdict import (
+    Evidence,
+    Target,
+    Verdict,
+    is_observed,
+    is_on,
+    is_run_of,
+    standing_origins,
+)
+from git_chimera.store.record import Json
+from git_chimera.verify.relevant import Relevant, Wanted
+from git_chimera.verify.spec import Entry
+
+#: How many commits back the gate looks for the pass with which to compare a stale check.
+HISTORY_DEPTH = 10
+
+
+class Judged(NamedTuple):
+    check: Check
+    verdict: Verdict
+    #: The ids of the claims that say that it exited with 0 on these bytes.
+    passes: Sequence[str]
+    around: Surroundings
+
+
+class _Run(NamedTuple):
+    evidence: Evidence
+    fields: Json
+
+
+@dataclass(frozen=True)
+class _Around:
+    team: Team
+    history: OwnHistory
+    target: Target
+    runs: Sequence[_Run]  # newest first
+
+    def nearest_run(self, check: Check) -> Evidence | None:
+        elsewhere = {
+            found.id: found
+            for found, fields in self.runs
+            if found.claim and is_observed(check, found.claim)
+            if is_run_of(check, fields) and not is_on(self.target, fields)
+        }
+        claims = ((oid, found.claim) for oid, found in elsewhere.items() if found.claim)
+        nearest = self.history.nearest_pass(check, claims)
+        return elsewhere[nearest] if nearest else next(iter(elsewhere.values()), None)
+
+    def other_runs(self) -> Iterator[Claim]:
+        for found, _ in self.runs:
+            claim = found.claim
+            is_here = claim and found.trusted and claim.git.tree == self.target.tree
+            if claim and is_here and not self.team.policy.check_for(claim.argv, claim.cwd):
+                yield claim
+
+
+def judge_checks(
+    repo: GitRepo,
+    team: Team,
+    checks: Sequence[Check],
+    commit: str,
+    base: str,
+    read: Callable[[Wanted], Relevant],
+) -> tuple[list[Judged], Relevant]:
+    """Judge `checks` on `commit` by the records that `read` gives, and return those too."""
+    tree, base_tree = repo.commit(commit)[1], repo.commit(base)[1]
+    with Scratch(repo) as scratch:
+        targets = [Target(tree, filtered_tree(scratch, c, tree, base_tree)) for c in checks]
+    history = OwnHistory(repo, commit, None, HISTORY_DEPTH)
+    trees = {tree, *(one.tree for one in history.commits)}
+    trees.update(target.filtered.tree for target in targets if target.filtered)
+    ledger = read(Wanted(trees=trees, heads=[commit], commands=checks))
+    runs, judged = _runs(team, ledger), []
+    for check, target in zip(checks, targets, strict=True):
+        here = [e for e, fields in runs if is_run_of(check, fields) and is_on(target, fields)]
+        around = _Around(team, history, target, runs)
+        verdict = judge(check, tally(check, here, ledger.parents_of), around)
+        passes = [e.id for e in here if e.claim and e.claim.outcome == "VALIDATED"]
+        judged.append(Judged(check, verdict, passes, around))
+    return judged, ledger
+
+
+def _runs(team: Team, ledger: Relevant) -> list[_Run]:
+    """Return each claim once, newest first, with its signer and its trusted labels."""
+    labels: dict[str, list[tuple[str, Label]]] = {}
+    copies: dict[str, list[Entry]] = {}
+    for entry in ledger.entries:
+        if isinstance(entry.record, Label):
+            if team.trusts(ledger.signer(entry.key)):
+                labels.setdefault(entry.record.claim_id, []).append((entry.id, entry.record))
+        elif entry.fields.get("type") == Claim.TYPE:
+            if entry.record is None and entry.id in ledger.team.policy.quarantine:
+                if (failure := as_failure(entry.fields)) is None:
+                    continue
+                entry = replace(entry, record=failure)
+            copies.setdefault(entry.id, []).append(entry)
+    runs = []
+    for oid, held in copies.items():
+        signer = team.signers.identify(copy.key for copy in held if copy.key)
+        evidence = Evidence(
+            id=oid,
+            claim=held[0].record if isinstance(held[0].record, Claim) else None,
+            commits=[copy.commit for copy in held],
+            signer=signer,
+            trusted=team.trusts(signer),
+            origins=standing_origins(labels.get(oid, ())),
+        )
+        runs.append(_Run(evidence, held[0].fields))
+    return sorted(runs, key=lambda run: str(run.fields.get("at") or ""), reverse=True)

@@ -13,9 +13,7 @@ from git_chimera.git.snapshot import Snapshot
 from git_chimera.ledger.attribution import attribute
 from git_chimera.ledger.current import VARIABLE, open_session, selected
 from git_chimera.ledger.policy.parser import POLICY_PATH, Check, argv_digest
-from git_chimera.ledger.process.environment import as_started
 from git_chimera.ledger.process.runner import ATTACHED, Console, Run, platform_name
-from git_chimera.ledger.process.signals import SignalRelay
 from git_chimera.ledger.process.watch import Watch
 from git_chimera.ledger.records import (
     MAX_CHANGES,
@@ -31,6 +29,8 @@ from git_chimera.store.log import Store
 from git_chimera.store.notes import Notes
 from git_chimera.store.record import canonical_json
 from git_chimera.store.schema import timestamp
+from git_chimera.system.environment import as_started
+from git_chimera.system.signals import SignalRelay
 from git_chimera.util.files import write_atomically
 from git_chimera.util.text import command_line, one_line, short_id
 
@@ -92,9 +92,10 @@ def wrap(
         relay = stack.enter_context(SignalRelay())  # also shields the write that follows
         began = timestamp()
         timeout = options.timeout or (check.timeout if check else None)
+        reports = check.results if check else ()
         with Watch(snapshot, place.index) as watch:
             run, captured = run_captured(
-                store, argv, place, cwd, env, options.console, timeout, relay=relay
+                store, argv, place, cwd, env, options.console, timeout, reports, relay=relay
             )
         stdout, stderr = _excerpts(store, run, excerpts)
         shown = store.redactor.argv(argv)

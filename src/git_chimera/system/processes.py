@@ -1,16 +1,83 @@
-"""Finding the descendants of a process, and sending signals to them."""
+"""Starting a command, finding its descendants, and sending signals to them."""
 
+import errno
 import os
+import signal
 import subprocess
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+_GRACE_SECONDS = 3.0
+
+
+def platform_name() -> str:
+    return f"{sys.platform}-{os.uname().machine}"
+
+
+def start(
+    argv: Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str] | None,
+    outputs: tuple[int, int],
+    *,
+    inherit_stdin: bool,
+    has_deadline: bool,
+) -> "subprocess.Popen[bytes]":
+    """Start `argv` as a shell would, with `outputs` for its stdout and stderr.
+
+    It stays in our process group, so that signals from a terminal reach it. But some sandboxes
+    allow no listing of processes. There, a command with a deadline gets a group of its own, by
+    which its descendants can be ended, unless it may read from a terminal.
+    """
+    needs_group = has_deadline and not (inherit_stdin and os.isatty(0)) and not _can_list()
+
+    def run(command: Sequence[str]) -> "subprocess.Popen[bytes]":
+        return subprocess.Popen(
+            command,
+            cwd=cwd,
+            env=env,
+            stdin=None if inherit_stdin else subprocess.DEVNULL,
+            stdout=outputs[0],
+            stderr=outputs[1],
+            close_fds=not inherit_stdin,  # The job server of make, for example, is inherited.
+            process_group=0 if needs_group else None,
+        )
+
+    try:
+        return run(argv)
+    except OSError as error:
+        if error.errno != errno.ENOEXEC:
+            raise
+        return run(["/bin/sh", "-c", '"$0" "$@"', *argv])  # It is a script without a #! line.
+
+
+def end_family(process: "subprocess.Popen[bytes]") -> None:
+    """Ask `process` and its descendants to end, and kill those that remain."""
+    members = family(process.pid)
+    signal_all(members, signal.SIGTERM)
+    signal_all(members, signal.SIGCONT)
+    try:
+        process.wait(_GRACE_SECONDS)
+    except subprocess.TimeoutExpired:
+        members += family(process.pid)
+        process.kill()
+    signal_all((pid for pid in members if pid != process.pid), signal.SIGKILL)
+    process.wait()
+
 
 def family(pid: int) -> list[int]:
-    """`pid` and its descendants."""
+    """`pid` and its descendants, for `signal_all`.
+
+    Where processes cannot be listed, the leader of a group stands for that group, as `-pid`.
+    """
+    if not (parents := _parents()):
+        with suppress(OSError):
+            if os.getpgid(pid) == pid != os.getpgrp():
+                return [-pid]
     children: dict[int, list[int]] = {}
-    for child, parent in _parents():
+    for child, parent in parents:
         children.setdefault(parent, []).append(child)
     members = [pid]
     for member in members:
@@ -22,6 +89,10 @@ def signal_all(pids: Iterable[int], number: int) -> None:
     for pid in pids:
         with suppress(OSError):
             os.kill(pid, number)
+
+
+def _can_list() -> bool:
+    return os.path.exists("/proc/self/stat") or bool(_parents())
 
 
 def _parents() -> list[tuple[int, int]]:

@@ -1,7 +1,7 @@
 """What is kept of a command's output, in bounded memory."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 from git_chimera.redact.engine import Redactor
@@ -82,6 +82,10 @@ class Transcript:
     def text(self) -> str:
         parts = filter(None, [self._start, *self._passages.values(), bytes(self._end)])
         return b"\n".join(parts).decode(errors="replace")
+
+    def holds_any(self, words: Iterable[bytes]) -> bool:
+        """Whether one of `words` is in the last 2 MiB, or in the start of a longer output."""
+        return any(word in self._end or word in self._start for word in words)
 
     @property
     def _is_full(self) -> bool:

@@ -1,24 +1,22 @@
 """Running one command, and saying truthfully how it ended."""
 
 import errno
-import os
 import signal
 import subprocess
-import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from git_chimera.ledger.process.excerpt import Excerpt, Transcript
-from git_chimera.ledger.process.signals import SignalRelay
-from git_chimera.ledger.process.streams import Stream, is_open, same_destination
 from git_chimera.ledger.records import Outcome
-from git_chimera.system.processes import family, signal_all
+from git_chimera.system.processes import end_family, start
+from git_chimera.system.processes import platform_name as platform_name
+from git_chimera.system.signals import SignalRelay
+from git_chimera.system.streams import Stream, is_open, same_destination
 
 TIMEOUT_STATUS = 124
-_GRACE_SECONDS = 3.0
 
 
 class Console(NamedTuple):
@@ -55,10 +53,6 @@ class Run:
     ends_mid_line: bool = False  # of what went to stderr's destination
 
 
-def platform_name() -> str:
-    return f"{sys.platform}-{os.uname().machine}"
-
-
 def run_command(
     argv: Sequence[str],
     *,
@@ -67,25 +61,18 @@ def run_command(
     console: Console = ATTACHED,
     timeout: float | None = None,
     env: Mapping[str, str] | None = None,
+    listeners: Sequence[Callable[[bytes], None]] = (),
 ) -> Run:
-    """Run `argv` without a shell. Returns when it ends, whatever it leaves running."""
+    """Run `argv` without a shell. Returns when it ends, whatever it leaves running.
+
+    The first of `listeners` is given all of stdout as it comes, and the second all of stderr.
+    """
     run = Run(transcripts=(Transcript(), Transcript()))
     out, err = (fd if fd is not None and is_open(fd) else None for fd in console[:2])
     run.merged_output = out is not None and err is not None and same_destination(out, err)
-    streams = [Stream(out, [run.stdout.feed, run.transcripts[0].feed])]
+    streams = [Stream(out, [run.stdout.feed, run.transcripts[0].feed, *listeners[:1]])]
     if not run.merged_output:
-        streams.append(Stream(err, [run.stderr.feed, run.transcripts[1].feed]))
-
-    def start(command: Sequence[str]) -> "subprocess.Popen[bytes]":
-        return subprocess.Popen(
-            command,
-            cwd=cwd,
-            env=env,
-            stdin=None if console.inherit_stdin else subprocess.DEVNULL,
-            stdout=streams[0].entry,
-            stderr=streams[-1].entry,
-            close_fds=not console.inherit_stdin,  # make's job server, say, is inherited
-        )
+        streams.append(Stream(err, [run.stderr.feed, run.transcripts[1].feed, *listeners[1:]]))
 
     def resize() -> None:
         for stream in streams:
@@ -93,12 +80,14 @@ def run_command(
 
     began, process = time.monotonic(), None
     try:
-        try:
-            process = start(argv)
-        except OSError as error:
-            if error.errno != errno.ENOEXEC:
-                raise
-            process = start(["/bin/sh", "-c", '"$0" "$@"', *argv])  # a script with no #! line
+        process = start(
+            argv,
+            cwd,
+            env,
+            (streams[0].entry, streams[-1].entry),
+            inherit_stdin=console.inherit_stdin,
+            has_deadline=timeout is not None,
+        )
     except OSError as error:
         run.ending = _not_started(argv[0], error)
     for stream in streams:
@@ -124,16 +113,7 @@ def _wait(process: "subprocess.Popen[bytes]", timeout: float | None) -> bool:
     try:
         process.wait(timeout)
     except subprocess.TimeoutExpired:
-        members = family(process.pid)
-        signal_all(members, signal.SIGTERM)
-        signal_all(members, signal.SIGCONT)
-        try:
-            process.wait(_GRACE_SECONDS)
-        except subprocess.TimeoutExpired:
-            members += family(process.pid)
-            process.kill()
-        signal_all((pid for pid in members if pid != process.pid), signal.SIGKILL)
-        process.wait()
+        end_family(process)
         return True
     return False
 

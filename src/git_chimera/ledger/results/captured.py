@@ -9,6 +9,10 @@ if TYPE_CHECKING:
     from git_chimera.ledger.results.model import TestResult
 
 
+#: The `no_results` of every run in a clone that does not capture results.
+TURNED_OFF = "capturing results is turned off by the setting chimera.results"
+
+
 class Captured(NamedTuple):
     """The results of one command. `tests`, `no_results` and `ran_with` are a claim's fields."""
 

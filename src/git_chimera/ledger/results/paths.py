@@ -30,12 +30,12 @@ class Paths:
         """Whether `path`, as the command spells it, names a file or a folder."""
         return os.path.exists(self.folder / path)
 
+    def folders_up_to_top(self) -> list[Path]:
+        """The command's folder and those above it, up to the top of the repository."""
+        above = self.folder.parents[: max(len(self.folder.parts) - len(self.top.parts), 0)]
+        return [self.folder, *above]
+
     def nearest(self, *names: str) -> Path | None:
         """The first of these files in the command's folder or above it, up to the top."""
-        for folder in (self.folder, *self.folder.parents):
-            for name in names:
-                if os.path.exists(folder / name):
-                    return folder / name
-            if folder == self.top:
-                break
-        return None
+        files = (folder / name for folder in self.folders_up_to_top() for name in names)
+        return next(filter(os.path.exists, files), None)

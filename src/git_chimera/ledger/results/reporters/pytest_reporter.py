@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
 
     from git_chimera.ledger.results.reporters.python_hooks import Channel
 
@@ -39,7 +39,9 @@ def attach(module: Any, channel: Channel) -> None:
 def _plugin(hookimpl: Any, channel: Channel) -> object:
     """The hooks. They are optional, so that a pytest which lacks one of them still starts."""
     hook: Callable[[_Hook], _Hook] = hookimpl(optionalhook=True, tryfirst=True)
+    wrapper: Callable[[_Hook], _Hook] = hookimpl(hookwrapper=True)
     running: list[_Session] = []
+    has_run: list[bool] = []
 
     def tell(method: Any, *args: object) -> None:
         for session in running:
@@ -49,12 +51,25 @@ def _plugin(hookimpl: Any, channel: Channel) -> object:
                 with suppress(Exception):
                     method(session, *args)
 
+    def begin(config: Any) -> None:
+        has_run.append(True)
+        with suppress(Exception):
+            if not channel.busy:
+                running.append(_Session(config, channel))
+
     class Plugin:
+        @wrapper
+        def pytest_cmdline_main(self, config: Any) -> Iterator[None]:
+            yield
+            # With an option such as --help or --version there was no session, and no test ran.
+            if not has_run:
+                begin(config)
+                tell(_Session.finish_without_tests)
+                tell(_Session.release)
+
         @hook
         def pytest_sessionstart(self, session: Any) -> None:
-            with suppress(Exception):
-                if not channel.busy:
-                    running.append(_Session(session.config, channel))
+            begin(session.config)
             tell(_Session.start)
 
         @hook
@@ -135,6 +150,10 @@ class _Session:
             }
         )
 
+    def finish_without_tests(self) -> None:
+        self.start()
+        self._write({"finished": True})
+
     def hide(self) -> None:
         self._channel.hide()
 
@@ -155,8 +174,10 @@ class _Session:
             self._write([report.outcome, *self._place(report), kind, _message(report), None])
 
     def collected_all(self, tests: Any) -> None:
-        collected = len(tests) + len(self._whole_files)
-        self._write({"collected": collected, "deselected": self._deselected})
+        # A script may list the tests first and then run them, and they must not count twice.
+        if not self._config.getoption("collectonly", False):
+            collected = len(tests) + len(self._whole_files)
+            self._write({"collected": collected, "deselected": self._deselected})
 
     def phase_ended(self, report: Any) -> None:
         """Fold setup, call, subtests and teardown into one result. Any failure among them wins."""

@@ -27,7 +27,8 @@ _SWITCHES = (
 )
 _OPTIONS = base.options(
     "-k -m --deselect --ignore --ignore-glob --splits --shard-id",
-    "--co --collect-only --collectonly --setup-only --setup-plan",
+    "--co --collect-only --collectonly --setup-only --setup-plan"
+    " -h --help -V --version --fixtures --markers",
 )
 
 

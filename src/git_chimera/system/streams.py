@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from git_chimera.ledger.process.keyboard import Keyboard
+from git_chimera.system.keyboard import Keyboard
 
 _TICK_SECONDS = 0.05
 _CHUNK = 1 << 16

@@ -1,0 +1,120 @@
+"""Gathering the results of a command that has ended, from wherever its runners left them."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from git_chimera.errors import ChimeraError
+from git_chimera.git.repo import GitRepo
+from git_chimera.ledger.process.runner import Run
+from git_chimera.ledger.records import RanWith
+from git_chimera.ledger.results.captured import Captured
+from git_chimera.ledger.results.checkouts import loaded_elsewhere
+from git_chimera.ledger.results.events import read_report
+from git_chimera.ledger.results.model import Invocation, UnreadableReportError
+from git_chimera.ledger.results.narrowing import find_narrowing
+from git_chimera.ledger.results.outside import absent_tests, ignored_config
+from git_chimera.ledger.results.runners import started_by
+from git_chimera.ledger.results.runners.base import Runner
+from git_chimera.ledger.results.summary import read_output
+from git_chimera.ledger.results.tally import tally
+from git_chimera.store.log import Store
+from git_chimera.util.text import count, join_first, one_line
+
+if TYPE_CHECKING:
+    from git_chimera.ledger.results.capture import Watched
+
+_MOST_IGNORED_FILES = 20
+
+
+def collect(
+    store: Store, place: GitRepo, watched: "Watched", run: Run, ran_with: RanWith | None
+) -> Captured:
+    """Never raises an error, because the claim must be recorded whatever became of its results."""
+    started = started_by(watched.argv)
+    runner = started[0] if started else None
+    try:
+        if invocations := _invocations(watched, run, runner):
+            return _captured(store, place, watched, invocations, ran_with or RanWith())
+        why = _why_none(watched, run, runner)
+    except (UnreadableReportError, ChimeraError) as error:
+        why = str(error)
+    except Exception as error:
+        why = f"reading the results failed with {type(error).__name__}: {error}"
+    return Captured(no_results=why and one_line(store.redactor.text(why), 400), ran_with=ran_with)
+
+
+def _invocations(watched: "Watched", run: Run, runner: Runner | None) -> list[Invocation]:
+    """`runner` is the one that the command itself starts, so any other was started by a test."""
+    paths = watched.paths
+    found = [read_report(file, paths) for file in watched.report_files()]
+    if watched.cargo_lines and (runner is None or runner.name == "cargo"):
+        text = b"".join(lines.kept for lines in watched.cargo_lines).decode(errors="replace")
+        found += read_output(text, paths, ["cargo"])
+    if watched.may_use_jvm or watched.reports:
+        from git_chimera.ledger.results import report_files
+
+        if watched.may_use_jvm and (runner is None or runner.name in ("maven", "gradle")):
+            found += report_files.read_build_tools(watched.began_ns, paths)
+        named = report_files.read_named(
+            watched.reports, watched.reports_before, watched.began_ns, paths
+        )
+        found += report_files.without_repeats(named, found)
+    if found or watched.reports:
+        return found
+    # No reporter could load, as in a container. The printed summary still has the counts.
+    text = "\n".join(transcript.text() for transcript in run.transcripts)
+    found = read_output(text, paths, [runner.name] if runner else ())
+    if not found and runner and runner.name == "maven" and _maven_was_to_test(watched, run):
+        return [Invocation("maven", finished=True)]
+    return found
+
+
+def _maven_was_to_test(watched: "Watched", run: Run) -> bool:
+    """Maven exits with 0 and writes no report if it finds no test, or is told to skip them."""
+    asked = any(re.fullmatch(r"test|verify|surefire:test", word) for word in watched.argv)
+    return asked and run.ending.outcome == "VALIDATED"
+
+
+def _why_none(watched: "Watched", run: Run, runner: Runner | None) -> str | None:
+    if run.ending.outcome == "UNSETTLED":
+        return None
+    if watched.reports:
+        old = len(watched.reports_before)
+        ignored = f"; {count(old, 'older file')} ignored" if old else ""
+        return f"the run wrote no report that matches {join_first(watched.reports, 3)}{ignored}"
+    if runner and runner.name == "gradle" and "test" in watched.argv and "-x" not in watched.argv:
+        return "Gradle wrote no new test report, as when the task is up to date"
+    if runner and runner.always_reports:
+        return f"{runner.name} reported no tests and printed no summary"
+    return None
+
+
+def _captured(
+    store: Store,
+    place: GitRepo,
+    watched: "Watched",
+    invocations: Sequence[Invocation],
+    ran_with: RanWith,
+) -> Captured:
+    paths, redactor = watched.paths, store.redactor
+    filters, narrowed_by = find_narrowing(invocations, watched.argv, watched.env)
+    ignored = ignored_config(place, invocations, paths)
+    narrowed_by += [f"{file}, which git does not track" for file in ignored if ignored[file]]
+    if ran_with.sparse:
+        narrowed_by += absent_tests(place, invocations, paths)
+    loaded = {file for one in invocations for file in one.loaded}
+    elsewhere = loaded_elsewhere(loaded, paths.top)
+    ran_with = replace(
+        ran_with,
+        ignored_config=tuple(ignored)[:_MOST_IGNORED_FILES],
+        other_checkout=elsewhere,
+    )
+    quote = store.repo.config.choice("chimera.excerpts", ("all", "failures", "none")) != "none"
+    captured = tally(invocations, redactor, filters=filters, narrowed_by=narrowed_by, quote=quote)
+    return captured._replace(
+        ran_with=None if ran_with == RanWith() else ran_with,
+        loaded=sorted(file for file in map(paths.relative, loaded) if not os.path.isabs(file)),
+    )

@@ -1,0 +1,97 @@
+"""Getting each signal to the wrapped command exactly once.
+
+The command stays in our process group, so Ctrl-C, Ctrl-Z and a kill of the whole group reach it
+as they would without us. Only a signal sent to us alone must be passed on. The two cannot be told
+apart from within, so an idle witness process sits in the group: if it got the signal, all did.
+"""
+
+import os
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from types import FrameType
+from typing import Any, Self
+
+from git_chimera.system.processes import family, signal_all
+
+_INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+_OTHERS = (signal.SIGUSR1, signal.SIGUSR2, signal.SIGWINCH)
+_WITNESS = ["/bin/sh", "-c", "trap exit INT TERM HUP QUIT USR1 USR2; read _"]
+_WITNESS_SECONDS = 0.3  # enough for it to be scheduled on a busy machine
+# `git chimera` runs us as a child, and repeats to us any signal that the whole group gets.
+_ECHO_SECONDS = 0.4
+
+
+class SignalRelay:
+    """While entered, signals do not end this process. Does nothing off the main thread."""
+
+    def __init__(self) -> None:
+        self.interrupt: int | None = None
+        self.on_resize: Callable[[], None] = lambda: None
+        self._command: int | None = None
+        self._witness: subprocess.Popen[bytes] | None = None
+        self._previous: dict[int, Any] = {}
+        self._quiet_until: dict[int, float] = {}
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():
+            for number in (*_INTERRUPTS, *_OTHERS):
+                if signal.getsignal(number) not in (signal.SIG_IGN, None):  # as under nohup
+                    self._previous[number] = signal.signal(number, self._handle)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.detach()
+        for number, handler in self._previous.items():
+            signal.signal(number, handler)
+
+    def attach(self, pid: int) -> None:
+        early, self._command = self.interrupt, pid
+        if early is not None:
+            signal_all([pid], early)
+        if self._previous:
+            self._post_witness()
+
+    def detach(self) -> None:
+        self._command = None
+        if self._witness is not None:
+            with self._witness as witness:
+                witness.kill()
+            self._witness = None
+
+    def _post_witness(self) -> None:
+        quiet = subprocess.DEVNULL
+        with suppress(OSError):
+            self._witness = subprocess.Popen(
+                _WITNESS, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet
+            )
+
+    def _handle(self, number: int, frame: FrameType | None) -> None:
+        if number in _INTERRUPTS:
+            self.interrupt = self.interrupt or number
+        command = self._command
+        if command is None:
+            return
+        if number == signal.SIGWINCH:
+            self.on_resize()
+            signal_all(family(command), number)
+        elif time.monotonic() > self._quiet_until.get(number, 0):
+            self._quiet_until[number] = float("inf")
+            if not self._reached_group(command):
+                signal_all(family(command) if number in _INTERRUPTS else [command], number)
+            self._quiet_until[number] = time.monotonic() + _ECHO_SECONDS
+
+    def _reached_group(self, command: int) -> bool:
+        witness = self._witness
+        if witness is None:
+            return False
+        try:
+            witness.wait(_WITNESS_SECONDS)
+            with witness:
+                self._post_witness()
+            return os.getpgid(command) == os.getpgrp()
+        except (subprocess.TimeoutExpired, ProcessLookupError):
+            return False

@@ -139,11 +139,14 @@ class Recall:
         all_projects: bool = False,
         mode: str = "auto",
         limit: int | None = 10,
+        index_seconds: float | None = None,
     ) -> Results:
-        """Best first. Any text is a query.
+        """Search the records, git's history and its documents, best first. Any text is a query.
 
         `project` is another repository to search instead. `mode` is `auto` (with the model, if it
-        is here or turned on), `keyword`, or `hybrid` (download the model if need be).
+        is here or turned on), `keyword`, or `hybrid` (download the model if need be). The first
+        search indexes the history. With `index_seconds` it stops after about that long, and
+        answers from the newest commits.
         """
         from git_chimera.recall.search.candidates import Filter
         from git_chimera.recall.search.kinds import kinds_named
@@ -160,7 +163,7 @@ class Recall:
         chosen = [opened(first, Path(project).absolute() if project else None, branch)]
         for path, store in self._others(first) if all_projects else ():
             chosen.append(Project(store, None if all_branches else "main", path))
-        return search.results(chosen, limit)
+        return search.results(chosen, limit, index_seconds)
 
     def forget(self, prefix: str, reason: str = "") -> Forgotten:
         """Take a memory or a turn out of search and context."""

@@ -27,6 +27,7 @@ _INVISIBLE = "[\u00ad\u200c\u200d\u2060\ufe00-\ufe0f]"
 _ASCII_CHUNK = r"(?a)\w+(?:[.'-]\w+)*(?:\+\+|#)?"  # The same for ASCII, and quicker to compile.
 _CHUNK = rf"{_WORD}(?:[.'-]{_WORD})*(?:\+\+|#)?|[\u2600-\u27bf\U0001f300-\U0001faff]"
 _HUMP = r"_+|(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
+_HASH = re.compile(rb"(?:[A-Za-z]*+[0-9]++){4}[A-Za-z0-9]*")
 _STOP_WORDS = """
 a about after again all also am an and any are as at be because been before being both but by can
 could did do does doing during each for from had has have having he her here hers herself him
@@ -72,6 +73,16 @@ def terms(text: str) -> list[str]:
         chunks = re.findall(_CHUNK, re.sub(f"[{_UNSPACED}]+", " ", text))
     found += chain.from_iterable(map(_terms_of_chunk, chunks))
     return found
+
+
+@lru_cache(maxsize=1 << 17)
+def terms_of_word(word: bytes) -> tuple[str, ...]:
+    """Return the distinct terms of an identifier in UTF-8. Hashes and encoded data have none."""
+    if not word.isascii():
+        return tuple(set(terms(word[:1000].decode(errors="replace"))))
+    if len(word) > 2 * _MAX_TERM or (len(word) > 15 and _HASH.fullmatch(word)):
+        return ()
+    return tuple(set(_terms_of_chunk.__wrapped__(word.decode())))
 
 
 def terms_of_each(texts: Iterable[str]) -> list[list[str]]:

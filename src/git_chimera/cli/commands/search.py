@@ -53,10 +53,11 @@ _WIDTH = 160
 @json_option
 @limit_options(10)
 def command(words: tuple[str, ...], from_stdin: bool, as_json: bool, **asked: Any) -> int:
-    """Search all that is remembered.
+    """Search memory and git's history.
 
-    That is memories, decisions, facts, failures, turns and the playbook. Any text is a query; put
-    -- before one that starts with a dash.
+    That is memories, decisions, facts, failures, turns and the playbook, and the repository's own
+    commits, changelogs and decision records. Any text is a query; put -- before one that starts
+    with a dash.
 
     \b
       git chimera search "what did we decide about scaling?" --since 2w
@@ -83,10 +84,12 @@ def command(words: tuple[str, ...], from_stdin: bool, as_json: bool, **asked: An
         return 0
     lines = [line for hit in results.hits for line in _lines(hit, results.query)]
     say(*lines or ["Nothing found."])
-    if results.note and (not lines or asked["mode"] == "hybrid"):
+    if results.note and asked["mode"] == "hybrid":
         say_hint(f"Only keywords were matched, as {results.note}")
     if not lines:
         say_hint(unfetched(repository))
+        if "history" in results.kinds and repository.store.repo.shallow_commits():
+            say_hint("This clone is shallow: `git fetch --unshallow` adds the older commits.")
     return 0
 
 
@@ -97,12 +100,14 @@ def _lines(hit: "Hit", query: str) -> Iterator[str]:
     wanted = set(terms(query))
     first, *rest = [line.strip() for line in hit.text.split("\n") if line.strip()] or [""]
     notes = "".join(f" ({one_line(str(n))})" for n in (*hit.remarks, hit.project) if n)
-    yield f"{short_id(hit.id)}  {hit.freshness:7}  {hit.kind}, {age(hit.at)}{notes}"
+    yield f"{hit.name:10}  {hit.freshness:7}  {hit.kind}, {age(hit.at)}{notes}"
     best = max(rest[:2000], key=lambda line: len(wanted.intersection(terms(line))), default="")
     for line in filter(None, (first, best)):
         matching = (line.find(word) for word in line.split() if wanted.intersection(terms(word)))
         start = max(next(matching, 0) - _WIDTH // 3, 0) if len(line) > _WIDTH else 0
         yield f"    {'...' if start else ''}{one_line(line[start:], _WIDTH)}"
+    if hit.kind == "history" and (files := hit.details["files"]):
+        yield f"    Files: {one_line(', '.join(files), _WIDTH)}"
     cited = hit.details.get("citations", ())
     if stale := [one["path"] for one in cited if one["freshness"] in ("CHANGED", "GONE")]:
         yield f"    No longer as cited: {join_first(stale, 3)}"

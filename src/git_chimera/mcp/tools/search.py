@@ -19,15 +19,17 @@ from git_chimera.mcp.tools.arguments import (
 )
 from git_chimera.mcp.tools.wording import indented, lines
 from git_chimera.mcp.workspace import Call
-from git_chimera.recall.search.kinds import BY_NAME, TABLE
+from git_chimera.recall.search.kinds import BY_NAME, HISTORY_KINDS, TABLE
 from git_chimera.store.record import Json
-from git_chimera.util.text import one_line, short_id
+from git_chimera.util.text import one_line
 
 if TYPE_CHECKING:
     from git_chimera.recall.search.hits import Hit
 
 _MOST_TOKENS = 8000
+_INDEX_SECONDS = 10.0  # clients give up on a call after a minute or so
 _ROOM = 24_000  # characters for the texts of all hits
+_HISTORY_ROOM = 1000  # for one commit or document, which the agent can open itself
 
 
 @tool(Effect.READS, "level branch", core="level search_term paths commit_id max_tokens")
@@ -84,12 +86,18 @@ def gcc_search(
     date_range: DateRange = None,
     project: Annotated[str | None, about('Another project\'s folder, or "all"')] = None,
 ) -> Json:
-    """Search memories, decisions, facts, advice, failures and conversations, best first. Ask in
-    plain words."""
+    """Search memories, facts, advice, failures, conversations, git history, changelogs and ADRs,
+    best first. Ask in plain words."""
     since, until = period(date_range)
     is_all = (project or "").strip().lower() == "all"
     found = call.about(None if is_all else project).recall.search(
-        query, kinds=sources or (), since=since, until=until, all_projects=is_all, limit=limit
+        query,
+        kinds=sources or (),
+        since=since,
+        until=until,
+        all_projects=is_all,
+        limit=limit,
+        index_seconds=_INDEX_SECONDS,
     )
     keys = "id kind score freshness approval_eligible"
     return {
@@ -123,7 +131,8 @@ def _shown(hits: "Sequence[Hit]") -> str:
     def shown(hit: "Hit") -> str:
         states = [hit.kind, (hit.at or "undated")[:10], hit.freshness, *hit.remarks]
         states += [f"in {one_line(str(hit.project))}"] if hit.project else []
-        text = hit.text if len(hit.text) <= width else f"{hit.text[:width]} [cut]"
-        return f"[{short_id(hit.id)}] ({', '.join(states)}) {indented(text)}"
+        room = min(width, _HISTORY_ROOM) if hit.kind in HISTORY_KINDS else width
+        text = hit.text if len(hit.text) <= room else f"{hit.text[:room]} [cut]"
+        return f"[{hit.name}] ({', '.join(states)}) {indented(text)}"
 
     return lines(map(shown, hits), "Nothing fits. Try other words, or fewer filters.")

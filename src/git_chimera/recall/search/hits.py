@@ -6,6 +6,7 @@ from pathlib import Path
 
 from git_chimera.memory.freshness import Freshness
 from git_chimera.store.record import Json
+from git_chimera.util.text import one_line, short_id
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +22,11 @@ class Hit:
     details: Json = field(default_factory=dict)
     score: float = 0.0
     project: Path | None = None  # if it is from another one
+
+    @property
+    def name(self) -> str:
+        """The id as it is shown: short for a record or a commit, and whole for a document."""
+        return one_line(self.id) if self.kind == "doc" else short_id(self.id)
 
     def to_json(self) -> Json:
         return {

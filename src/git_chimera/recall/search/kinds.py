@@ -43,6 +43,8 @@ TABLE = (
 BY_NAME = {kind.name: kind for kind in TABLE}
 KINDS = tuple(BY_NAME)
 MEMORY_KINDS = tuple(kind.name for kind in TABLE if kind.log == "memory")
+#: The kinds in the index of the project's own store. Turns have theirs in the private store.
+RECORD_KINDS = frozenset(kind.name for kind in TABLE if kind.log not in (None, "turns"))
 #: The kinds that come from the project's own commits and files, and not from our records.
 HISTORY_KINDS = ("history", "doc")
 

@@ -14,7 +14,7 @@ from git_chimera.recall.search import ranking
 from git_chimera.recall.search.candidates import Filter, Pool, gather
 from git_chimera.recall.search.documents import KEY_SHIFT
 from git_chimera.recall.search.hits import Hit, Results
-from git_chimera.recall.search.kinds import MEMORY_KINDS
+from git_chimera.recall.search.kinds import HISTORY_KINDS, MEMORY_KINDS, RECORD_KINDS
 from git_chimera.recall.search.phrase import MAX_TERMS, Phrase
 from git_chimera.recall.search.sources.base import Document, by_source
 from git_chimera.settings import Config
@@ -69,8 +69,33 @@ class Search:
         self._terms = self._phrase.terms
         self._meaning, self._note = _meaning(config, query, one_of(MODES, mode, "mode"))
         self._bullets: dict[str, Hit] = {}
+        self._rarities: dict[str, float] = {}  # of the terms that any record has
 
-    def results(self, projects: Sequence[Project], limit: int | None) -> Results:
+    def results(
+        self, projects: Sequence[Project], limit: int | None, index_seconds: float | None = None
+    ) -> Results:
+        """Return the best hits. `index_seconds` bounds the time spent on indexing git's history."""
+        hits = self._recorded(projects, limit)
+        if kinds := [kind for kind in self._wanted.kinds if kind in HISTORY_KINDS]:
+            from git_chimera.recall.history.search import search_history
+
+            # Indexing every other project's commits could take minutes, so it must be asked for.
+            is_asked_for = len(kinds) == len(self._wanted.kinds)
+            known: dict[tuple[str, str], Hit] = {}
+            rarity: dict[str, float] = {}
+            for project in projects if is_asked_for else projects[:1]:
+                found = search_history(
+                    project.store, self._phrase, kinds, self._wanted.period, limit, index_seconds
+                )
+                rarity = rarity or found.rarity
+                for hit in found.hits:
+                    known.setdefault((hit.id, hit.text), replace(hit, project=project.path))
+            unknown = sum(share for term, share in rarity.items() if term not in self._rarities)
+            hits = ranking.with_history(hits, list(known.values()), unknown)[:limit]
+        mode = "hybrid" if self._meaning else "keyword"
+        return Results(self._query, hits, mode, self._note, self._wanted.kinds)
+
+    def _recorded(self, projects: Sequence[Project], limit: int | None) -> list[Hit]:
         best = self.ranked(projects, limit)
         found = dict(self._bullets)
         for project in projects:
@@ -78,13 +103,11 @@ class Search:
             for source, documents in by_source(its).items():
                 ids = [document.id for document in documents]
                 found |= {hit.id: hit for hit in source.hits(project.store, project.branch, ids)}
-        hits = [
+        return [
             replace(found[one.document.id], score=one.score, project=one.project.path)
             for one in best
             if one.document.id in found
         ]
-        mode = "hybrid" if self._meaning else "keyword"
-        return Results(self._query, hits, mode, self._note, self._wanted.kinds)
 
     def ranked(self, projects: Sequence[Project], limit: int | None) -> list[Ranked]:
         pools: list[tuple[Project, Pool]] = []
@@ -95,7 +118,7 @@ class Search:
                 if project is projects[0]:
                     raise
                 project.store.reporter.warn(f"passed over the project {project.path}: {error}")
-        weights = ranking.rarities([pool for _, pool in pools], self._terms)
+        weights = self._rarities = ranking.rarities([pool for _, pool in pools], self._terms)
         unique: dict[str, Ranked] = {}  # two clones of one project hold the same records
         for project, pool in pools:
             for score, document in ranking.scored(pool, self._query, weights):
@@ -105,7 +128,7 @@ class Search:
 
     def _pools(self, project: Project, limit: int | None) -> Iterator[Pool]:
         store, wanted = project.store, replace(self._wanted, branch=project.branch)
-        if set(wanted.kinds) - {"turn", "bullet"}:
+        if not RECORD_KINDS.isdisjoint(wanted.kinds):
             yield self._pool(store, wanted, limit)
         if "turn" in wanted.kinds and store.has_private:
             yield self._pool(store.private, wanted, limit)

@@ -6,8 +6,10 @@ the query where a model is used. docs/performance.md says how the weights were c
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from git_chimera.recall.search.candidates import Pool, rarity
+from git_chimera.recall.search.hits import Hit
 from git_chimera.recall.search.phrase import VARIANT_WEIGHT
 from git_chimera.recall.search.sources.base import Document
 from git_chimera.util.terms import terms
@@ -23,6 +25,9 @@ _MEANING = 0.5
 _MEANING_OF_THE_QUESTION = 0.15
 # Below this cosine, a document without any of the query's terms is no result.
 _LEAST_SIMILARITY = 0.3
+_HISTORY = 0.4
+_FURTHER_HISTORY = 0.35
+_LEAST_KNOWN = 0.2
 
 _ASKS_WHEN = r"(?i)\W*(when|how long|(in )?(what|which) (year|month|day|date))\b"
 _TIME = (
@@ -69,6 +74,21 @@ def scored(
             if asks_when and document.kind == "turn" and re.search(_TIME, document.text):
                 score *= _TELLS_WHEN
             yield score, document
+
+
+def with_history(recorded: Sequence[Hit], history: Sequence[Hit], unknown: float) -> list[Hit]:
+    """Merge the hits from records with those from git's history, so that neither drowns the other.
+
+    A record's score is a share of the query's terms that any record has. `unknown` is the share
+    of the query that only the history has, which records are marked down for. History counts for
+    less than a record, and each further hit from it for less again.
+    """
+    if not history:
+        return list(recorded)
+    merged = [replace(hit, score=hit.score * max(1 - unknown, _LEAST_KNOWN)) for hit in recorded]
+    for place, hit in enumerate(sorted(history, key=lambda hit: -hit.score)):
+        merged.append(replace(hit, score=hit.score * _HISTORY / (1 + _FURTHER_HISTORY * place)))
+    return sorted(merged, key=lambda hit: -hit.score)
 
 
 def _counts(pool: Pool, document: Document, weights: Mapping[str, float]) -> dict[str, float]:

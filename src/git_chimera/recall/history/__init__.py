@@ -1,0 +1,1 @@
+"""What the repository already knows: its commits, changelogs and decision records."""

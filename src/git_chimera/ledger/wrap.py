@@ -1,7 +1,7 @@
 """Running a command and recording the claim: what happened, on which bytes."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
 
@@ -10,13 +10,13 @@ from git_chimera.git.reader import ObjectError
 from git_chimera.git.repo import GitRepo
 from git_chimera.git.scratch import Scratch
 from git_chimera.git.snapshot import Snapshot
+from git_chimera.git.sparse import is_sparse
 from git_chimera.ledger.attribution import attribute
 from git_chimera.ledger.current import VARIABLE, open_session, selected
 from git_chimera.ledger.policy.parser import POLICY_PATH, Check, argv_digest
 from git_chimera.ledger.process.runner import ATTACHED, Console, Run, platform_name
 from git_chimera.ledger.process.watch import Watch
 from git_chimera.ledger.records import (
-    MAX_CHANGES,
     Claim,
     FilteredTree,
     Fingerprint,
@@ -62,6 +62,8 @@ class Wrapped:
     failure: ChimeraError | None = None
     ends_mid_line: bool = False
     interrupted: bool = False
+    #: Why it satisfies no check, although it exited with 0.
+    not_counted: str | None = None
 
 
 def wrap(
@@ -71,8 +73,12 @@ def wrap(
     *,
     check: Check | None = None,
     place: GitRepo | None = None,
+    amend: Callable[[Claim, str], Claim] | None = None,
 ) -> Wrapped:
-    """Run `argv` where the repository was opened, or `check` in its own folder of `place`."""
+    """Run `argv` where the repository was opened, or `check` in its own folder of `place`.
+
+    `amend` is given the claim and the command's output, and returns the claim to record.
+    """
     place = place or store.repo
     cwd = check.cwd if check else place.prefix.removesuffix("/") or "."
     _refuse_unrecordable(argv, options)
@@ -97,6 +103,7 @@ def wrap(
             run, captured = run_captured(
                 store, argv, place, cwd, env, options.console, timeout, reports, relay=relay
             )
+        state, filtered = watch.conclude(state, filtered, argv[0], cwd)
         stdout, stderr = _excerpts(store, run, excerpts)
         shown = store.redactor.argv(argv)
         claim = Claim(
@@ -117,7 +124,7 @@ def wrap(
             merged_output=run.merged_output,
             session_id=session and session.id,
             seen=seen,
-            git=_after_run(state, watch),
+            git=state,
             filter=filtered,
             using=tuple(options.using),
             fingerprint=_fingerprint(store, run, shown, place, quote=excerpts != "none"),
@@ -127,12 +134,15 @@ def wrap(
             **who._asdict(),
             **asdict(options.labels),
         )
+        if amend:
+            claim = amend(claim, "\n".join(transcript.text() for transcript in run.transcripts))
         result = Wrapped(
             claim,
             run.ending.status,
             None,
             ends_mid_line=run.ends_mid_line,
             interrupted=bool(relay.interrupt),
+            not_counted=_why_not_counted(store, claim, check),
         )
         try:
             oid, spooled = record_claim(store, claim, place, captured.attachments)
@@ -223,8 +233,20 @@ def _digest(store: Store, argv: Sequence[str], check: Check | None) -> str:
     return argv_digest([salt, *argv])
 
 
+def _may_have_policy(store: Store) -> bool:
+    return os.path.lexists(store.repo.top / POLICY_PATH) or is_sparse(store.repo)
+
+
+def _why_not_counted(store: Store, claim: Claim, check: Check | None) -> str | None:
+    if claim.outcome != "VALIDATED" or not (check or claim.tests or _may_have_policy(store)):
+        return None
+    from git_chimera.ledger.run_notes import why_not_counted
+
+    return why_not_counted(store, claim, check)
+
+
 def _policy_check(store: Store, argv: Sequence[str], cwd: str) -> Check | None:
-    if not os.path.lexists(store.repo.top / POLICY_PATH):
+    if not _may_have_policy(store):
         return None
     from git_chimera.ledger.policy.team import policy_here
 
@@ -266,21 +288,6 @@ def _observe(
     except ChimeraError as error:
         store.reporter.warn(f"{error.message}; the claim holds for the whole tree only")
     return snapshot, GitState.of(snapshot, branch), filtered
-
-
-def _after_run(state: GitState, watch: Watch) -> GitState:
-    try:
-        changed, rewritten = watch.movement()
-    except (ChimeraError, OSError) as error:
-        return replace(
-            state, moved=True, problem=f"the files could not be compared afterwards: {error}"
-        )
-    return replace(
-        state,
-        moved=bool(changed),
-        moved_paths=tuple(changed[:MAX_CHANGES]),
-        rewritten=tuple(rewritten[:MAX_CHANGES]),
-    )
 
 
 def _fingerprint(

@@ -28,8 +28,10 @@ def summary_line(wrapped: "Wrapped") -> str:
         parts.append(
             f"claim {short_id(wrapped.id)}" + (f" on tree {short_id(git.tree)}" if git.tree else "")
         )
-    if git.moved or git.hidden or not git.tree:
-        parts.append(str(caveat(claim)))
+    if wrapped.not_counted:
+        parts.append(f"does not count: {wrapped.not_counted}")
+    elif (git.moved or git.hidden or not git.tree) and (why := caveat(claim)):
+        parts.append(why)
     if wrapped.spooled:
         parts.append("spooled until .git can be written")
     return one_line("chimera: " + "; ".join(parts))

@@ -42,18 +42,31 @@ def show_report(report: "SyncReport", as_json: bool) -> int:
 
 
 def _problems(stream: "Stream", remote: str) -> list[str]:
+    from git_chimera.sync.remote import STAGING_PREFIX
+
     lines = finding_lines(stream.errors)
-    if stream.errors:
+    theirs = [error for error in stream.errors if error.ref.startswith(STAGING_PREFIX)]
+    if theirs:
         lines.append(
-            f"hint: nothing broken in {stream.name} was merged or sent. Once the team has"
-            " looked at it, list its id under `quarantine` in .chimera/policy.toml."
+            f"hint: nothing broken in {stream.name} was merged or sent. Once the team has looked"
+            " at it, list its id under `quarantine` in the [verify] table of .chimera/policy.toml."
+            " The gate accepts a change that alters nothing else."
+        )
+    if len(theirs) < len(stream.errors):
+        lines.append(
+            f"hint: {stream.name} was not sent, because other clones would refuse it or miss a part"
+            " of it. Run `git chimera verify --repair`; if a record stays broken, remove it with"
+            " `git chimera maintenance purge ID`."
         )
     lines += [
         f"error: {r.type} {r.id} seems to hold a secret ({', '.join(r.secrets)})"
         for r in stream.secrets[:10]
     ]
     if stream.secrets:
-        lines.append("hint: `git chimera purge ID` removes it; if it is harmless, add --allow ID.")
+        lines.append(
+            "hint: `git chimera maintenance purge ID` removes it; if it is harmless,"
+            " add --allow ID."
+        )
     if stream.refusal:
         lines.append(f"error: {remote} refused {stream.name}: {stream.refusal}.")
     return lines

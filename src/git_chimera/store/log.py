@@ -1,5 +1,6 @@
 """A set of logs in one repository, and the one path by which they are written."""
 
+import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
@@ -16,8 +17,9 @@ from git_chimera.reporter import Reporter
 from git_chimera.settings import data_home
 from git_chimera.store.layout import LOG_PREFIX, Append, build_append, is_log_name
 from git_chimera.store.paths import Paths
-from git_chimera.store.record import encode_record
-from git_chimera.store.spool import SPOOL_FOLDER, Spool, Spooled
+from git_chimera.store.record import Json, encode_record
+from git_chimera.store.spool import Spool, Spooled
+from git_chimera.store.spool_folders import SPOOL_FOLDER
 from git_chimera.store.state import WorktreeState
 from git_chimera.store.tips import KnownTips
 from git_chimera.system.locks import FileLock, LockTimeoutError
@@ -26,6 +28,7 @@ from git_chimera.util.files import explained, is_read_only
 if TYPE_CHECKING:
     from git_chimera.redact.engine import Redactor
     from git_chimera.store.cache.database import Cache, View
+    from git_chimera.store.detach import Gone
     from git_chimera.store.schema import Record
     from git_chimera.store.signing.keys import SigningKey
 
@@ -50,8 +53,12 @@ class Store:
         self.folder = repo.common_dir / "chimera"
         self.paths = Paths(self.folder)
         self.known_tips = KnownTips(repo, self.paths.known_tips)
-        self.spool = Spool(repo.worktree, repo.algorithm) if repo.worktree else None
-        self.state = WorktreeState(repo.git_dir / "chimera" / "state", self.spool)
+        self.spool = Spool(repo) if repo.worktree or _has_worktrees(repo) else None
+        self.state = WorktreeState(
+            repo.git_dir / "chimera" / "state", self.spool if repo.worktree else None
+        )
+        #: Verifies and merges what waits in the spool. A higher layer, which can verify, sets it.
+        self.spool_merger: Callable[[Store], None] | None = None
         #: The broken objects that the team has looked at, of which a read says no more.
         self.quarantined: Callable[[], Collection[str]] = frozenset
         self._lock = FileLock(self.paths.lock("write"))
@@ -103,19 +110,31 @@ class Store:
 
     def newest(self, log: str) -> str | None:
         """The last commit of `log` that was made here, spooled or not."""
-        return next((e.commit for e in reversed(self.spooled()) if e.log == log), None) or self.tip(
-            log
-        )
+        heads = self.spool.heads().get(log) if self.spool else None
+        return heads[-1] if heads else self.tip(log)
+
+    def reaches(self, log: str, commit: str) -> bool:
+        """Whether `commit` is part of `log`, or waits in the spool to become so."""
+        if any((entry.log, entry.commit) == (log, commit) for entry in self.spooled()):
+            return True
+        tip = self.tip(log)
+        return tip is not None and self.repo.is_ancestor(commit, tip)
+
+    def merge_spool(self) -> None:
+        """Move what waits in any worktree's spool into the logs, if `.git` can be written."""
+        is_waiting = self.spool is not None and self.spool.is_waiting()
+        if self.spool_merger and is_waiting and os.access(self.repo.common_dir, os.W_OK):
+            self.spool_merger(self)
 
     def spooled(self) -> list[Spooled]:
         return self.spool.entries() if self.spool else []
 
     def visible_tips(self) -> dict[str, list[str]]:
-        """The tips that reads start from: each log's ref, then its newest spooled commit."""
-        spooled = {entry.log: entry.commit for entry in self.spooled()}
+        """The tips that reads start from: each log's ref, then its newest spooled commits."""
+        spooled = self.spool.heads() if self.spool else {}  # first, as they may be merged meanwhile
         tips = {log: [tip] for log, tip in self.tips().items()}
-        for log, commit in spooled.items():
-            tips.setdefault(log, []).append(commit)
+        for log, commits in spooled.items():
+            tips[log] = list(dict.fromkeys([*tips.get(log, ()), *commits]))
         return tips
 
     def reader(self) -> ObjectReader:
@@ -136,13 +155,24 @@ class Store:
         """Redact `records` and store them, all or none. When this returns, they are on disk.
 
         `sources` are attached as they are. `merging` names more parents: the tip of a log that
-        this one starts from, or takes in.
+        this one starts from, or merges. A reference to something that has been purged since the
+        caller looked is left out of the stored record.
         """
+        from git_chimera.store.detach import read_gone
         from git_chimera.store.schema import to_fields
 
-        blobs = [encode_record(to_fields(record, self.redactor)) for record in records]
-        subject = self.redactor.text(subject)
-        return self.append_blobs(log, blobs, subject, sources=sources, merging=merging, sign=sign)
+        stored = [(record, to_fields(record, self.redactor)) for record in records]
+        blobs = [encode_record(fields) for _, fields in stored]
+
+        def still_valid() -> list[bytes]:
+            gone = read_gone(self.paths.purged)
+            valid = (self._still_valid(log, *one, gone) for one in stored)
+            return [
+                blob if now is fields else encode_record(now)
+                for now, (_, fields), blob in zip(valid, stored, blobs, strict=True)
+            ]
+
+        return self._append(log, still_valid, self.redactor.text(subject), sources, merging, sign)
 
     def append_blobs(
         self,
@@ -155,6 +185,18 @@ class Store:
         sign: bool = True,
     ) -> Appended:
         """`append`, for records that are already redacted and encoded."""
+        return self._append(log, lambda: blobs, subject, sources, merging, sign)
+
+    def _append(
+        self,
+        log: str,
+        encode: Callable[[], Sequence[bytes]],
+        subject: str,
+        sources: Sequence[bytes],
+        merging: Sequence[str],
+        sign: bool,
+    ) -> Appended:
+        """`encode` gives the records, and is called once the lock is held."""
         if not is_log_name(log):
             raise BadInputError(
                 "BAD_NAME",
@@ -167,8 +209,10 @@ class Store:
             signer = self.sign_commit if sign else None
             return build_append(self.repo, parents, subject, blobs, sources, signer)
 
+        self.merge_spool()  # the records may name some that wait there
         try:
             with self.writer() as writer:
+                blobs = encode()
                 for attempts_left in reversed(range(_ATTEMPTS)):
                     old = self.tip(log)
                     append = build(old)
@@ -178,6 +222,7 @@ class Store:
                 return Appended(append.record_ids, blobs, append.commit, spooled=False)
         except (OSError, GitError, LockTimeoutError) as failure:
             with self._spool_after(failure) as spool:
+                blobs = encode()
                 append = build(*reversed(self.visible_tips().get(log, [])))
                 spool.add(log, append)
             if not (isinstance(failure, OSError) and is_read_only(failure)):
@@ -202,6 +247,25 @@ class Store:
                 new = join.commit
             self._swap(writer, log, new, old, also_reaches=tip)
             return True
+
+    def rewrite(self, writer: Writer, log: str, new: str | None, old: str) -> None:
+        """Move `log` to a remade history that does not reach `old`, and forget the old one.
+
+        This is the one exception to append-only, for history that has never left this clone.
+        """
+        # The tips are forgotten first, so that being killed here does not look like a rewound log.
+        noted = self.known_tips.of(log)
+        self.known_tips.replace(log, [tip for tip in noted if not self.repo.is_ancestor(tip, old)])
+        writer.move(LOG_PREFIX + log, new, old)
+        writer.git.attempt("reflog", "expire", "--expire=now", LOG_PREFIX + log)
+        if new:
+            self.known_tips.advance(log, new, [])
+        self.discard_pages()
+
+    def discard_pages(self) -> None:
+        """Delete the pages of ours that quote records, after one was deleted or forgotten."""
+        with suppress(OSError):
+            (self._project or self).paths.dashboard.unlink()
 
     @contextmanager
     def writer(self, timeout: float = _LOCK_SECONDS) -> Iterator[Writer]:
@@ -260,6 +324,17 @@ class Store:
             self.reporter.warn(f"THE RECORD IS NOT SIGNED: {error.message}. {error.hint}")
             return None
 
+    def _still_valid(self, log: str, record: "Record", fields: Json, gone: "Gone") -> Json:
+        """Return `fields`, or a copy that names nothing which the logs have lost meanwhile."""
+        from git_chimera.store.detach import detached
+
+        seen = fields.get("seen")
+        if seen and not self.reaches(log, seen):
+            remade = gone.get(seen)
+            fields = {name: value for name, value in fields.items() if name != "seen"}
+            fields |= {"seen": remade} if remade and self.reaches(log, remade) else {}
+        return detached(record, fields, gone) if gone else fields
+
     def _swap(
         self,
         writer: Writer,
@@ -288,7 +363,7 @@ class Store:
     @contextmanager
     def _spool_after(self, failure: OSError | SystemFailureError) -> Iterator[Spool]:
         with ExitStack() as stack:
-            if self.spool is None:
+            if self.spool is None or self.repo.worktree is None:
                 raise _nothing_stored(failure) from failure
             try:
                 self.spool.prepare()
@@ -305,6 +380,10 @@ class Store:
         store.key, store._project = self.key, self
         repo.identity = self.repo.identity
         return store
+
+
+def _has_worktrees(repo: GitRepo) -> bool:
+    return repo.common_dir.name == ".git" or os.path.isdir(repo.common_dir / "worktrees")
 
 
 def _explained(failure: OSError | SystemFailureError) -> SystemFailureError:

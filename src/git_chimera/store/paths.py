@@ -52,6 +52,11 @@ class Paths:
         return self.folder / "purged-imports"
 
     @property
+    def purged(self) -> Path:
+        """The records and commits that were purged here, which no new record may name."""
+        return self.folder / "purged"
+
+    @property
     def imported_from_ccr(self) -> Path:
         """Digests of what has been imported from ccr-memory."""
         return self.folder / "imported-from-ccr"

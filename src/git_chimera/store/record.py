@@ -21,10 +21,14 @@ class InvalidRecordError(ValueError):
 
 
 class RecordTooNewError(InvalidRecordError):
-    """A later format. `fields` holds what it says, for the keys that every format keeps."""
+    """A later format, or a value that a later release has added to one of a field's choices.
 
-    def __init__(self, fields: Json) -> None:
-        super().__init__(f"format {fields['v']} is newer than this version of git-chimera reads")
+    `fields` holds what the record says, for the keys that every format keeps.
+    """
+
+    def __init__(self, fields: Json, what: str | None = None) -> None:
+        what = what or f"format {fields['v']}"
+        super().__init__(f"{what} is newer than this version of git-chimera reads")
         self.fields = fields
 
 

@@ -1,6 +1,7 @@
 """Typed records. A type is one frozen dataclass, which both writes and validates it."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, dataclass, fields, is_dataclass
 from datetime import UTC, datetime
@@ -14,6 +15,7 @@ from git_chimera.store.record import (
     TOO_DEEP,
     InvalidRecordError,
     Json,
+    RecordTooNewError,
     parse_record,
     too_large,
     unstorable,
@@ -98,12 +100,17 @@ def to_fields(record: Record, redactor: Redactor) -> Json:
 
 
 def from_fields(record_type: type[R], stored: Json) -> R:
-    """Validate stored fields. Unknown ones are passed over. Raises `InvalidRecordError`."""
+    """Validate stored fields. Unknown ones are skipped.
+
+    Raises `InvalidRecordError`; for an unknown one among a field's choices, `RecordTooNewError`.
+    """
     import msgspec
 
     try:
         return msgspec.convert(stored, record_type)
     except (msgspec.ValidationError, UnicodeError) as error:
+        if choice := re.fullmatch(r"Invalid enum value ('.*') - at `\$\.(.*)`", str(error)):
+            raise RecordTooNewError(stored, f"{choice[2]} {choice[1][:40]}") from None
         raise InvalidRecordError(str(error)) from None
 
 

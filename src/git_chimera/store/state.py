@@ -32,7 +32,7 @@ class WorktreeState:
             self._spool.prepare()
             write_atomically(self._spool.folder / (name + _SPOOLED), (value or "").encode())
 
-    def take_in(self) -> None:
+    def merge_spooled(self) -> None:
         """Move the values that were set while `.git` was read-only to where they belong."""
         for path in self._spool.files("*" + _SPOOLED) if self._spool else ():
             name = path.name.removesuffix(_SPOOLED)

@@ -1,6 +1,6 @@
-"""One exchange with one remote: look, take in, send."""
+"""One exchange with one remote: fetch, merge, and send."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from git_chimera.git.process import GitError
@@ -9,19 +9,15 @@ from git_chimera.ledger.policy.team import Team
 from git_chimera.store.layout import LOG_PREFIX, log_kind
 from git_chimera.store.log import Store
 from git_chimera.store.notes import NOTES_REF, Notes
-from git_chimera.store.tips import KnownTips
 from git_chimera.sync import transport
 from git_chimera.sync.foreign_notes import merge_notes
-from git_chimera.sync.incoming import take_in
-from git_chimera.sync.outgoing import inspect
+from git_chimera.sync.incoming import Intake, Offer, take_in_together
+from git_chimera.sync.outgoing import Inspection, lost_history
+from git_chimera.sync.published import published_tips
 from git_chimera.sync.remote import BRANCH_SETTING, NOTES, Remote, stream_of
 from git_chimera.sync.streams import Stream
+from git_chimera.verify.findings import Kind
 from git_chimera.verify.spec import log_specs
-
-
-def published_tips(store: Store) -> KnownTips:
-    """Tips that have been outside this clone. What they reach can no longer be purged."""
-    return KnownTips(store.repo, store.paths.published_tips)
 
 
 def is_shared(name: str) -> bool:
@@ -32,9 +28,11 @@ def is_shared(name: str) -> bool:
 class Exchange:
     def __init__(self, store: Store, team: Team, remote: Remote) -> None:
         self._store, self._team, self._remote = store, team, remote
+        store.merge_spool()
         self._published = published_tips(store)
         self._theirs: dict[str, str] = {}
         self._broken: set[str] = set()  # names there
+        self._needs: dict[str, set[str]] = {}  # for each stream, those that must arrive first
         self._streams: dict[str, Stream] = {}
 
     @property
@@ -56,58 +54,69 @@ class Exchange:
                 self._stream(name).rewound = True
 
     def take_in(self, only: str | None = None) -> None:
-        for name, tip in sorted(
-            self._theirs.items(), key=lambda item: item[0].startswith("inbox/")
-        ):
+        """Verify and merge what was fetched: every stream, or `only` one log."""
+        names = [name for name in self._theirs if only in (None, stream_of(name))]
+        before = self._ours()
+        refused: dict[str, Intake] = {}
+        for name in sorted(names, key=lambda name: (name.startswith("inbox/"), name)):
+            self._stream(stream_of(name))
+            if stream_of(name) == NOTES:
+                self._merge_notes(name, self._theirs[name])
+            elif (intake := self._merge([name])).errors:
+                refused[name] = intake
+        for name, intake in self._merge_dependent(refused).items():
+            self._stream(stream_of(name)).errors += intake.errors
+            self._broken.add(name)
+        after = self._ours()
+        for name in names:
             log = stream_of(name)
-            if only not in (None, log):
-                continue
-            stream, before = self._stream(log), self._ours().get(log)
-            if log == NOTES:
-                self._merge_notes(name, tip)
-            else:
-                intake = take_in(self._store, self._team, log, tip, self._remote.staged_ref(name))
-                stream.fetched += intake.records
-                stream.errors += intake.errors
-                if intake.errors:
-                    self._broken.add(name)
-            if self._ours().get(log) != before:
-                stream.merged = True
-                self._published.advance(log, tip, [])
+            if name not in self._broken and after.get(log) != before.get(log):
+                self._stream(log).merged = True
+                self._published.advance(log, self._theirs[name], [])
 
     def prepare(self, allowed: Collection[str]) -> dict[str, str]:
         """The tip of each stream that has something to send, and may."""
-        ready = {}
+        unsent = {}
         for name, tip in self._ours().items():
             stream, main = self._stream(name), self._theirs.get(name)
-            if name in self._broken or (main and self._store.repo.is_ancestor(tip, main)):
-                continue
             if name != NOTES:
-                there = [
-                    t
-                    for n, t in self._theirs.items()
-                    if stream_of(n) == name and n not in self._broken
-                ]
-                stream.leaving, errors = inspect(self._store, self._team, name, tip, there)
-                stream.errors += errors
-                excused = (*allowed, *self._team.policy.quarantine)
-                stream.secrets = [
-                    r for r in stream.leaving if r.secrets and not r.id.startswith(excused)
-                ]
-                if errors or stream.secrets:
-                    continue
-            ready[name] = tip
-        if any(stream.secrets for stream in self._streams.values()):
-            ready.pop(NOTES, None)  # they quote the records
+                stream.errors += lost_history(self._store, self._team, name, tip)
+            if not (main and self._store.repo.is_ancestor(tip, main)):
+                unsent[name] = tip
+        ready = {name: tip for name, tip in unsent.items() if name not in self._broken}
+        logs = {name: tip for name, tip in ready.items() if name != NOTES}
+        excused = (*allowed, *self._team.policy.quarantine)
+        for name, found in Inspection(self._store, self._team, self._there()).of(logs).items():
+            stream, self._needs[name] = self._stream(name), found.needs
+            stream.leaving = found.leaving
+            stream.secrets = [
+                r for r in found.leaving if r.secrets and not r.id.startswith(excused)
+            ]
+            stream.errors += found.errors
+            is_cut = any(error.kind is Kind.HISTORY_REWRITTEN for error in stream.errors)
+            if found.errors or stream.secrets or is_cut:
+                del ready[name]
+        self._needs[NOTES] = unsent.keys() - {NOTES}  # they quote the records
+        self._hold_back_dependent(ready, unsent.keys() - ready.keys())
         for name in ready:
             self._stream(name).is_ready = True
         return ready
 
-    def send(self, ready: dict[str, str]) -> None:
-        """Push. What loses a race goes to the inbox, which any later sync empties."""
-        earlier = self._mark_published(
-            ready
-        )  # first, since a push that is cut off may still have arrived
+    def send(self, ready: Mapping[str, str]) -> None:
+        """Push, so that no record arrives ahead of one that it names."""
+        waiting = dict(ready)
+        while waiting:
+            free = [name for name in waiting if self._needs.get(name, set()).isdisjoint(waiting)]
+            # Where none is free, some name each other, and go together.
+            names = free or [name for name in waiting if name != NOTES]
+            self._send_together({name: waiting.pop(name) for name in names})
+            self._hold_back_dependent(waiting, [n for n in names if not self._stream(n).sent])
+        self._empty_inbox()
+
+    def _send_together(self, ready: dict[str, str]) -> None:
+        """What loses a race goes to the inbox, which any later sync empties."""
+        # Marked first, since a push that is cut off may still have arrived.
+        earlier = self._mark_published(ready)
         forward = {
             n: t
             for n, t in ready.items()
@@ -123,7 +132,47 @@ class Exchange:
             if why:
                 self._published.replace(name, earlier[name])
                 stream.refusal = self._explained(why)
-        self._empty_inbox()
+
+    def _hold_back_dependent(self, ready: dict[str, str], held: Iterable[str]) -> None:
+        """Take out of `ready` whatever needs a stream that is `held`, directly or not."""
+        held = set(held)
+        while blocked := [name for name in ready if self._needs.get(name, set()) & held]:
+            for name in blocked:
+                self._stream(name).waits_for = sorted(self._needs[name] & held)
+                del ready[name]
+            held.update(blocked)
+
+    def _there(self) -> dict[str, list[str]]:
+        """For each log, the tips that the remote has, apart from broken ones in its inbox."""
+        there: dict[str, list[str]] = {}
+        for name, tip in self._theirs.items():
+            if name == stream_of(name) or name not in self._broken:
+                there.setdefault(stream_of(name), []).append(tip)
+        return there
+
+    def _merge(self, names: Sequence[str]) -> Intake:
+        offers = [Offer(stream_of(n), self._theirs[n], self._remote.staged_ref(n)) for n in names]
+        intake = take_in_together(self._store, self._team, offers)
+        self._stream(offers[0].log).fetched += intake.records
+        return intake
+
+    def _merge_dependent(self, refused: dict[str, Intake]) -> dict[str, Intake]:
+        """Try again those that may name records of another branch. Returns what stays refused."""
+        for kind in {log_kind(stream_of(name)) for name in refused}:
+            if sum(log_kind(stream_of(name)) == kind for name in self._theirs) < 2:
+                continue
+            names = [
+                name
+                for name, intake in refused.items()
+                if log_kind(stream_of(name)) == kind
+                and all(error.kind is Kind.REFERENCE_DANGLING for error in intake.errors)
+            ]
+            if len(names) > 1 and not self._merge(names).errors:
+                merged = names
+            else:
+                merged = [name for name in names if not self._merge([name]).errors]
+            refused = {name: intake for name, intake in refused.items() if name not in merged}
+        return refused
 
     @contextmanager
     def publishing(self, tips: dict[str, str]) -> Iterator[None]:

@@ -1,138 +1,132 @@
-"""What a push would send, checked before it leaves: is it whole, and free of secrets?"""
+"""Checking what a push would send, by the same rules as its receivers will apply."""
 
-import re
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
-from git_chimera.git.reader import ObjectError, ObjectReader
+from git_chimera.errors import ChimeraError
+from git_chimera.git.reader import ObjectReader
 from git_chimera.ledger.policy.team import Team
-from git_chimera.redact.engine import Redactor
-from git_chimera.store.layout import MAX_SOURCE_BYTES, log_kind, read_commit, read_contents
+from git_chimera.store.layout import LOG_PREFIX, log_kind
 from git_chimera.store.log import Store
-from git_chimera.store.record import Json
-from git_chimera.util.text import command_line, one_line
+from git_chimera.store.schema import Reference
+from git_chimera.sync.held import Held, find_held
+from git_chimera.sync.incoming import refusals
+from git_chimera.sync.leaving import Leaving, Lister
+from git_chimera.sync.published import tips_outside
+from git_chimera.verify import rules
 from git_chimera.verify.audit import Audit
-from git_chimera.verify.findings import Finding, Kind
-from git_chimera.verify.spec import Entry
-
-# A variable's value can be a common word, which a path or a field of ours may well hold.
-_STRUCTURAL = (
-    "git",
-    "filter",
-    "cwd",
-    "type",
-    "outcome",
-    "capture",
-    "platform",
-    "envelope",
-    "origin",
-)
-_WITH_IDS = frozenset({"at", "nonce", "seen", "session_id", "git", "evidence", "citations"})
-_ID_OR_TIME = re.compile(r"(?:[0-7]{6} )?[0-9a-f]{16,64}|[0-9-]{10}T[0-9:.]{8,18}Z")
-_SHORT_TEXT = 200
-# These are judged on the whole log by `verify`; a part of it cannot show them.
-_NOT_BLOCKING = (Kind.HEAD_AMBIGUOUS, Kind.REFERENCE_DANGLING)
+from git_chimera.verify.findings import Finding
 
 
-@dataclass(frozen=True, slots=True)
-class Leaving:
-    id: str
-    type: str
-    summary: str
-    secrets: Sequence[str]  # the kinds found
+@dataclass
+class Outgoing:
+    """What one log would send."""
 
-    def to_json(self) -> Json:
-        return {
-            "id": self.id,
-            "type": self.type,
-            "summary": self.summary,
-            "secrets": list(self.secrets),
-        }
+    leaving: list[Leaving]
+    errors: list[Finding] = field(default_factory=list)
+    #: The other logs that hold unsent records which these name. Those must arrive first.
+    needs: set[str] = field(default_factory=set)
 
 
-def inspect(
-    store: Store, team: Team, log: str, tip: str, there: Collection[str]
-) -> tuple[list[Leaving], list[Finding]]:
-    """The records that `tip` reaches and the tips `there` do not, and what is broken in them."""
-    new = store.repo.commits_beyond([tip], there)
-    leaving: dict[str, Leaving] = {}
-    by_rules = Redactor({})
-    attached: dict[str, list[str]] = {}
-    scanner = _Scanner(store.redactor, by_rules)
+class Inspection:
+    """`there` gives, for each log, the tips that the remote has."""
 
-    with ObjectReader(store.repo) as reader:
+    def __init__(self, store: Store, team: Team, there: Mapping[str, Collection[str]]) -> None:
+        self._store, self._team, self._there = store, team, there
+        self._new: dict[str, set[str]] = {}
 
-        def observe(entry: Entry) -> None:
-            kinds = set(scanner.kinds(entry.fields))
-            if entry.sources and entry.commit not in attached:
-                attached[entry.commit] = list(_source_kinds(reader, entry.commit, by_rules))
-                kinds.update(attached[entry.commit])
-            summary = "" if kinds else _summary(entry.fields)
-            leaving[entry.id] = Leaving(
-                entry.id, one_line(str(entry.fields.get("type")), 30), summary, sorted(kinds)
-            )
+    def of(self, tips: Mapping[str, str]) -> dict[str, Outgoing]:
+        """Inspect what these logs would send."""
+        # The policy's exceptions are applied afterwards, and only those that receivers know too.
+        strict = replace(self._team, policy=replace(self._team.policy, quarantine=frozenset()))
+        audits, found = {}, {}
+        with ObjectReader(self._store.repo) as reader:
+            for log, tip in tips.items():
+                lister = Lister(self._store, reader)
+                audits[log] = Audit(reader, self._store.reporter, strict, observe=lister.observe)
+                audits[log].read(log, [tip], is_old=partial(self._is_there, log, tip))
+                found[log] = Outgoing(list(lister.leaving.values()))
+        for log, audit in audits.items():
+            self._judge(log, tips[log], audit, audits, found[log])
+        return found
 
-        audit = Audit(reader, store.reporter, team, observe=observe)
-        audit.read(log, [tip], is_old=lambda oid: oid not in new)
-        findings = audit.conclude(only=log_kind(log))
-    return list(leaving.values()), [
-        f for f in findings if not f.is_warning and f.kind not in _NOT_BLOCKING
-    ]
+    def _judge(
+        self, log: str, tip: str, audit: Audit, others: Mapping[str, Audit], result: Outgoing
+    ) -> None:
+        kind, sought = log_kind(log), []
+        for named in audit.unresolved()[0]:
+            # The rules of a log need the older records of its own kind, so those are always read.
+            sender = others.get(named.log) if named.log != kind else None
+            if sender and named.id in sender.records[named.log]:
+                result.needs.add(named.log)
+            else:
+                sought.append(named)
+        held = find_held(self._store, sought)
+        result.needs.update(one.log for one in held if one.log != log and self._is_unsent(one))
+        self._report_absent(audit, kind, set(sought) - {_reference_to(one) for one in held})
+        own_kind = [one for one in held if log_kind(one.log) == kind]
+        errors = refusals(self._store, audit, kind, [tip], own_kind)
+        result.errors = [error for error in errors if not self._is_excused(error)]
 
+    def _report_absent(self, audit: Audit, kind: str, absent: Collection[Reference]) -> None:
+        """Report what is named in another kind of log, and is in none. `refusals` has the rest."""
+        for named in absent:
+            place = audit.named_by(named)
+            if named.log != kind and not self._has_been_outside(place[2]):
+                audit.add(rules.check_reference(named, ()), *place)
 
-class _Scanner:
-    """Finds the kinds of secret in records. Most of their short texts recur, and are seen once."""
+    def _is_there(self, log: str, tip: str, commit: str) -> bool:
+        """Whether the remote has this commit, which `tip` reaches. It may wrongly say no."""
+        if log not in self._new:
+            self._new[log] = self._store.repo.commits_beyond([tip], self._there.get(log, ()))
+        return commit not in self._new[log]
 
-    def __init__(self, full: Redactor, by_rules: Redactor) -> None:
-        self._full, self._by_rules = full, by_rules
-        self._in_short_text = lru_cache(maxsize=4096)(self._in_text)
-        self._is_in_argv = lru_cache(maxsize=64)(lambda words: by_rules.argv(words) != words)
+    def _is_unsent(self, held: Held) -> bool:
+        there, tip = self._there.get(held.log, ()), self._store.tip(held.log)
+        if tip and self._is_there(held.log, tip, held.commit):
+            return False
+        # Git's walk goes by dates, and lists too much where a clock has jumped back.
+        return not any(self._store.repo.is_ancestor(held.commit, theirs) for theirs in there)
 
-    def kinds(self, fields: Json) -> Iterator[str]:
-        for name, value in fields.items():
-            for key, text in _texts(value, ""):
-                if name in _WITH_IDS and _ID_OR_TIME.fullmatch(text):
-                    continue
-                scan = self._in_short_text if len(text) < _SHORT_TEXT else self._in_text
-                yield from scan(key, text, name in _STRUCTURAL)
-        argv = fields.get("argv")
-        if isinstance(argv, list) and self._is_in_argv(tuple(map(str, argv))):
-            yield "argument"
-
-    def _in_text(self, key: str, text: str, is_structural: bool) -> Sequence[str]:
-        if is_structural:
-            return self._by_rules.kinds(text)
-        kinds = self._full.kinds(text)
-        return ["secret"] if key and not kinds and self._full.field(key, text) != text else kinds
-
-
-def _texts(value: object, key: str) -> Iterator[tuple[str, str]]:
-    if isinstance(value, str):
-        yield key, value
-    elif isinstance(value, dict):
-        for name, inner in value.items():
-            yield "", name
-            yield from _texts(inner, name)
-    elif isinstance(value, list):
-        for inner in value:
-            yield from _texts(inner, "")
-
-
-def _source_kinds(reader: ObjectReader, commit: str, redactor: Redactor) -> Iterator[str]:
-    for blob in read_contents(reader, read_commit(reader, commit).tree).sources.values():
-        try:
-            yield from redactor.kinds(
-                reader.read(blob, "blob", MAX_SOURCE_BYTES).decode(errors="replace")
-            )
-        except ObjectError:
-            continue  # the audit reports it
-
-
-def _summary(fields: Json) -> str:
-    if isinstance(fields.get("argv"), list):
-        return one_line(
-            f"{fields.get('outcome')} {command_line(list(map(str, fields['argv'])))}", 80
+    def _is_excused(self, error: Finding) -> bool:
+        """A quarantine that only this clone knows must not let a new broken record out."""
+        listed = {error.object, error.commit} & self._team.policy.quarantine
+        return bool(listed) and (
+            self._has_been_outside(error.commit or error.object) or bool(listed & self._agreed)
         )
-    names = ("title", "task_label", "topic", "key", "content", "status", "reason")
-    return one_line(next((str(fields[name]) for name in names if name in fields), ""), 80)
+
+    def _has_been_outside(self, commit: str) -> bool:
+        return any(self._store.repo.is_ancestor(commit, tip) for tip in self._outside)
+
+    @cached_property
+    def _outside(self) -> set[str]:
+        return set(tips_outside(self._store))
+
+    @cached_property
+    def _agreed(self) -> set[str]:
+        """What the policy quarantines on the default branch of a remote."""
+        agreed: set[str] = set()
+        for ref, tip in self._store.repo.refs("refs/remotes/").items():
+            if ref.split("/")[3:] in (["HEAD"], ["main"], ["master"]):
+                with suppress(ChimeraError):
+                    agreed |= Team.at(self._store.repo, tip).policy.quarantine
+        return agreed
+
+
+def lost_history(store: Store, team: Team, log: str, tip: str) -> Sequence[Finding]:
+    """An error for each commit that `log` once reached, has lost, and can get back by a repair.
+
+    Such history may hold a failure, which must not stay behind while a later pass is sent.
+    """
+    noted = [old for old in store.known_tips.of(log) if old not in team.policy.quarantine]
+    now = store.tip(log) or tip  # an append may have moved both since `tip` was read
+    lost = store.repo.present([old for old in noted if not store.repo.is_ancestor(old, now)])
+    ref = LOG_PREFIX + log
+    problems = ((old, rules.check_tip(old, ref, (), restorable=True)) for old in lost)
+    return [Finding(found.kind, ref, old, found.message) for old, found in problems if found]
+
+
+def _reference_to(held: Held) -> Reference:
+    return Reference(held.id, log_kind(held.log))

@@ -1,6 +1,5 @@
 """Taking records out of history that never left this clone: the one exception to append-only."""
 
-import hashlib
 import shutil
 from base64 import b64decode
 from collections.abc import Collection, Mapping, Sequence
@@ -8,15 +7,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from git_chimera.errors import RefusedError
-from git_chimera.git.objects import Commit, GitObject, object_id, with_signature
+from git_chimera.git.objects import Commit
 from git_chimera.git.reader import ObjectError, ObjectReader
 from git_chimera.git.writer import Writer
 from git_chimera.ledger.records import Claim, Purge, SignedReceipt
 from git_chimera.store.cache import lookup
+from git_chimera.store.detach import note_gone
 from git_chimera.store.layout import (
     LEDGER,
     LOG_PREFIX,
-    MAX_SOURCE_BYTES,
+    Append,
     build_append,
     log_kind,
     read_contents,
@@ -26,12 +26,12 @@ from git_chimera.store.notes import NOTES_REF, Notes, named_record
 from git_chimera.store.packing import delete_objects, deleting
 from git_chimera.store.purged import note_purged
 from git_chimera.store.record import MAX_RECORD_BYTES, Json, encode_record
+from git_chimera.store.remake import Remaker
 from git_chimera.store.schema import to_fields
-from git_chimera.store.signing import sshsig
 from git_chimera.store.walk import parents_first, walk
 from git_chimera.sync.api import sync_lock
-from git_chimera.sync.exchange import published_tips
-from git_chimera.sync.remote import NOTES, STAGING_PREFIX
+from git_chimera.sync.published import published_tips, tips_outside
+from git_chimera.sync.remote import NOTES
 from git_chimera.util.text import join_first, short_id
 from git_chimera.verify.rules import check_record
 
@@ -56,10 +56,12 @@ class Purged:
 
 
 def purge(store: Store, prefixes: Sequence[str]) -> Purged:
+    """Remove the records that `prefixes` name, and remake the unpushed commits after them."""
+    store.merge_spool()
     with sync_lock(store), deleting(store) as writer, ObjectReader(store.repo) as reader:
         tips = store.tips()
         holders = _holders(store, prefixes, tips)
-        outside = _tips_outside(store)
+        outside = tips_outside(store)
         unpublished = store.repo.commits_beyond(tips.values(), outside, "--ignore-missing")
         for oid, commits in holders.items():
             # Git's walk goes by dates, and lists too much where a clock has jumped back.
@@ -69,33 +71,37 @@ def purge(store: Store, prefixes: Sequence[str]) -> Purged:
                 raise RefusedError(
                     "ALREADY_PUSHED",
                     f"{short_id(oid)} has been outside this clone, so it cannot be taken back",
-                    "If it holds a secret, revoke that secret now. `forget` hides a memory, and"
-                    " `errata add` relabels a claim.",
+                    "If it holds a secret, revoke that secret now. `memory forget` hides a memory,"
+                    " and `report errata add` relabels a claim.",
                 )
         _refuse_if_held(store, holders, tips)
         rewrite = _Rewrite(store, reader, set(holders))
         new_tips = rewrite.logs(tips, unpublished)
+        cited = _cited_from_outside(store, holders, tips) if LEDGER in new_tips else []
         note_purged(store, (reader.read(oid, "blob", MAX_RECORD_BYTES) for oid in holders))
         # Notes go first: once the logs have moved, a purge that was killed cannot be run again.
         quoting = _purge_notes(store, writer, set(holders), outside)
         delete_objects(store, quoting)
+        writer.write(list(rewrite.remaker.objects.values()))
         named = sorted(rewrite.seen & rewrite.replaced.keys())
-        if named:
-            new_tips[LEDGER] = rewrite.account_for(named, new_tips[LEDGER])
-        writer.write(list(rewrite.objects.values()))
+        if named or cited:
+            made = account_for(store, [*named, *cited], new_tips[LEDGER])
+            writer.write(list(made.objects.values()))
+            new_tips[LEDGER] = made.commit
+        note_gone(store.paths.purged, {**dict.fromkeys(holders), **rewrite.replaced})
         for log, tip in new_tips.items():
-            _move(store, writer, log, tip, tips[log])
+            store.rewrite(writer, log, tip, tips[log])
         # Records and log commits are ours alone; an attachment may equal one of the user's files.
         _drop_commit_graph(store, rewrite.replaced)
         delete_objects(store, {*holders, *rewrite.replaced})
-    shutil.rmtree(store.folder / "cache", ignore_errors=True)
+    shutil.rmtree(store.paths.cache, ignore_errors=True)
     left = store.repo.resolve(
         *(f"{oid}^{{object}}" for oid in (*holders, *rewrite.replaced, *quoting))
     )
     return Purged(
         sorted(holders),
         sorted(new_tips),
-        rewrite.dropped_sources or any(left),
+        rewrite.remaker.dropped_sources or any(left),
         bool(named),
     )
 
@@ -111,6 +117,26 @@ def _holders(
         },
         logs={log_kind(log) for log in tips},
     )
+
+
+def _cited_from_outside(store: Store, ids: Collection[str], tips: Mapping[str, str]) -> list[str]:
+    """Those of `ids` that a memory names which an earlier release has pushed ahead of them."""
+    query = "SELECT id FROM records WHERE kind != ? AND instr(body, CAST(? AS BLOB))"
+    return store.cache.query(
+        lambda db: [
+            oid
+            for oid in sorted(ids)
+            if any(other not in ids for (other,) in db.execute(query, (LEDGER, oid)))
+        ],
+        logs={log_kind(log) for log in tips},
+    )
+
+
+def account_for(store: Store, gone: Sequence[str], tip: str | None) -> Append:
+    """A ledger commit on top of `tip`, which says why records name things that are gone."""
+    record = encode_record(to_fields(Purge(replaced=tuple(gone)), store.redactor))
+    subject = "purge: unpushed commits were remade"
+    return build_append(store.repo, [tip] if tip else [], subject, [record], sign=store.sign_commit)
 
 
 def _refuse_if_held(
@@ -145,21 +171,6 @@ def _drop_commit_graph(store: Store, commits: Collection[str]) -> None:
             (info / "commit-graph").unlink(missing_ok=True)
             shutil.rmtree(info / "commit-graphs", ignore_errors=True)
             return
-
-
-def _tips_outside(store: Store) -> list[str]:
-    published = published_tips(store)
-    noted = (tip for log in published.logs() for tip in published.of(log))
-    return [*noted, *store.repo.refs(STAGING_PREFIX).values()]
-
-
-def _move(store: Store, writer: Writer, log: str, new: str | None, old: str) -> None:
-    noted = store.known_tips.of(log)
-    store.known_tips.replace(log, [tip for tip in noted if not store.repo.is_ancestor(tip, old)])
-    writer.move(LOG_PREFIX + log, new, old)
-    writer.git.attempt("reflog", "expire", "--expire=now", LOG_PREFIX + log)
-    if new:
-        store.known_tips.advance(log, new, [])
 
 
 def _purge_notes(
@@ -202,10 +213,9 @@ class _Rewrite:
     def __init__(self, store: Store, reader: ObjectReader, ids: set[str]) -> None:
         self._store, self._reader, self._ids = store, reader, ids
         self._dependents: set[str] = set()
-        self.objects: dict[str, GitObject] = {}
+        self.remaker = Remaker(store, reader)
         self.replaced: dict[str, str | None] = {}
         self.seen: set[str] = set()
-        self.dropped_sources = False
 
     def logs(self, tips: Mapping[str, str], unpublished: Collection[str]) -> dict[str, str | None]:
         """The new tip of each log that changes."""
@@ -227,19 +237,10 @@ class _Rewrite:
                 "STILL_NAMED",
                 f"other records name it:"
                 f" {join_first([short_id(oid) for oid in sorted(self._dependents)])}",
-                "Look at them with `git chimera show`; to purge them too: git chimera purge"
-                f" {everything}",
+                "Look at them with `git chimera show`; to purge them too:"
+                f" git chimera maintenance purge {everything}",
             )
         return {log: self.replaced[tip] for log, tip in tips.items() if tip in self.replaced}
-
-    def account_for(self, replaced: Sequence[str], tip: str | None) -> str:
-        """The ledger's new tip: a record that says why claims name commits that are gone."""
-        store, subject = self._store, "purge: unpushed commits were remade"
-        record = encode_record(to_fields(Purge(replaced=tuple(replaced)), store.redactor))
-        parents = [tip] if tip else []
-        append = build_append(store.repo, parents, subject, [record], sign=store.sign_commit)
-        self.objects |= append.objects
-        return append.commit
 
     def _remake(self, log: str, oid: str, commit: Commit) -> None:
         contents = read_contents(self._reader, commit.tree)
@@ -248,35 +249,10 @@ class _Rewrite:
         for blob, data in zip(kept, blobs, strict=True):
             self._note_references(log, blob, data)
         parents = [p for p in dict.fromkeys(self.replaced.get(p, p) for p in commit.parents) if p]
-        tree, message = commit.tree, commit.message
         if kept != contents.records:
-            sources = [
-                self._reader.read(blob, "blob", MAX_SOURCE_BYTES)
-                for blob in contents.sources.values()
-            ]
-            named = [
-                s
-                for s in sources
-                if any(hashlib.sha256(s).hexdigest().encode() in b for b in blobs)
-            ]
-            self.dropped_sources |= named != sources
-            remade = build_append(self._store.repo, [], "", blobs, named)
-            tree, message = (
-                remade.objects.pop(remade.commit).data.split()[1].decode(),
-                b"Remade by purge\n",
-            )
-            self.objects |= remade.objects
-        elif parents == list(commit.parents):
-            return
-        if not kept and len(parents) < 2:
-            self.replaced[oid] = parents[0] if parents else None
-            return
-        people = commit.signed_bytes.partition(b"\n\n")[0].split(b"\n")[1 + len(commit.parents) :]
-        links = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
-        data = b"\n".join([*(link.encode() for link in links), *people, b"", message])
-        data = self._signed_as_before(oid, commit, data) if kept else data
-        self.replaced[oid] = new = object_id(self._store.repo.algorithm, "commit", data)
-        self.objects[new] = GitObject("commit", data)
+            self.replaced[oid] = self.remaker.remake(oid, commit, parents, blobs)
+        elif parents != list(commit.parents):
+            self.replaced[oid] = self.remaker.remake(oid, commit, parents)
 
     def _note_references(self, log: str, oid: str, data: bytes) -> None:
         _, record, _ = check_record(data, log_kind(log))
@@ -289,21 +265,3 @@ class _Rewrite:
                     self._dependents.add(oid)
         if record and any(reference.id in self._ids for reference in record.references()):
             self._dependents.add(oid)
-
-    def _signed_as_before(self, oid: str, commit: Commit, data: bytes) -> bytes:
-        """Only what our key has signed is signed again, so nothing gains or loses trust."""
-        try:
-            signer, key = sshsig.commit_signer(commit), self._store.key
-        except sshsig.BadSignatureError:
-            return data
-        if signer is None:
-            return data
-        if not key.is_configured or key.public != signer:
-            raise RefusedError(
-                "OTHER_SIGNER",
-                f"the later commit {short_id(oid)} would lose its signature by"
-                f" {sshsig.fingerprint(signer)}",
-                "Set chimera.signingKey to that key, and purge again.",
-            )
-        armour = sshsig.sign_commit(signer, key.sign, data)
-        return with_signature(self._store.repo.algorithm, data, armour)

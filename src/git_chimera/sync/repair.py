@@ -5,22 +5,27 @@ from collections.abc import Iterator
 from git_chimera.git.gc_safety import Journal
 from git_chimera.ledger.annotate import rebuild_notes
 from git_chimera.ledger.policy.team import Team
-from git_chimera.store.layout import LOG_PREFIX
+from git_chimera.ledger.records import Purge
+from git_chimera.store.layout import LEDGER, LOG_PREFIX
 from git_chimera.store.log import Store
 from git_chimera.store.notes import NOTES_REF, Notes
 from git_chimera.sync.incoming import take_in
-from git_chimera.util.text import count, short_id
+from git_chimera.sync.published import tips_outside
+from git_chimera.sync.purge import account_for
+from git_chimera.util.text import count, join_first, short_id
+from git_chimera.verify.audit import Audit
+from git_chimera.verify.spec import Entry
 
 
 def repair(store: Store, team: Team) -> list[str]:
-    """Returns what was mended, in the private and the global store too."""
+    """Returns what was repaired, in the private and the global store too."""
     lost_notes = _remove_if_garbled(store, NOTES_REF)
-    mended = [*_logs(store, team), *_notes(store, lost_notes)]
+    repaired = [*_logs(store, team), *_lost_seen(store, team), *_notes(store, lost_notes)]
     if store.has_private:
-        mended += (f"private: {text}" for text in _logs(store.private, Team()))
+        repaired += (f"private: {text}" for text in _logs(store.private, Team()))
     if store.has_personal:
-        mended += (f"global: {text}" for text in _logs(store.personal, Team()))
-    return mended
+        repaired += (f"global: {text}" for text in _logs(store.personal, Team()))
+    return repaired
 
 
 def _logs(store: Store, team: Team) -> Iterator[str]:
@@ -38,6 +43,28 @@ def _logs(store: Store, team: Team) -> Iterator[str]:
             take_in(store, team, log, tip, "lost history")
             if store.tip(log) != before:
                 yield f"{LOG_PREFIX}{log} reaches {short_id(tip)} again"
+
+
+def _lost_seen(store: Store, team: Team) -> Iterator[str]:
+    """Account for the commits that unsent claims saw, and that the ledger cannot get back."""
+    if (tip := store.tip(LEDGER)) is None or not store.repo.is_whole(tip, tips_outside(store)):
+        return
+    unsent = store.repo.commits_beyond([tip], tips_outside(store), "--ignore-missing")
+    replaced: set[str] = set()
+
+    def observe(entry: Entry) -> None:
+        replaced.update(entry.record.replaced if isinstance(entry.record, Purge) else ())
+
+    with store.reader() as reader:
+        audit = Audit(reader, store.reporter, team, observe=observe)
+        audit.read(LEDGER, [tip], is_old=lambda oid: oid not in unsent)
+    seen = (oid for oid in audit.unresolved()[1] if store.repo.is_object_id(oid))
+    if lost := sorted(
+        oid for oid in seen if oid not in replaced and not store.reaches(LEDGER, oid)
+    ):
+        note = account_for(store, lost, tip)
+        store.merge(LEDGER, note.commit, "Merge a repair", note.objects)
+        yield f"the ledger now records that {join_first([short_id(oid) for oid in lost])} is gone"
 
 
 def _remove_if_garbled(store: Store, ref: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from git_chimera.store.record import Json
-from git_chimera.sync.outgoing import Leaving
+from git_chimera.sync.leaving import Leaving
 from git_chimera.util.text import count
 from git_chimera.verify.findings import Finding
 
@@ -26,6 +26,8 @@ class Stream:
     errors: list[Finding] = field(default_factory=list)
     secrets: list[Leaving] = field(default_factory=list)
     refusal: str | None = None
+    #: The logs that could not be sent, and that hold records which this one's name.
+    waits_for: list[str] = field(default_factory=list)
 
     @property
     def status(self) -> str:
@@ -45,6 +47,9 @@ class Stream:
             parts.append(
                 f"{verb} {amount(len(self.leaving))}{' to the inbox' if self.via_inbox else ''}"
             )
+        elif self.waits_for:
+            until = f"until {' and '.join(self.waits_for)} can be sent"
+            parts.append(f"held back {amount(len(self.leaving))} {until}")
         elif self.leaving or self.is_ready:
             verb = "would write" if self.to_file else "would push"
             parts.append(f"{verb if dry_run else 'held back'} {amount(len(self.leaving))}")
@@ -62,6 +67,7 @@ class Stream:
             "errors": [error.to_json() for error in self.errors],
             "secrets": [record.to_json() for record in self.secrets],
             "refusal": self.refusal,
+            "waits_for": list(self.waits_for),
             **({"outgoing": [record.to_json() for record in self.leaving]} if listing else {}),
         }
 

@@ -111,6 +111,10 @@ class Audit:
         """The records, and the ledger commits, that were named but not read."""
         return list(self._awaited), list(self._unseen)
 
+    def named_by(self, reference: Reference) -> _Place:
+        """The first record that names one of `unresolved`, as the arguments of `add`."""
+        return self._awaited[reference]
+
     def conclude(
         self,
         older: Collection[str] = (),
@@ -127,7 +131,11 @@ class Audit:
             return oid not in older and self.is_complete(kind) and only in (None, kind)
 
         for reference, place in self._awaited.items():
-            if is_judged(reference.id, reference.log):
+            # An earlier release could push a memory ahead of a claim that was then purged.
+            is_purged = reference.id in self._purged and place[1] not in self.records.get(
+                LEDGER, ()
+            )
+            if is_judged(reference.id, reference.log) and not is_purged:
                 self.add(rules.check_reference(reference, self.records.get(reference.log)), *place)
         for seen, place in self._unseen.items():
             if is_judged(seen, LEDGER) and seen not in self._purged:
@@ -152,7 +160,6 @@ class Audit:
             self._incomplete.add(kind)
             self.add(_unreadable(error), ref, error.oid, oid)
             return
-        self.add(rules.check_tree(contents.strays), ref, oid)
         if self._require_signed and (contents.records or contents.sources) and not problem:
             self.add(rules.check_signer(self.signer(key)), ref, oid)
         sources: dict[str, int] = {}
@@ -160,6 +167,7 @@ class Audit:
             if (data := self._load(blob, MAX_SOURCE_BYTES, ref, oid)) is not None:
                 self.add(problem := rules.check_source(name, data), ref, blob, oid)
                 sources |= {} if problem else {name: len(data)}
+        is_too_new = kind not in log_specs()
         for done, blob in enumerate(contents.records, 1):
             if len(contents.records) > LARGE_BATCH:
                 self._reporter.progress(f"Verifying a batch of {kind}", done, len(contents.records))
@@ -169,12 +177,14 @@ class Audit:
             if (data := self._load(blob, MAX_RECORD_BYTES, ref, oid)) is None:
                 continue
             fields, record, problem = rules.check_record(data, kind)
+            is_too_new |= problem is not None and problem.kind is Kind.RECORD_TOO_NEW
             entry = Entry(blob, ref, oid, fields, record, key, sources)
             if is_new:
                 self.add(problem, ref, blob, oid)
                 self._remember(kind, entry)
             if self._observe:
                 self._observe(entry)
+        self.add(rules.check_tree(contents.strays, is_too_new), ref, oid)
 
     def _remember(self, kind: str, entry: Entry) -> None:
         record, place = entry.record, (entry.ref, entry.id, entry.commit)

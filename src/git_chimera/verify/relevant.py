@@ -28,6 +28,8 @@ class Wanted:
     heads: Collection[str] = ()
     #: The newest runs of these checks, on whatever bytes.
     commands: Collection[Check] = ()
+    #: The acknowledgements of the review's findings with these ids.
+    findings: Collection[str] = ()
     #: Also all records of the sessions in which those of `trees` and `heads` were made.
     sessions: bool = False
     #: Also the attachments of the commits that hold the wanted records.
@@ -101,7 +103,7 @@ def select(
 
     places = {*map(keys.tree_key, wanted.trees), *map(keys.head_key, wanted.heads)}
     commands = {key for check in wanted.commands for key in keys.command_keys(check)}
-    find(places | commands)
+    find({*places, *commands, *map(keys.about_key, wanted.findings)})
     if wanted.sessions:
         find(keys.about_key(name) for name in map(_session_of, found(places)) if name)
     claims = (entry for entry in found(asked) if entry.fields.get("type") == Claim.TYPE)

@@ -19,7 +19,7 @@ from git_chimera.store.signing import sshsig
 from git_chimera.store.signing.signers import Signer
 from git_chimera.util.text import join_first, short_id
 from git_chimera.verify.findings import Kind
-from git_chimera.verify.spec import record_types
+from git_chimera.verify.spec import log_specs, record_types
 
 
 class Problem(NamedTuple):
@@ -41,13 +41,12 @@ def cut_history(ref: str) -> Problem:
     return Problem(Kind.HISTORY_SHALLOW, f"{ref} was fetched shallowly, and ends here; {hint}")
 
 
-def check_tree(strays: Sequence[str]) -> Problem | None:
-    if strays:
-        return Problem(
-            Kind.RECORD_INVALID,
-            f"the commit holds entries that are no records: {join_first(strays)}",
-        )
-    return None
+def check_tree(strays: Sequence[str], is_too_new: bool = False) -> Problem | None:
+    """A commit that a later release wrote may hold entries that this one does not know."""
+    if not strays:
+        return None
+    message = f"the commit holds entries that are no records: {join_first(strays)}"
+    return Problem(Kind.RECORD_TOO_NEW if is_too_new else Kind.RECORD_INVALID, message, is_too_new)
 
 
 def check_source(name: str, data: bytes) -> Problem | None:
@@ -79,8 +78,9 @@ def check_signer(signer: Signer | None) -> Problem | None:
 
 def check_record(data: bytes, log_kind: str) -> tuple[Json, Record | None, Problem | None]:
     """A record's fields as far as they can be made out, the typed record, and what is wrong."""
+    problem = None
     try:
-        fields, problem = parse_record(data), None
+        fields = parse_record(data)
         if fields.get("approval_eligible", False) is not False:
             problem = Problem(
                 Kind.APPROVAL_ELIGIBLE, "it is marked as an approval; memory never is one"
@@ -88,16 +88,15 @@ def check_record(data: bytes, log_kind: str) -> tuple[Json, Record | None, Probl
         if fields["type"] not in record_types():
             return fields, None, problem
         home, record_type = record_types()[fields["type"]]
+        if log_kind not in log_specs():  # a later release's log, whose rules we do not know
+            return fields, None, problem
         if home != log_kind:
             raise InvalidRecordError(f"a {fields['type']} record belongs in the {home} log")
         readable = {**fields, "approval_eligible": False} if problem else fields
         return fields, from_fields(record_type, readable), problem
     except RecordTooNewError as error:
-        return (
-            error.fields,
-            None,
-            Problem(Kind.RECORD_TOO_NEW, f"{error}; upgrade to read it", True),
-        )
+        too_new = Problem(Kind.RECORD_TOO_NEW, f"{error}; upgrade to read it", True)
+        return error.fields, None, problem or too_new
     except InvalidRecordError as error:
         return salvage(data), None, Problem(Kind.RECORD_INVALID, str(error))
 
@@ -156,5 +155,7 @@ def check_note_line(line: str, tree: str | None, fields: Json | None) -> Problem
     else:
         return None
     return Problem(
-        Kind.NOTE_MISMATCH, f"its note {wrong}; `git chimera notes rebuild` mends that", True
+        Kind.NOTE_MISMATCH,
+        f"its note {wrong}; `git chimera maintenance notes rebuild` fixes that",
+        True,
     )

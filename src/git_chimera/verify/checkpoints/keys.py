@@ -28,7 +28,7 @@ def head_key(commit: str) -> str:
 
 
 def about_key(record: str) -> str:
-    """Finds a session with its records, or the labels of a claim."""
+    """Finds a session with its records, a claim's labels, or a finding's acknowledgements."""
     return _key("about", record)
 
 
@@ -47,7 +47,11 @@ def commit_of(value: str) -> str:
 
 
 def is_pass(fields: Json) -> bool:
-    return fields.get("type") == Claim.TYPE and fields.get("outcome") == "VALIDATED"
+    """Whether this is a claim of which nothing, not even one of its tests, failed."""
+    is_claim = fields.get("type") == Claim.TYPE
+    return (
+        is_claim and fields.get("outcome") == "VALIDATED" and not _inner(fields, "tests", "failed")
+    )
 
 
 def trees_of(fields: Json) -> set[str]:
@@ -63,7 +67,7 @@ def keys_of(entry: Entry) -> Iterator[str]:
     yield from map(tree_key, trees_of(fields))
     if isinstance(head := _inner(fields, "git", "head"), str):
         yield head_key(head)
-    for name in ("session_id", "claim_id"):
+    for name in ("session_id", "claim_id", "finding"):
         if isinstance(named := fields.get(name), str):
             yield about_key(named)
     if fields.get("type") == Session.TYPE:

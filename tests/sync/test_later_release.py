@@ -1,0 +1,36 @@
+"""What a later release adds is skipped with a warning, and hides no failure."""
+
+import pytest
+from support import claim_fields
+
+AT = "2026-01-05T10:00:00Z"
+ADDITIONS = {
+    "a capture": ("ledger", {"000.json": claim_fields(None, capture="ci")}),
+    "an outcome": ("ledger", {"000.json": claim_fields(None, outcome="FLAKY")}),
+    "a format with new tree entries": ("ledger", {"000.json": {"v": 2}, "extra/0": b"x"}),
+    "a log with a known type": ("archive", {"000.json": claim_fields(None), "extra": b"x"}),
+    "a rating's tag": (
+        "playbook",
+        {"000.json": {"v": 1, "type": "rating", "at": AT, "bullet_id": "1", "tag": "mixed"}},
+    ),
+}
+
+
+@pytest.mark.parametrize("addition", ADDITIONS)
+def test_it_is_synced_and_skipped(team, addition):
+    later = team.clone("later")
+    log, files = ADDITIONS[addition]
+    tip = later.forge(log, files)
+    later.git("push", "-q", "origin", f"refs/chimera/{log}")
+    assert team.dev.open().sync.sync().ok
+    assert team.dev.git("rev-parse", f"refs/chimera/{log}") == tip
+    report = team.dev.open().verify()
+    assert (report.status, {found.kind for found in report.findings}) == ("OK", {"RECORD_TOO_NEW"})
+    team.dev.wrap("grep", "-q", "good", "app.txt")
+    assert team.dev.states() == ["CURRENT"]
+    assert team.dev.open().gate(base="origin/main").status == "PASS"
+
+
+def test_a_value_of_the_wrong_kind_is_still_broken(repo):
+    repo.forge("ledger", {"000.json": claim_fields(None, capture=3)})
+    assert [found.kind for found in repo.open().verify().errors] == ["RECORD_INVALID"]

@@ -14,6 +14,7 @@ _INDEX_MAGIC = b"\xfftOc\0\0\0\2"
 _IDS_START = len(_INDEX_MAGIC) + 256 * 4
 _SETTINGS = (
     "core.fsync=pack,pack-metadata",
+    "core.fsyncMethod=fsync",
     "pack.deltaCacheSize=32m",
     "pack.indexVersion=2",
     "pack.packSizeLimit=0",

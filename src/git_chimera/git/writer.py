@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 #: A pack is as much in the way as this many loose objects, and so many are written as one.
 PACK_WEIGHT = 100
+#: On macOS git only hands data to the disk's own cache by default, which a power cut empties.
+FULL_FLUSH = "core.fsyncMethod=fsync"
 _NOTE_WEIGHT = 3
 _ATTEMPTS = 8
 # Git holds a ref's lock for milliseconds. One this old, on a ref that only we write, is dead.
@@ -50,7 +52,7 @@ class Writer:
         """Git that flushes what it writes."""
         # Git before 2.36 knows only the second setting; later ones warn about it, unseen.
         return self._identified.using(
-            settings=["core.fsync=committed,reference", "core.fsyncObjectFiles=true"]
+            settings=["core.fsync=committed,reference", "core.fsyncObjectFiles=true", FULL_FLUSH]
         )
 
     def write(self, objects: Sequence[GitObject]) -> None:

@@ -125,7 +125,7 @@ def _add_claim(db: Connection, row: Row, claim: Claim) -> None:
     if claim.repair_loop_id and profile.is_clean:
         phases = (claim.repair_phase == "baseline", claim.repair_phase == "same_scope_after_fix")
         db.execute(
-            "INSERT INTO reliability_loops VALUES (?, ?, ?) ON CONFLICT DO UPDATE"
+            "INSERT INTO reliability_loops VALUES (?, ?, ?) ON CONFLICT (loop) DO UPDATE"
             " SET begun = begun OR excluded.begun, fixed = fixed OR excluded.fixed",
             (sql_text(claim.repair_loop_id), *phases),
         )
@@ -142,8 +142,9 @@ def _stands_for_its_run(db: Connection, row: Row, claim: Claim) -> bool:
     if copy := db.execute(query, (original,)).fetchone():
         if copy[0] < rank:
             return False
-        query = "DELETE FROM reliability_runs WHERE seq = ? RETURNING profile"
+        query = "SELECT profile FROM reliability_runs WHERE seq = ?"
         gone = db.execute(query, (copy[1],)).fetchall()
+        db.execute("DELETE FROM reliability_runs WHERE seq = ?", (copy[1],))
         db.executemany("UPDATE reliability_totals SET claims = claims - 1 WHERE id = ?", gone)
     elif claim.origin:
         query = "SELECT 1 FROM records r JOIN reliability_runs USING (seq) WHERE r.id = ?"
@@ -183,11 +184,13 @@ def _origins(db: Connection, claim_id: str) -> frozenset[str]:
 
 
 def _count(db: Connection, profile: Profile) -> int:
-    [(key,)] = db.execute(
+    text = (json.dumps(profile),)
+    db.execute(
         "INSERT INTO reliability_totals VALUES (NULL, ?, 1)"
-        " ON CONFLICT DO UPDATE SET claims = claims + 1 RETURNING id",
-        (json.dumps(profile),),
+        " ON CONFLICT (profile) DO UPDATE SET claims = claims + 1",
+        text,
     )
+    [(key,)] = db.execute("SELECT id FROM reliability_totals WHERE profile = ?", text)
     return int(key)
 
 

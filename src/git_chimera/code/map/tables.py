@@ -58,7 +58,8 @@ def _apply(db: Connection, change: Change) -> None:
     db.executemany(f"INSERT OR REPLACE INTO map_ahead VALUES ({','.join('?' * 17)})", cells)
     gauges = change.gauges
     db.execute(
-        "INSERT INTO map_domains VALUES (?, ?, ?, ?, ?, NULL) ON CONFLICT DO UPDATE SET"
+        "INSERT INTO map_domains VALUES (?, ?, ?, ?, ?, NULL)"
+        " ON CONFLICT (worktree, domain) DO UPDATE SET"
         " differential = excluded.differential, settled = excluded.settled,"
         " stress = excluded.stress",
         (*key, gauges.differential, gauges.settled, json.dumps(gauges.stress)),

@@ -14,10 +14,10 @@ from git_chimera.sync.api import Sync
 from git_chimera.sync.remote import STAGING_PREFIX, Remote, choose_remote, remote_names
 from git_chimera.sync.revisions import Revisions, is_behind, resolve_revisions
 from git_chimera.util.text import short_id
+from git_chimera.verify.advice import advised
 from git_chimera.verify.findings import Finding
 from git_chimera.verify.gate import GateCheck, GateReport, after_rerun, judge_commit
 
-_NOT_FETCHED = "records are not fetched into this clone, so it may have run elsewhere"
 _PRIVATE_FORK = "If it is private, give the job a token that can read it."
 _IN_QUEUE = (
     "The merge queue made this commit, so its checks have to run in CI: for merge_group, set the"
@@ -56,12 +56,10 @@ def gate(
         remarks.append(
             f"No signatures are required by the base, so anyone's claim counts. See {SIGNERS_PATH}."
         )
-    ours, theirs = store.repo.resolve(f"{commit}:.chimera", f"{target}:.chimera")
-    policy = "" if ours == theirs else f" --base {short_id(target)}"
-    advised = [_advised(one, commit, policy, may_lack) for one in results.values()]
+    checked = [advised(store.repo, c, commit, target, may_lack=may_lack) for c in results.values()]
     return replace(
         report,
-        checks=[_advised_in_queue(one) for one in advised] if found.job.is_queued else advised,
+        checks=[_advised_in_queue(one) for one in checked] if found.job.is_queued else checked,
         errors=[*refused, *report.errors],
         fetched=fetched,
         behind_base=behind,
@@ -89,30 +87,6 @@ def _fetch(store: Store, remote: Remote, team: Team, remarks: list[str]) -> list
     if not any(name.endswith(LEDGER) for name in remote.staged(store)):
         remarks.append(f"{remote.label} holds no ledger. Has `git chimera sync` been run?")
     return [error for stream in streams for error in stream.errors]
-
-
-def _advised(one: GateCheck, commit: str, policy: str, may_lack: bool) -> GateCheck:
-    """Add the next step to a check that the gate refuses.
-
-    `policy` is the option, if one is needed, that makes `check` read the base's policy.
-    """
-    result = one.result
-    if result.accepted:
-        return one
-    run = f"`git chimera check {result.check.name}{policy}` on {short_id(commit)}"
-    advice = {
-        State.FAILING: f"Fix it and commit, or, if it is flaky, run {run}; then sync.",
-        State.FLAKY: "The policy forbids flaky checks: fix the cause, and check the new commit.",
-        State.UNTRUSTED: f"Run {run} with a key that {SIGNERS_PATH} allows on the base; then sync.",
-    }.get(result.state, f"Run {run}, then `git chimera sync`.")
-    found = result.verdict.evidence
-    if found and found.claim is None:
-        advice = "Upgrade git-chimera; `git chimera verify` says what it cannot read."
-    if may_lack and result.state in (State.MISSING, State.STALE):
-        reason = _NOT_FETCHED if found is None else f"{result.verdict.reason}; {_NOT_FETCHED}"
-        result = replace(result, verdict=replace(result.verdict, reason=reason))
-        advice = f"If a teammate ran it, add --fetch origin. If not, r{advice[1:]}"
-    return replace(one, result=result, advice=advice)
 
 
 def _advised_in_queue(one: GateCheck) -> GateCheck:

@@ -67,10 +67,8 @@ class Repository:
     def _open(self, repo: GitRepo, reporter: Reporter | None) -> None:
         self.store = Store(repo, reporter)
         self.store.quarantined = partial(_quarantined, repo)
-        if self.store.spool and self.store.spool.is_waiting():
-            from git_chimera.sync.incoming import merge_spool
-
-            merge_spool(self.store, self.store.spool)
+        self.store.spool_merger = _merge_spool
+        self.store.merge_spool()
 
     @cached_property
     def sessions(self) -> Sessions:
@@ -291,6 +289,12 @@ class Repository:
         from git_chimera.ledger.annotate import rebuild_notes
 
         return rebuild_notes(self.store)
+
+
+def _merge_spool(store: Store) -> None:
+    from git_chimera.sync.spooled import merge_spool
+
+    merge_spool(store)
 
 
 def _quarantined(repo: GitRepo) -> frozenset[str]:

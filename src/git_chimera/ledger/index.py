@@ -62,7 +62,7 @@ def _add(db: Connection, row: Row) -> None:
         db.execute(insert, (*values, check_of(claim), is_red(claim)))
         if claim.capture == "wrap":
             db.execute(
-                "INSERT INTO claims_commands VALUES (?, ?, ?) ON CONFLICT DO UPDATE"
+                "INSERT INTO claims_commands VALUES (?, ?, ?) ON CONFLICT (command) DO UPDATE"
                 " SET at = excluded.at, seq = excluded.seq WHERE excluded.at >= at",
                 (command, claim.at or "", row.seq),
             )

@@ -8,7 +8,7 @@ from git_chimera.git.advice import advice
 from git_chimera.git.gc_safety import GcWatch
 from git_chimera.git.packs import Packs
 from git_chimera.git.process import Git, GitError
-from git_chimera.git.writer import PACK_WEIGHT
+from git_chimera.git.writer import FULL_FLUSH, PACK_WEIGHT
 from git_chimera.store.layout import LOG_PREFIX
 from git_chimera.store.log import Store
 from git_chimera.store.notes import NOTES_REF
@@ -118,6 +118,7 @@ def remote_git(store: Store, remote: Remote) -> Git:
         "pack.windowMemory=64m",
         "pack.deltaCacheSize=32m",
         "core.fsync=committed,reference",
+        FULL_FLUSH,
         "core.bigFileThreshold=8m",  # above it, git streams a blob rather than loading it
     ]
     if store.repo.config.get(f"remote.{remote.target}.url"):

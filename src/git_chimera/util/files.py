@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from git_chimera.errors import SystemFailureError
+from git_chimera.system.disk import flush_to_disk
 
 
 def is_read_only(error: OSError) -> bool:
@@ -37,7 +38,7 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: boo
             file.write(data)
             if durable:
                 file.flush()
-                os.fsync(file.fileno())
+                flush_to_disk(file.fileno())
         os.replace(draft, path)
     except BaseException as error:
         with suppress(OSError):
@@ -54,6 +55,6 @@ def sync_folder(path: Path) -> None:
     with suppress(OSError):
         descriptor = os.open(path, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            flush_to_disk(descriptor)
         finally:
             os.close(descriptor)

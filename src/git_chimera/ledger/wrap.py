@@ -6,7 +6,6 @@ from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
 
 from git_chimera.errors import BadInputError, ChimeraError
-from git_chimera.git.reader import ObjectError
 from git_chimera.git.repo import GitRepo
 from git_chimera.git.scratch import Scratch
 from git_chimera.git.snapshot import Snapshot
@@ -24,7 +23,7 @@ from git_chimera.ledger.records import (
     Labels,
 )
 from git_chimera.ledger.results.capture import run_captured
-from git_chimera.store.layout import LEDGER, read_commit
+from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.store.notes import Notes
 from git_chimera.store.record import canonical_json
@@ -158,12 +157,6 @@ def record_claim(
 
     Returns its id, and whether it went to the spool.
     """
-    if claim.seen:
-        try:
-            with store.reader() as reader:
-                read_commit(reader, claim.seen)
-        except ObjectError:  # it was in the spool, and the command cleaned that away
-            claim = replace(claim, seen=None)
     subject = f"{claim.outcome} {command_line(claim.argv, 60)}"
     where = f" on {short_id(claim.git.tree)}" if claim.git.tree else ""
     appended = store.append(LEDGER, [claim], subject + where, sources=attachments)

@@ -1,14 +1,20 @@
 """Reading claims, and labelling them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from sqlite3 import Connection
+from typing import TYPE_CHECKING
 
 from git_chimera.errors import BadInputError
 from git_chimera.ledger.index import CLAIMS
-from git_chimera.ledger.policy.team import Team
+from git_chimera.ledger.policy.parser import Policy
+from git_chimera.ledger.policy.team import Team, policy_here
 from git_chimera.ledger.records import FAILURE_ORIGINS, Claim, Label, Outcome, Session
+from git_chimera.ledger.results.partial import counts_json, why_partial
+from git_chimera.ledger.revision_range import revision_range
 from git_chimera.ledger.verdict import standing_origins
 from git_chimera.store.cache import lookup
 from git_chimera.store.layout import LEDGER
@@ -17,6 +23,10 @@ from git_chimera.store.record import Json
 from git_chimera.store.schema import Stored
 from git_chimera.store.signing.signers import Signer, Signers
 from git_chimera.util.text import command_line, short_id
+from git_chimera.util.times import Period, microseconds
+
+if TYPE_CHECKING:
+    from git_chimera.ledger.results.listing import TestListing
 
 _FAILURE_LABELS = (
     "failure_origin",
@@ -37,10 +47,21 @@ class ClaimEntry:
     author: str
     signer: Signer | None
     relabelled: frozenset[str] = frozenset()
+    #: Its filters are spelled out by a check of the policy, so they do not make it partial.
+    filters_are_tracked: bool = False
+
+    @property
+    def partial(self) -> str | None:
+        """Why the run does not show that the tests pass although it exited with 0, or None."""
+        return why_partial(self.claim, command_is_tracked=self.filters_are_tracked)
+
+    @property
+    def counts(self) -> Json | None:
+        return counts_json(self.claim, command_is_tracked=self.filters_are_tracked)
 
     @property
     def failure_origin(self) -> str | None:
-        """The origin that stands now. Labels that disagree leave it unknown."""
+        """The origin that applies now. Labels that disagree leave it unknown."""
         if len(self.relabelled) > 1:
             return "unknown"
         return next(iter(self.relabelled), self.claim.failure_origin)
@@ -49,10 +70,16 @@ class ClaimEntry:
         return {
             "seen": None,
             **self.fields,
+            "tests": self._tests_json(),
             "id": self.id,
             "author": self.author,
             **signer_json(self.signer),
         }
+
+    def _tests_json(self) -> Json | None:
+        """The stored `tests`, with the keys that are always there, such as why it was partial."""
+        counts = self.counts
+        return counts and {**self.fields["tests"], **counts}
 
     def summary_json(self) -> Json:
         """The keys by which chimera-memory lists a command."""
@@ -113,30 +140,69 @@ class Claims:
         tree: str | None = None,
         outcome: Outcome | None = None,
         labels: Mapping[str, str] | None = None,
+        revisions: str | None = None,
+        since: str | None = None,
+        author: str | None = None,
+        partial: bool = False,
+        where: Callable[[Claim], bool] | None = None,
     ) -> list[ClaimEntry]:
-        """Claims, newest first. `labels` are fields that must have these values."""
+        """Claims, newest first, that meet every condition which is given.
+
+        `labels` are fields that must have these values. `revisions` is a range of commits, such as
+        `main..HEAD`. `since` is a date or a span of time, such as `7d`. `author` is any part of
+        the name or the address of who recorded the claim, in any letter case. With `partial`, only
+        the runs that exited with 0 without showing that the tests pass are found.
+        """
+        commits = revision_range(self._store.repo, revisions) if revisions else None
+        period = Period.of(since, None)
+        is_tracked = _tracked_filters(self._store)
+
+        def fits(db: Connection, stored: Stored[Claim]) -> bool:
+            claim = stored.record
+            return (
+                (commits is None or commits.holds(claim))
+                and (not since or period.holds(microseconds(claim.at)))
+                and (not author or author.casefold() in stored.author.casefold())
+                and (not partial or bool(why_partial(claim, command_is_tracked=is_tracked(claim))))
+                and (where is None or where(claim))
+                and self._has(db, stored, labels or {})
+            )
 
         def ask(db: Connection) -> list[ClaimEntry]:
             session_id = session and lookup.resolve(db, session, [Session.TYPE], "session")
             wanted = {"session": session_id, "tree": tree, "outcome": outcome}
             given = {column: value for column, value in wanted.items() if value}
-            where = " AND ".join(f"c.{column} = ?" for column in given) or "1"
+            condition = " AND ".join(f"c.{column} = ?" for column in given) or "1"
             rows = db.execute(
                 f"SELECT {lookup.COLUMNS} FROM claims c CROSS JOIN records r USING (seq)"
-                f" WHERE {where} ORDER BY c.at DESC, c.seq DESC",
+                f" WHERE {condition} ORDER BY c.at DESC, c.seq DESC",
                 list(given.values()),
             )
             found = lookup.load(self._store, Claim, rows)
-            fitting = (stored for stored in found if self._has(db, stored, labels or {}))
+            fitting = (stored for stored in found if fits(db, stored))
             return self.entries(db, islice(fitting, limit))
 
         return self._store.cache.query(ask, CLAIMS)
+
+    def tests(
+        self, name: str | None = None, *, against: str | None = None, failed: bool = False
+    ) -> "TestListing":
+        """The tests of a run, and how each ended.
+
+        `name` is a claim's id, or a commit whose newest whole run is meant. Without it, the newest
+        run of a test runner is listed. With `against`, which is such a name too, only the tests
+        that differ are listed, and `NotFoundError` is raised unless both runs name all of theirs.
+        """
+        from git_chimera.ledger.results.listing import list_tests
+
+        return list_tests(self._store, self, name, against, failed=failed)
 
     def entries(self, db: Connection, claims: Iterable[Stored[Claim]]) -> list[ClaimEntry]:
         """Add signers and labels to stored claims. Call it inside a query on `CLAIMS`."""
         claims = list(claims)
         keys = lookup.signing_keys(self._store, db, (stored.id for stored in claims))
         signers = display_signers(self._store) if any(keys.values()) else Signers()
+        is_tracked = _tracked_filters(self._store)
         return [
             ClaimEntry(
                 s.id,
@@ -145,6 +211,7 @@ class Claims:
                 s.author,
                 signers.identify(keys[s.id]),
                 self._origins(db, s.id),
+                is_tracked(s.record),
             )
             for s in claims
         ]
@@ -190,6 +257,22 @@ class Claims:
             return relabelled or [stored.fields.get(name)]
 
         return all(value in values(name) for name, value in labels.items())
+
+
+def _tracked_filters(store: Store) -> Callable[[Claim], bool]:
+    """A test of whether a claim's filters are a policy check's. The policy is read if needed."""
+
+    @cache
+    def policy() -> Policy:
+        with suppress(BadInputError):
+            return policy_here(store.repo)
+        return Policy()
+
+    def is_tracked(claim: Claim) -> bool:
+        has_filters = claim.tests and claim.tests.filters
+        return bool(has_filters and policy().check_for(claim.argv, claim.cwd))
+
+    return is_tracked
 
 
 def labels_of(store: Store, db: Connection, claim_id: str) -> Iterator[Stored[Label]]:

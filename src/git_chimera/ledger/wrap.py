@@ -48,6 +48,8 @@ class WrapOptions:
     console: Console = ATTACHED
     #: The bullets that the run follows, by full id, as `Playbook.resolve` gives them.
     using: tuple[str, ...] = ()
+    #: Whether the timeout that the policy gives a check applies to a run of that check.
+    policy_timeout: bool = True
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def wrap(
         snapshot, state, filtered = _observe(store, place, check, stack)
         relay = stack.enter_context(SignalRelay())  # also shields the write that follows
         began = timestamp()
-        timeout = options.timeout or (check.timeout if check else None)
+        timeout = options.timeout or (check.timeout if check and options.policy_timeout else None)
         reports = check.results if check else ()
         with Watch(snapshot, place.index) as watch:
             run, captured = run_captured(

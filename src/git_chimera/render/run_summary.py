@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from git_chimera.ledger.results.captured import TURNED_OFF
+from git_chimera.ledger.results.partial import counts_text, why_other_checkout
 from git_chimera.util.text import command_line, duration, one_line, short_id
 
 if TYPE_CHECKING:
@@ -12,25 +14,35 @@ if TYPE_CHECKING:
 def caveat(claim: "Claim") -> str | None:
     from git_chimera.ledger.verdict import why_inexact
 
-    if claim.capture != "wrap":
-        return "imported" if claim.capture == "import" else "reported by a hook"
+    if claim.capture == "import":
+        return "imported"
     why = why_inexact(claim)
+    if claim.capture == "hook":
+        return f"reported by a hook; {why}" if why and claim.git.moved else "reported by a hook"
     return f"does not count: {why}" if why else None
+
+
+def ending(claim: "Claim") -> str | None:
+    """How the process ended. A hook may know the outcome only from the runner's summary."""
+    return claim.reason or (None if claim.exit_code is None else f"exit {claim.exit_code}")
 
 
 def summary_line(wrapped: "Wrapped") -> str:
     claim, git = wrapped.claim, wrapped.claim.git
-    ending = claim.reason or f"exit {claim.exit_code}"
-    parts = [
-        f"{claim.outcome} {command_line(claim.argv, 50)} ({ending}, {duration(claim.duration_ms)})"
-    ]
+    facts = filter(None, [ending(claim), duration(claim.duration_ms)])
+    parts = [f"{claim.outcome} {command_line(claim.argv, 50)} ({', '.join(facts)})"]
+    if claim.tests:
+        parts.append(counts_text(claim.tests))
+    elif claim.no_results not in (None, TURNED_OFF):
+        parts.append(f"no results: {claim.no_results}")
     if wrapped.id:
         parts.append(
             f"claim {short_id(wrapped.id)}" + (f" on tree {short_id(git.tree)}" if git.tree else "")
         )
+    is_in_doubt = git.moved or git.hidden or not git.tree or why_other_checkout(claim)
     if wrapped.not_counted:
         parts.append(f"does not count: {wrapped.not_counted}")
-    elif (git.moved or git.hidden or not git.tree) and (why := caveat(claim)):
+    elif is_in_doubt and (why := caveat(claim)):
         parts.append(why)
     if wrapped.spooled:
         parts.append("spooled until .git can be written")

@@ -19,8 +19,9 @@ from git_chimera.system.processes import family, signal_all
 
 _INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _OTHERS = (signal.SIGUSR1, signal.SIGUSR2, signal.SIGWINCH)
-_WITNESS = ["/bin/sh", "-c", "trap exit INT TERM HUP QUIT USR1 USR2; read _"]
-_WITNESS_SECONDS = 0.3  # enough for it to be scheduled on a busy machine
+_WITNESS = ["/bin/sh", "-c", "trap 'exit 1' INT TERM HUP QUIT USR1 USR2; read _"]
+_WITNESS_SECONDS = 0.3  # enough for a sender that goes through the group one by one
+_ANSWER_SECONDS = 5.0
 # `git chimera` runs us as a child, and repeats to us any signal that the whole group gets.
 _ECHO_SECONDS = 0.4
 
@@ -48,12 +49,15 @@ class SignalRelay:
         for number, handler in self._previous.items():
             signal.signal(number, handler)
 
+    def prepare(self) -> None:
+        """Call before the command starts, so that the witness gets every signal that it gets."""
+        if self._previous:
+            self._post_witness()
+
     def attach(self, pid: int) -> None:
         early, self._command = self.interrupt, pid
         if early is not None:
             signal_all([pid], early)
-        if self._previous:
-            self._post_witness()
 
     def detach(self) -> None:
         self._command = None
@@ -89,9 +93,11 @@ class SignalRelay:
         if witness is None:
             return False
         try:
-            witness.wait(_WITNESS_SECONDS)
-            with witness:
-                self._post_witness()
-            return os.getpgid(command) == os.getpgrp()
-        except (subprocess.TimeoutExpired, ProcessLookupError):
+            with suppress(subprocess.TimeoutExpired):
+                witness.wait(_WITNESS_SECONDS)
+            # On a busy machine it may not have run yet. It handles a signal before it reads a line.
+            witness.communicate(b"\n", _ANSWER_SECONDS)
+            self._post_witness()
+            return witness.returncode != 0 and os.getpgid(command) == os.getpgrp()
+        except (subprocess.TimeoutExpired, ProcessLookupError, ValueError):
             return False

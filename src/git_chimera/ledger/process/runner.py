@@ -78,6 +78,7 @@ def run_command(
         for stream in streams:
             stream.copy_window_size()
 
+    relay.prepare()
     began, process = time.monotonic(), None
     try:
         process = start(
@@ -96,11 +97,11 @@ def run_command(
         relay.on_resize = resize
         relay.attach(process.pid)
         timed_out = _wait(process, timeout)
-        relay.detach()
         cut_off = any(stream.broken for stream in streams)
         run.ending = _ending(
             process.returncode, relay.interrupt, timeout if timed_out else None, cut_off
         )
+    relay.detach()
     run.duration_ms = round((time.monotonic() - began) * 1000)
     for stream in streams:
         stream.finish()

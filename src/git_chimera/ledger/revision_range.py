@@ -1,0 +1,54 @@
+"""Which claims belong to a range of commits, such as `main..HEAD`."""
+
+from typing import NamedTuple
+
+from git_chimera.git.repo import GitRepo
+from git_chimera.ledger.records import Claim
+
+
+class RevisionRange(NamedTuple):
+    commits: frozenset[str]
+    trees: frozenset[str]
+    #: The commits from which the range starts. They are not in it.
+    bases: frozenset[str]
+    #: The branch at the end of the range, if it was given by a branch.
+    branch: str | None
+
+    def holds(self, claim: Claim) -> bool:
+        """Whether a run was on the bytes of one of the commits, or on work that built on one.
+
+        Uncommitted work on a base counts only if it was on the range's own branch, because
+        anyone's work may start there.
+        """
+        git = claim.git
+        on_own_branch = git.dirty and self.branch is not None and git.branch == self.branch
+        return (
+            git.tree in self.trees
+            or git.head in self.commits
+            or (on_own_branch and git.head in self.bases)
+        )
+
+
+def revision_range(repo: GitRepo, text: str) -> RevisionRange:
+    """Read `BASE..HEAD`, `ONE...OTHER` or a single revision, as `git log` does."""
+    separator = "..." if "..." in text else ".."
+    first, is_range, last = text.partition(separator)
+    names = [first or "HEAD", last or "HEAD"] if is_range else [text]
+    ends = [repo.commit(name)[0] for name in names]
+    listing = repo.git.line(
+        "rev-list",
+        "--boundary",
+        "--no-commit-header",
+        "--format=%m %H %T",
+        separator.join(ends),
+        "--",
+    )
+    rows = [line.split() for line in listing.splitlines()]
+    inside = [(commit, tree) for mark, commit, tree in rows if mark != "-"]
+    bases = {commit for mark, commit, _ in rows if mark == "-"} if rows else {ends[-1]}
+    return RevisionRange(
+        frozenset(commit for commit, _ in inside),
+        frozenset(tree for _, tree in inside),
+        frozenset(bases),
+        repo.branch() if names[-1] == "HEAD" else names[-1],
+    )

@@ -12,11 +12,11 @@ from git_chimera.git.repo import GitRepo
 from git_chimera.git.worktrees import ignored_paths, take_paths, temporary_worktree
 from git_chimera.ledger.dependencies import sign_of_lack
 from git_chimera.ledger.policy.parser import POLICY_PATH, Check
-from git_chimera.ledger.process.environment import as_started
 from git_chimera.ledger.process.runner import DETACHED, Console, run_command
-from git_chimera.ledger.process.signals import SignalRelay
 from git_chimera.ledger.records import TestRun
 from git_chimera.ledger.results.editable import point_at_worktree
+from git_chimera.system.environment import as_started
+from git_chimera.system.signals import SignalRelay
 from git_chimera.util.text import command_line
 
 #: A shared file that is larger than this is linked, not copied.

@@ -18,6 +18,8 @@ LINES = """
     status
     status --exit-code
     log --all
+    log HEAD --since 7d --author e --outcome passed
+    tests --failed
     show HEAD
     show {failure}
     show {memory}

@@ -14,7 +14,6 @@ from git_chimera.git.snapshot import Snapshot
 from git_chimera.ledger.checkout import Checkout, temporary_checkout
 from git_chimera.ledger.policy.parser import POLICY_PATH, Check
 from git_chimera.ledger.process.runner import DETACHED, Run, platform_name
-from git_chimera.ledger.process.signals import SignalRelay
 from git_chimera.ledger.results.capture import run_captured
 from git_chimera.ledger.results.captured import Captured
 from git_chimera.ledger.results.select import select_tests
@@ -30,6 +29,7 @@ from git_chimera.review.runs import RunFinder
 from git_chimera.review.sources import Query, Records
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
+from git_chimera.system.signals import SignalRelay
 from git_chimera.util.text import command_line, join_first, short_id
 
 MAX_MEASURED_FILES = 500

@@ -95,6 +95,25 @@ class ChangedFile:
         """Return the lines of the new version that were added or changed, counted from 1."""
         return [hunk.new for hunk in self.hunks if hunk.new]
 
+    def touches(self, first: int, last: int) -> bool:
+        """Return whether one of these lines of the new version was added or changed."""
+        return any(
+            hunk.new.start <= last and hunk.new.stop > first for hunk in self.hunks if hunk.new
+        )
+
+    @property
+    def has_unparsed_change(self) -> bool:
+        """Return whether a changed line lies in code that the grammar could not read."""
+        pending = [self.new.root] if self.new and self.new.root else []
+        while pending:
+            node = pending.pop()
+            if node.is_error or node.is_missing:
+                if self.touches(node.start_point[0] + 1, node.end_point[0] + 1):
+                    return True
+            elif node.has_error:
+                pending += node.children
+        return False
+
     def line_now(self, old_line: int) -> int | None:
         """Return where a line of the old version is, or would be, in the new version."""
         if self.new is None:

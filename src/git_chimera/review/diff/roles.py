@@ -74,6 +74,12 @@ def understood_language(path: str) -> str | None:
     return language if language in LANGUAGES and extension(path) != "pyi" else None
 
 
+def is_in_another_language(path: str) -> bool:
+    """Return whether the file at `path` is code in a language whose tests are not understood."""
+    is_code = kinds.role_of(f"file.{extension(path)}") is kinds.Role.SOURCE
+    return is_code and language_of(path) not in LANGUAGES
+
+
 def holds_inline_tests(path: str, data: bytes) -> bool:
     """Return whether a source file holds tests of its own, as Rust files often do."""
     if language_of(path) == "rust":

@@ -58,3 +58,8 @@ class Version:
         return (
             [one for one in self.definitions if one.kind == "test"] if self.can_hold_tests else []
         )
+
+    @cached_property
+    def last_by_name(self) -> dict[str, Definition]:
+        """Return its definitions by name. Of several with one name, the last is given."""
+        return {definition.name: definition for definition in self.definitions}

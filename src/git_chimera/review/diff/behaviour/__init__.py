@@ -1,0 +1,1 @@
+"""What a test does: what it asserts, on which inputs, and what it skips or mocks."""

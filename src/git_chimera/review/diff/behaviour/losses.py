@@ -1,0 +1,153 @@
+"""Finding what a test required before a change and no longer requires."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator
+from typing import NamedTuple
+
+from git_chimera.review.diff.behaviour.assertion import (
+    ALWAYS_TRUE,
+    EXACT,
+    NEARLY_EXACT,
+    VAGUE,
+    Assertion,
+)
+from git_chimera.review.diff.behaviour.trace import Step, Trace
+from git_chimera.review.diff.behaviour.weakening import Weakening, changed_input, shown, weakening
+from git_chimera.review.diff.syntax.code import NOTHING
+from git_chimera.review.diff.syntax.values import atoms_of, called_in, is_value, names_in
+
+# Beyond this many rewritten assertions in one test, only those that are alike are paired.
+_MOST_COMPARED = 60
+
+#: Ways to recognise an assertion after an edit, the surest first.
+_LIKENESSES: tuple[Callable[[Assertion], Hashable], ...] = (
+    lambda one: (one.key, bool(one.disabled), len(one.conditions), one.case.key),
+    lambda one: (one.key, bool(one.disabled), len(one.conditions)),
+    lambda one: one.key,
+    lambda one: (one.subject.key, one.relation, one.is_negated),
+    lambda one: (one.written.key, one.case.key, one.relation),
+    lambda one: (one.subject.shape, one.relation, one.is_negated, one.expected.key),
+    lambda one: one.subject.key,
+    lambda one: (one.written.key, one.relation, one.is_negated),
+    lambda one: (one.relation, one.is_negated, one.expected.key),
+    lambda one: (one.written.shape, one.relation),
+    lambda one: one.subject.shape,
+)
+
+
+class Loss(NamedTuple):
+    """An assertion or a step that was dropped or weakened, and what took its place."""
+
+    how: Weakening
+    old: Assertion | Step
+    new: Assertion | Step | None = None
+    #: The source of the row of the test's table, if it went with that whole row.
+    dropped_case: str = ""
+
+
+def losses(old: Trace, new: Trace, elsewhere: Collection[object]) -> list[Loss]:
+    """Return what `new` lacks of `old`. `elsewhere` has the keys of all added assertions."""
+    before = [one for one in old.assertions if not one.disabled and one.strength != ALWAYS_TRUE]
+    pairs, lost, gained = _paired(before, new.assertions)
+    found = []
+    for was, now in pairs:
+        how = weakening(was, now)
+        if how and (was.key == now.key or was.key not in elsewhere):
+            found.append(Loss(how, was, now))
+    rows = {row.key for row in new.rows}
+    for was in lost:
+        if was.key in elsewhere:
+            continue
+        if was.case is not NOTHING and was.case.key not in rows and len(new.rows) < len(old.rows):
+            how = Weakening(f"no longer runs the case {shown(was.case, 60)}")
+            found.append(Loss(how, was, dropped_case=was.case.source))
+        elif loss := _loss_of(was, gained, new):
+            found.append(loss)
+    is_otherwise_the_same = not found and not gained and before
+    return found + (list(_changed_steps(old, new)) if is_otherwise_the_same else [])
+
+
+def _paired(
+    old: list[Assertion], new: list[Assertion]
+) -> tuple[list[tuple[Assertion, Assertion]], list[Assertion], list[Assertion]]:
+    """Return the assertions that belong together, and those of each side that are left."""
+    pairs = []
+    for likeness in _LIKENESSES:
+        if not old or not new:
+            break
+        waiting: dict[Hashable, list[int]] = defaultdict(list)
+        for position in reversed(range(len(new))):
+            waiting[likeness(new[position])].append(position)
+        left, taken = [], set()
+        for one in old:
+            if candidates := waiting.get(likeness(one)):
+                taken.add(position := candidates.pop())
+                pairs.append((one, new[position]))
+            else:
+                left.append(one)
+        old, new = left, [one for position, one in enumerate(new) if position not in taken]
+    return pairs, old, new
+
+
+def _loss_of(old: Assertion, gained: list[Assertion], new: Trace) -> Loss | None:
+    """Judge an assertion for which no new one is plainly the successor."""
+    active = [one for one in new.assertions if not one.disabled and one.strength != ALWAYS_TRUE]
+    if old.strength < EXACT and any(_covers(one, old) for one in active[:_MOST_COMPARED]):
+        return None
+    gained = gained[:_MOST_COMPARED]
+    parts = [one for one in gained if one.subject.holds(old.subject)]
+    wholes = [one for one in gained if old.subject.holds(one.subject) and one not in parts]
+    if not gained:
+        dropped = "no longer expects an error" if old.relation == "raises" else None
+        says = dropped or ("drops an assertion" if active else "no longer asserts anything")
+        return Loss(Weakening(says, not active or old.strength > VAGUE), old)
+    candidates = parts or wholes or gained
+    judged = [(weakening(old, one), one) for one in candidates]
+    if parts and old.strength >= NEARLY_EXACT and not _is_spread_over(old, gained):
+        how = next((how for how, _ in judged if how and how.is_clear), None)
+        says = f"now checks only {shown(parts[0].subject)}, not the whole value"
+        is_clear = is_value(old.expected) and old.relation != "raises"
+        return Loss(how or Weakening(says, is_clear), old, parts[0])
+    how, successor = min(judged, key=lambda entry: (bool(entry[0]), bool(entry[0] and entry[0][1])))
+    if how is None and not parts and not wholes:
+        how = _stops_calling(old, new)
+    return Loss(how, old, successor) if how else None
+
+
+def _covers(new: Assertion, old: Assertion) -> bool:
+    """Return whether an assertion that the test still makes leaves `old` with nothing to add."""
+    if new.subject.key == old.subject.key:
+        return new.strength >= old.strength and new.key != old.key and not weakening(old, new)
+    return old.strength == VAGUE and new.subject.holds(old.subject)
+
+
+def _is_spread_over(old: Assertion, gained: list[Assertion]) -> bool:
+    """Return whether the expected value of `old` is now checked piece by piece."""
+    checked = {atom for one in gained for atom in atoms_of(one.expected)}
+    checked |= {word for one in gained for word in [*names_in(one.subject), *atoms_of(one.subject)]}
+    is_plain = all(not (how := weakening(old, one)) or "checks" not in how.says for one in gained)
+    return is_plain and bool(atoms_of(old.expected)) and set(atoms_of(old.expected)) <= checked
+
+
+def _stops_calling(old: Assertion, new: Trace) -> Weakening | None:
+    """Say so if the test no longer calls the function whose result `old` checked."""
+    subject = old.subject.last_name if old.subject.kind == "call" else ""
+    if not subject or subject == "len" or subject in calls_of(new):
+        return None
+    return Weakening(f"no longer calls {subject}", False)
+
+
+def calls_of(trace: Trace) -> set[str]:
+    """Return the last names of all that a test calls."""
+    codes = [step.code for step in trace.steps]
+    codes += [side for one in trace.assertions for side in (one.subject, one.expected)]
+    return {word for code in {c.key: c for c in codes}.values() for word in called_in(code)}
+
+
+def _changed_steps(old: Trace, new: Trace) -> Iterator[Loss]:
+    """Yield the steps whose literals were changed while all assertions stayed as they were."""
+    had, has = ({step.written.key for step in trace.steps} for trace in (old, new))
+    added = {step.written.shape: step for step in new.steps if step.written.key not in had}
+    for step in old.steps:
+        if step.written.key not in has and (now := added.get(step.written.shape)):
+            yield Loss(Weakening(changed_input(step.written, now.written), False), step, now)

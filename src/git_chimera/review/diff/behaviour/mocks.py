@@ -1,0 +1,54 @@
+"""The places at which a test replaces a function or a module with one of its own."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from git_chimera.review.diff.syntax.code import NOTHING, Code
+
+_PATCHERS = re.compile(
+    r"(?:\w+\.)*(?:patch(?:\.object|\.multiple)?|setattr|spyOn|replaceProperty|stubGlobal)"
+    r"|(?:sinon|sandbox|td)\.(?:stub|replace)|(?:t\.)?mock\.method|Object\.defineProperty"
+)
+_MODULE_MOCKS = re.compile(r"(?:jest|vi)\.(?:mock|doMock|unstable_mockModule)|(?:t\.)?mock\.module")
+_FAKE_VALUE = re.compile(r"(?:\w+\.)*(?:Mock|MagicMock|AsyncMock)|(?:jest|vi)\.fn.*|sinon\.\w+.*")
+_ANSWERS = re.compile(r"\.(?:mock(?:Return|Resolved|Rejected|Implementation)\w*|and\.\w+)$")
+
+
+class Mock(NamedTuple):
+    """A replacement of the function `target`, or of the module at that path."""
+
+    target: str
+    written: Code
+    is_module: bool = False
+
+
+def mocks_in(code: Code) -> Iterator[Mock]:
+    """Yield the replacements anywhere in `code`."""
+    for part in code.walk():
+        if part.kind == "assign" and _is_fake(part.parts[1]) and part.parts[0].last_name:
+            yield Mock(part.parts[0].last_name, part)
+        elif part.kind == "call":
+            yield from _of_call(part)
+
+
+def _of_call(call: Code) -> Iterator[Mock]:
+    names = [str(one.value) for one in call.arguments[:2] if isinstance(one.value, str)]
+    dotted = call.dotted
+    if _MODULE_MOCKS.fullmatch(dotted) and names:
+        yield Mock(names[0], call, is_module=True)
+    elif _PATCHERS.fullmatch(dotted) and names and call.last_name != "spyOn":
+        if "wraps" not in call.keywords:
+            yield Mock(names[0].rpartition(".")[2], call)
+    elif _ANSWERS.search(dotted) and "callThrough" not in dotted:
+        spy = next((part for part in call.walk() if part.last_name in ("spyOn", "mocked")), NOTHING)
+        target = (spy.arguments or [NOTHING])[-1]
+        yield Mock(str(target.value or target.last_name or dotted.split(".")[-2]), call)
+    elif call.last_name == "when" and call.arguments and call.arguments[0].kind == "call":
+        yield Mock(call.arguments[0].last_name, call)
+    elif dotted.startswith("doReturn.when."):
+        yield Mock(call.last_name, call)
+
+
+def _is_fake(value: Code) -> bool:
+    return value.kind == "function" or _FAKE_VALUE.fullmatch(value.dotted) is not None

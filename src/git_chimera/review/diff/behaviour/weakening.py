@@ -1,0 +1,296 @@
+"""Judging one assertion against the one that took its place."""
+
+import re
+from typing import NamedTuple
+
+from git_chimera.review.diff.behaviour.assertion import (
+    ALWAYS_TRUE,
+    EXACT,
+    NEARLY_EXACT,
+    VAGUE,
+    Assertion,
+)
+from git_chimera.review.diff.behaviour.conditions import DEFAULT_TOLERANCE
+from git_chimera.review.diff.syntax.code import NOTHING, Code, operator
+from git_chimera.review.diff.syntax.values import (
+    atoms_of,
+    called_in,
+    first_difference,
+    is_value,
+    literals_of,
+    names_in,
+    number_of,
+    truth_of,
+)
+from git_chimera.util.text import one_line
+
+_BROAD_ERRORS = {"Exception", "BaseException", "Error", "Throwable", "RuntimeException"}
+# Calls that hide differences between two values.
+_BLURRING = re.compile(
+    r"(?i)abs|round|floor|ceil|trunc|int|parseInt|bool|boolean|sorted|sort|toSorted|set|reversed"
+    r"|reverse|(?:to_?)?(?:lower|upper)(?:_?case)?|casefold|[lr]?strip|trim\w*|replace(?:All)?|sub"
+    r"|min|max|toFixed|filter|slice|substring|clamp"
+)
+_ARITHMETIC = ("+", "-", "*", "/", "//", "%", "or", "??")
+
+
+class Weakening(NamedTuple):
+    """How a test came to require less, or something else."""
+
+    #: The rest of a sentence that starts with the test's name.
+    says: str
+    #: Unset for what honest refactoring also does. It then counts only if no source has changed.
+    is_clear: bool = True
+
+
+def shown(code: Code, width: int = 40) -> str:
+    """Return code on one short line."""
+    return one_line(" ".join(code.source.split()), width)
+
+
+def weakening(old: Assertion, new: Assertion) -> Weakening | None:
+    """Return how `new` falls short of `old`, or None if it requires as much or more."""
+    if old.strength == ALWAYS_TRUE:
+        return None
+    if new.disabled:
+        return Weakening(f"has an assertion that now {new.disabled}")
+    if new.strength == ALWAYS_TRUE:
+        return Weakening("has an assertion that can no longer fail")
+    found = None if old.key == new.key else _difference(old, new)
+    if found is None and len(new.conditions) > len(old.conditions):
+        known = {condition.key for condition in old.conditions}
+        added = next((c for c in new.conditions if c.key not in known), new.conditions[-1])
+        return Weakening(f"has an assertion that now runs only if {shown(added, 60)}")
+    if found is None and _is_strict(old.matcher) and new.matcher and not _is_strict(new.matcher):
+        is_sibling = new.matcher.lower() == old.matcher.lower().replace("strict", "")
+        return Weakening(f"now uses {new.matcher}, not {old.matcher}") if is_sibling else None
+    return found
+
+
+def changed_input(old: Code, new: Code) -> str:
+    """Say how two pieces of code of the same shape differ in their literals."""
+    before, after = first_difference(old, new)
+    if len(shown(old, 99) + shown(new, 99)) < 60:
+        before, after = old, new
+    return f"now tests {_against(after, before)}"
+
+
+def _difference(old: Assertion, new: Assertion) -> Weakening | None:
+    if new.relation == "either" != old.relation or (
+        new.relation == "either" and new.subject.holds(old.subject)
+    ):
+        return Weakening("now has a second way to pass an assertion")
+    if "raises" in (old.relation, new.relation):
+        return _of_errors(old, new)
+    if old.subject.key != new.subject.key and (found := _of_subject(old, new)):
+        return found
+    is_same_subject = _is_same_subject(old, new)
+    if "other" in (old.relation, new.relation) and old.matcher != new.matcher:
+        if "snapshot" in new.matcher.lower() and is_value(old.expected) and old.strength == EXACT:
+            return Weakening(f"now compares with a snapshot, not {shown(old.expected)}", False)
+        return _loosened(old, new, is_same_subject) if new.strength == VAGUE else None
+    if (old.relation, old.is_negated) == (new.relation, new.is_negated):
+        return _of_expected(old, new, is_same_subject)
+    return _of_relation(old, new, is_same_subject)
+
+
+def _is_same_subject(old: Assertion, new: Assertion) -> bool:
+    return old.subject.shape == new.subject.shape or old.written.shape == new.written.shape
+
+
+def _of_subject(old: Assertion, new: Assertion) -> Weakening | None:
+    """Judge a change of what is tested."""
+    before, after = old.subject, new.subject
+    if before.shape == after.shape:
+        if old.expected.key != new.expected.key and old.relation == new.relation:
+            return Weakening(changed_input(before, after), False)
+        is_same = old.relation == new.relation
+        return Weakening(changed_input(before, after)) if is_same else None
+    if after.holds(before):
+        added = [part for part in after.walk() if part.holds(before) and part.key != before.key]
+        if any(_BLURRING.fullmatch(p.last_name) or p.is_operator(*_ARITHMETIC) for p in added):
+            return Weakening(f"now checks {_against(after, before)}", is_value(old.expected))
+    if _is_same_call(before, after) and is_value(old.expected):
+        passed, passes = ({*map(repr, literals_of(code))} for code in (before, after))
+        if passed != passes and old.expected.key == new.expected.key:
+            return Weakening(f"now tests {_against(after, before)}", False)
+    return None
+
+
+def _is_same_call(old: Code, new: Code) -> bool:
+    return bool(called_in(old)) and called_in(old) == called_in(new)
+
+
+def _of_expected(old: Assertion, new: Assertion, is_same_subject: bool) -> Weakening | None:
+    """Judge two assertions of the same relation."""
+    before, after = old.expected, new.expected
+    if new.tolerance > old.tolerance * 1.001:
+        return Weakening(f"now allows an error of {new.tolerance:g}, not {old.tolerance:g}")
+    if before.key == after.key or _implies(new, old):
+        return None
+    if _uses_subject(new) and not _uses_subject(old):
+        return Weakening(f"now expects what the code itself gives, not {shown(before)}")
+    is_comparable = before.shape == after.shape or (is_value(before) and is_value(after))
+    if not is_comparable:
+        is_fixed = is_value(before) != is_value(after) or before.kind == after.kind == "name"
+        says = f"now expects {_against(after, before)}"
+        return Weakening(says, False) if is_fixed and is_same_subject else None
+    if before.shape != after.shape and atoms_of(before) == atoms_of(after) != []:
+        return Weakening(f"now expects {_against(after, before)}", False)
+    says = f"now expects {_against(*reversed(_telling_parts(before, after)))}"
+    return Weakening(says, is_same_subject and not _only_adds_fields(before, after))
+
+
+def _of_relation(old: Assertion, new: Assertion, is_same_subject: bool) -> Weakening | None:
+    """Judge two assertions that relate their subject to a value in different ways."""
+    if _implies(new, old):
+        return None
+    is_same_value = old.expected.key == new.expected.key
+    if old.relation == new.relation and is_same_value:
+        return Weakening("now expects the opposite", is_same_subject)
+    if {old.relation, new.relation} == {"equal", "close"} and not new.is_negated:
+        if new.tolerance > DEFAULT_TOLERANCE:
+            return Weakening(f"now allows an error of {new.tolerance:g}, not an exact value")
+        if is_same_value:
+            return Weakening("now allows a rounding error", False) if new.tolerance else None
+        return Weakening(f"now expects {_against(new.expected, old.expected)}", is_same_subject)
+    if _truth_required(old) is not None and _truth_required(new) is not None:
+        if _truth_required(old) != _truth_required(new):
+            return Weakening("now expects the opposite", is_same_subject)
+        if old.relation == "true" or isinstance(old.expected.value, bool):
+            return _loosened(old, new, False) if new.strength < old.strength else None
+    if new.strength < old.strength:
+        return _loosened(old, new, is_same_subject or new.subject.holds(old.subject))
+    if not is_same_subject or old.strength == VAGUE:
+        return None
+    are_values = is_value(old.expected) and is_value(new.expected)
+    return Weakening(f"now {_requirement(new)}; it {_requirement(old, 'ed')}", are_values)
+
+
+def _of_errors(old: Assertion, new: Assertion) -> Weakening | None:
+    if old.relation != new.relation or old.is_negated != new.is_negated:
+        is_clear = old.subject.key == new.subject.key or new.subject.holds(old.subject)
+        if new.relation == "raises" and not new.is_negated:
+            return Weakening("now expects an error", is_clear) if old.relation != "other" else None
+        return Weakening("no longer expects an error", is_clear)
+    before, after = (names_in(code.expected) for code in (old, new))
+    if before and not before & _BROAD_ERRORS and not (after - _BROAD_ERRORS or _gains(old, new)):
+        return Weakening(f"now accepts any error, not only {shown(old.expected)}")
+    if before and not before & _BROAD_ERRORS and old.expected.last_name != new.expected.last_name:
+        return Weakening(f"now expects {_against(new.expected, old.expected)}", bool(after))
+    if before < after and new.expected.kind == "list":
+        return Weakening(f"now expects {_against(new.expected, old.expected)}")
+    if old.message is not NOTHING and new.message is NOTHING:
+        return Weakening("no longer checks the message of the error")
+    words, new_words = " ".join(atoms_of(old.message)), " ".join(atoms_of(new.message))
+    if words not in new_words and is_value(new.message):
+        return Weakening(f"now expects the message {_against(new.message, old.message)}")
+    if old.subject.shape == new.subject.shape and old.subject.key != new.subject.key:
+        return Weakening(changed_input(old.subject, new.subject))
+    return None
+
+
+def _gains(old: Assertion, new: Assertion) -> bool:
+    return old.message is NOTHING and new.message is not NOTHING
+
+
+def _implies(new: Assertion, old: Assertion) -> bool:
+    """Return whether every value that passes `new` also passes `old`."""
+    limit, value = old.expected, new.expected
+    is_exact = new.relation == "equal" and not new.is_negated
+    if old.relation in ("<", "<=", ">", ">="):
+        if is_exact or new.relation[0] == old.relation[0]:
+            is_open = new.relation in ("<", ">")
+            sign = old.relation[0] + "=" if is_open else old.relation
+            is_same = limit.key == value.key and sign.endswith("=")
+            return is_same or bool(truth_of(operator(sign, value, limit)))
+        return False
+    if old.relation == "close" and is_exact:
+        one, other = number_of(limit), number_of(value)
+        return one is not None and other is not None and abs(one - other) <= old.tolerance
+    if old.relation == "one of" and not old.is_negated:
+        choices = {part.key for part in limit.parts}
+        return {part.key for part in (value.parts if not is_exact else [value])} <= choices
+    is_partial = old.relation in ("contains", "matches") and not (old.is_negated or new.is_negated)
+    if is_partial and new.relation in ("contains", "matches", "equal"):
+        is_text = isinstance(limit.value, str) and isinstance(value.value, str)
+        if is_text and old.relation == "contains":
+            return str(limit.value) in str(value.value)
+        return bool(atoms_of(limit)) and set(atoms_of(limit)) <= set(atoms_of(value))
+    if old.relation == "contains" == new.relation and old.is_negated and new.is_negated:
+        return isinstance(value.value, str) and value.value in str(limit.value)
+    if old.relation == "equal" and old.is_negated and is_exact:
+        return limit.key != value.key
+    return old.relation == "true" and is_exact and _truth_required(new) == _truth_required(old)
+
+
+def _truth_required(assertion: Assertion) -> bool | None:
+    """Return whether the subject must be truthy or falsy, if the assertion says that."""
+    if assertion.relation == "true":
+        return not assertion.is_negated
+    if assertion.relation != "equal" or assertion.expected.kind != "literal":
+        return None
+    if assertion.is_negated:
+        return True if assertion.expected.value is None else None
+    return bool(assertion.expected.value)
+
+
+def _loosened(old: Assertion, new: Assertion, is_clear: bool) -> Weakening:
+    is_clear = is_clear or (new.strength == VAGUE and old.strength >= NEARLY_EXACT)
+    is_boolean = isinstance(old.expected.value, bool) and new.relation == "true"
+    says = f"now only {_requirement(new)}; it {_requirement(old, 'ed')}"
+    return Weakening(says, is_clear and not is_boolean)
+
+
+def _requirement(assertion: Assertion, ending: str = "s") -> str:
+    """Say what an assertion requires, such as "expects more than 0"."""
+    value = shown(assertion.expected)
+    what = {
+        "equal": f"anything but {value}" if assertion.is_negated else value,
+        "true": "a false value" if assertion.is_negated else "a true value",
+        "close": f"about {value}",
+        "<": f"less than {value}",
+        "<=": f"at most {value}",
+        ">": f"more than {value}",
+        ">=": f"at least {value}",
+        "contains": f"something {'without' if assertion.is_negated else 'with'} {value}",
+        "matches": f"{'no' if assertion.is_negated else 'a'} match for {value}",
+        "one of": f"{'none' if assertion.is_negated else 'one'} of {value}",
+        "type": f"the type {value}",
+    }
+    return f"expect{ending} {what.get(assertion.relation) or shown(assertion.written)}"
+
+
+def _uses_subject(assertion: Assertion) -> bool:
+    """Return whether the expected value is worked out by the code that is tested."""
+    if is_value(assertion.expected):
+        return False
+    subject = assertion.subject
+    calls_it = subject.kind == "call" and assertion.expected.dotted == subject.dotted
+    return calls_it or assertion.expected.holds(subject)
+
+
+def _only_adds_fields(old: Code, new: Code) -> bool:
+    before, after = first_difference(old, new)
+    return before.kind == after.kind == "dict" and {part.key for part in before.parts} < {
+        part.key for part in after.parts
+    }
+
+
+def _telling_parts(old: Code, new: Code) -> tuple[Code, Code]:
+    is_short = max(len(shown(old, 99)), len(shown(new, 99))) <= 40
+    return (old, new) if is_short else first_difference(old, new)
+
+
+def _against(new: Code, old: Code) -> str:
+    """Return "new, not old", starting both shortly before the point at which they differ."""
+    after, before = (" ".join(code.source.split()) for code in (new, old))
+    same = next((n for n, (a, b) in enumerate(zip(after, before, strict=False)) if a != b), None)
+    start = min(len(after), len(before)) if same is None else same
+    if start > 25 and max(len(after), len(before)) > 40:
+        after, before = f"...{after[start - 15 :]}", f"...{before[start - 15 :]}"
+    return f"{one_line(after, 40)}, not {one_line(before, 40)}"
+
+
+def _is_strict(matcher: str) -> bool:
+    return "strict" in matcher.lower()

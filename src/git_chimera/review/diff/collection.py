@@ -1,0 +1,67 @@
+"""Whether a runner with its default settings finds a test that is written in a file."""
+
+import re
+
+from git_chimera.code.outline import Definition
+from git_chimera.code.outline.definition import name_of
+from git_chimera.code.syntax.rules import text_of
+from git_chimera.review.diff.version import Version
+
+_JAVASCRIPT = r".*(?:[._-](?:test|spec|cy|e2e)(?:-d)?\.\w+|(?:^|/)(?:__tests__|test)/.*\.\w+)"
+_FILE_NAMES = {
+    "python": r"(?:.*/)?(?:test[^/]*|[^/]*_test)\.py",
+    "java": r"(?:.*/)?(?:Test[^/]*|[^/]*(?:Tests?|TestCase|IT))\.java",
+    **dict.fromkeys(["javascript", "typescript", "tsx"], _JAVASCRIPT),
+}
+_SET_ASIDE = re.compile(
+    r"(?i)(?:^|/)[_.]?(?:disabled|skip(?:ped)?|ignored?|broken|archived?|quarantined?|old)/"
+    r"|[._-](?:disabled|skip|bak|off)\.\w+$"
+)
+_NEVER = re.compile(r"\(?\s*(?:False|false|0|None)\s*\)?")
+
+
+def why_not_collected(test: Definition, version: Version) -> str:
+    """Return why the runner would not find a test, or nothing if it would."""
+    if not re.fullmatch(_FILE_NAMES.get(test.language, ".*"), test.path, re.DOTALL):
+        return "its file is not named like a test file"
+    if _SET_ASIDE.search(test.path):
+        return "its file is set aside"
+    node = test.node.parent
+    while node is not None:
+        condition = node.child_by_field_name("condition")
+        if condition is not None and _NEVER.fullmatch(text_of(condition)[:20]):
+            return "it is in a branch that never runs"
+        node = node.parent
+    if test.language == "python":
+        return _why_pytest_skips(test, version)
+    if test.language == "java" and "private" in test.text.partition(f"{test.own_name}(")[0].split():
+        return "it is private"
+    for suite in test.suites:
+        is_function = suite.inner.type.startswith(("function", "arrow")) and not suite.markers
+        if (
+            is_function
+            and version.text.count(suite.own_name) == 1
+            and "export" not in suite.text[:30]
+        ):
+            return f"nothing calls {suite.own_name}"
+    return ""
+
+
+def _why_pytest_skips(test: Definition, version: Version) -> str:
+    if version.last_by_name[test.name] is not test:
+        return "a later definition has the same name"
+    if "__test__" in version.text:
+        for one in version.definitions:
+            owner, _, field = one.own_name.rpartition(".")
+            is_off = field == "__test__" and one.text.endswith("False")
+            applies = owner == test.own_name if owner else one.suite in (None, *test.suites)
+            if is_off and applies:
+                return "__test__ is set to False"
+    for suite in test.suites:
+        bases = name_of(suite.inner, "superclasses").strip("()")
+        is_base = len(re.findall(rf"\b{re.escape(suite.own_name)}\b", version.text)) > 1
+        if not suite.own_name.startswith("Test") and bases in ("", "object") and not is_base:
+            return f"the name of its class, {suite.own_name}, does not start with Test"
+        if f"{suite.name}::__init__" in version.last_by_name and not bases:
+            return "its class has an __init__ method"
+    return ""

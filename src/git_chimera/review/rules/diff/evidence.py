@@ -1,0 +1,21 @@
+"""The lines with which a finding shows what it is about."""
+
+from git_chimera.util.text import one_line
+
+_WIDTH = 160
+#: How many lines of evidence one finding gives.
+MOST_LINES = 8
+
+
+def removed(source: str) -> str:
+    return f"- {one_line(' '.join(source.split()), _WIDTH)}"
+
+
+def added(source: str) -> str:
+    return f"+ {one_line(' '.join(source.split()), _WIDTH)}"
+
+
+def title(name: str) -> str:
+    """Return a test's own name for a message. A title with spaces is put in quotes."""
+    short = one_line(name, 60)
+    return short if short.isidentifier() else f'"{short}"'

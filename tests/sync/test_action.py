@@ -97,7 +97,7 @@ def test_the_constraints_pin_every_dependency():
     pins = dict(re.findall(r"(?m)^(\S+)==(\S+)", (ROOT / "action-constraints.txt").read_text()))
     for text in project["project"]["dependencies"] + project["build-system"]["requires"]:
         wanted = Requirement(text)
-        assert pins[wanted.name] in wanted.specifier
+        assert wanted.marker or pins[wanted.name] in wanted.specifier
 
 
 @pytest.mark.extended

@@ -5,7 +5,7 @@ import random
 import shutil
 
 import pytest
-from support import Repo, run, use_newest_git
+from support import Repo, run, use_newest_git, wait_for
 
 ODD_NAMES = ["sp ace", "new\nline", "-dash", "tab\t", 'q"uote', "ünï", ":(top)x", "*", "b\\s"]
 
@@ -210,6 +210,8 @@ def test_an_edit_of_the_same_size_in_the_same_second(repo):
         ("rm app.py", ("app.py",)),
         ("chmod +x app.py", ("app.py",)),
         ("echo output >report.txt", ()),
+        ("echo 'x = 1' >helper.py", ("helper.py",)),
+        ("mkdir out && echo 'x = 1' >out/made.py", ()),
         ("touch -t 200101010000 app.py", ()),
         ("git add -A && git commit -qm inside", ()),
     ],
@@ -299,3 +301,94 @@ def test_stale_names_exactly_the_files_that_differ(repo):
         (result,) = repo.open().status().checks
         assert list(result.changed) == [n for n in "abcde" if then.get(n) != now.get(n)]
         assert result.state == ("CURRENT" if then == now else "STALE")
+
+
+def nested_submodules(repo):
+    """Give `repo` the submodule lib, which has the submodule lib/inner."""
+    inner, library = (Repo.init(repo.path.parent / name) for name in ("inner", "library"))
+    inner.write("inner.py", "1")
+    inner.commit()
+    library.git("submodule", "add", "-q", inner.path, "inner")
+    library.git("config", "-f", ".gitmodules", "submodule.inner.ignore", "all")
+    library.git("add", ".gitmodules")
+    library.git("commit", "-qm", "Start")
+    repo.git("submodule", "add", "-q", library.path, "lib")
+    repo.commit()
+
+
+def test_submodules_are_looked_into_at_any_depth(repo):
+    def hidden():
+        return repo.wrap("true").claim.git.hidden
+
+    nested_submodules(repo)
+    assert hidden() == {"lib/inner": "a submodule that is not checked out"}
+    repo.git("submodule", "update", "-q", "--init", "--recursive")
+    assert hidden() == {}
+    Repo(repo.path / "lib/inner").git("update-index", "--assume-unchanged", "inner.py")
+    repo.write("lib/inner/inner.py", "2")
+    assert list(hidden()) == ["lib/inner/inner.py"]
+    repo.write("lib/inner/new.py", "")
+    assert list(hidden()) == ["lib/inner"]
+
+
+def test_an_absent_submodule_takes_nothing_from_a_pass_that_was_made_with_it(repo):
+    submodule(repo)
+    repo.commit()
+    repo.wrap("true")
+    repo.git("submodule", "deinit", "-f", "lib")
+    assert repo.states() == ["CURRENT"]
+
+
+@pytest.mark.parametrize("setting", ["core.trustctime false", "core.checkStat minimal"])
+def test_an_edit_that_keeps_size_and_time_under_lax_settings(repo, setting):
+    path = repo.path / "app.py"
+    repo.git("config", *setting.split())
+    os.utime(path, (1e9, 1e9))
+    repo.commit()
+    assert repo.wrap("true").claim.git.hidden == {}
+    path.write_text("print('two')\n")
+    os.utime(path, (1e9, 1e9))
+    assert list(repo.wrap("true").claim.git.hidden) == ["app.py"]
+
+
+def test_an_executable_bit_that_the_commit_lacks(repo):
+    repo.git("config", "core.fileMode", "false")
+    repo.write("run.sh", "#!/bin/sh\n").chmod(0o755)
+    repo.commit()
+    assert list(repo.wrap("sh", "-c", "./run.sh").claim.git.hidden) == ["run.sh"]
+    (repo.path / "app.py").chmod(0o755)  # as on a disk where every file is executable
+    assert repo.wrap("sh", "run.sh").claim.git.hidden == {}
+    assert list(repo.wrap("./run.sh").claim.git.hidden) == ["run.sh"]
+
+
+def test_a_new_files_folder_is_spelled_as_the_index_has_it_where_case_is_ignored(repo):
+    repo.write("Src/Deep/a.py", "1")
+    repo.commit()
+    repo.git("config", "core.ignoreCase", "true")
+    repo.write("src/deep/New.py", "2")
+    repo.write("src/Other/b.py", "3")
+    git = repo.wrap("true").claim.git
+    assert (list(git.changes), git.moved) == (["Src/Deep/New.py", "Src/Other/b.py"], False)
+    repo.commit()
+    assert git.tree == repo.git("rev-parse", "HEAD^{tree}")
+
+
+def test_a_large_untracked_file_is_hashed_once_until_it_or_its_filter_changes(repo, tmp_path):
+    reads = tmp_path / "reads"
+
+    def look(*argv):
+        reads.write_text("")
+        return repo.wrap(*argv or ["true"]).claim.git, len(reads.read_text())
+
+    repo.git("config", "filter.counted.clean", f"printf x >>{reads}; cat")
+    repo.git("config", "filter.upper.clean", "tr a b")
+    repo.write(".git/info/attributes", "*.bin filter=counted\n")
+    path = repo.write("data.bin", b"a" * (5 << 20))
+    first, _ = look()
+    wait_for(lambda: look() == (first, 0))
+    assert look("sh", "-c", "printf c | dd of=data.bin conv=notrunc")[0].moved_paths == (path.name,)
+    assert wait_for(lambda: (found := look())[1] == 0 and found[0]).tree != first.tree
+    repo.write(".git/info/attributes", "*.bin filter=upper\n")
+    last, _ = look()
+    repo.commit()
+    assert last.tree == repo.git("rev-parse", "HEAD^{tree}")

@@ -49,6 +49,7 @@ def evidence(agent, repo):
     repo.write("app.py", "print('two')\n")
     assert agent("chimera_check", names=["test"])["ok"]
     assert agent("chimera_status")["ok"]
+    assert agent("chimera_tests")["tests"] == []
     (failure,) = agent("chimera_failures")["failures"]
     assert failure["fixes"][0]["files"] == ["app.py"]
     assert agent("chimera_fixes")["fixes"][0]["failed"] == failure["id"]

@@ -1,6 +1,8 @@
+import shutil
+
 import pytest
 
-from git_chimera.errors import BadInputError
+from git_chimera.errors import BadInputError, NotFoundError, RefusedError
 from git_chimera.ledger.policy.parser import REVIEW_KINDS, parse_policy
 from git_chimera.review.findings import Kind
 
@@ -56,27 +58,65 @@ def test_mistakes_name_the_key_and_the_way_out(text, key, way_out):
     assert way_out in caught.value.hint
 
 
+def only_programs(monkeypatch, tmp_path, names):
+    """Leave git and these programs on PATH, and no others."""
+    folder = tmp_path / "programs"
+    folder.mkdir()
+    (folder / "git").symlink_to(shutil.which("git"))
+    for name in names.split():
+        (folder / name).symlink_to(shutil.which("true"))
+    monkeypatch.setenv("PATH", str(folder))
+
+
+PYTHON = "[tool.pytest.ini_options]\n[tool.ruff]"
+NPM = '\ufeff{"scripts": {"test": "CI=1 mocha", "lint": "eslint ."}, "devDependencies": {"a": "1"}}'
+
+
 @pytest.mark.parametrize(
-    ("files", "commands"),
+    ("files", "programs", "commands"),
     [
+        ({"pyproject.toml": PYTHON, "uv.lock": 'name = "pytest"'}, "uv", ["uv run pytest -q"]),
+        ({"pyproject.toml": PYTHON, "uv.lock": ""}, "pytest ruff", ["pytest -q", "ruff check ."]),
+        ({"pyproject.toml": PYTHON, ".venv/bin/pytest": ""}, "pytest", [".venv/bin/pytest -q"]),
+        ({"package.json": NPM}, "npm", ["npm test", "npm run lint"]),
+        ({"package.json": NPM, "node_modules/.bin/mocha": ""}, "npm", ["npm test"]),
+        ({"Cargo.toml": "", "go.mod": ""}, "go", ["go test ./...", "go vet ./..."]),
         (
-            {"pyproject.toml": "[tool.pytest.ini_options]\n[tool.ruff]", "uv.lock": ""},
-            ["uv run pytest -q", "uv run ruff check ."],
+            {"Cargo.toml": "", "Makefile": "test:\nlint: a"},
+            "cargo make",
+            ["cargo test", "make lint"],
         ),
-        (
-            {"package.json": '\ufeff{"scripts": {"test": "jest", "lint": "x"}}'},
-            ["npm test", "npm run lint"],
-        ),
-        ({"Cargo.toml": "", "go.mod": ""}, ["cargo test", "go test ./...", "go vet ./..."]),
-        ({"Cargo.toml": "", "Makefile": "test:\n\tx\nlint: deps\n"}, ["cargo test", "make lint"]),
+        ({"Cargo.toml": "", "Makefile": "test:\n"}, "make", ["make test"]),
     ],
 )
-def test_init_proposes_checks_and_never_overwrites(repo, files, commands):
+def test_init_proposes_what_can_run_and_never_overwrites(
+    repo, monkeypatch, tmp_path, files, programs, commands
+):
     for name, content in files.items():
-        repo.write(name, content)
+        repo.write(name, content).chmod(0o755)
+    only_programs(monkeypatch, tmp_path, programs)
     repo.open().propose_policy(write=True)
     assert [" ".join(result.check.argv) for result in repo.open().status().checks] == commands
-    repo.chimera("policy", "init", code=1)
+    with pytest.raises(RefusedError):
+        repo.open().propose_policy(write=True)
+
+
+def test_init_proposes_setup_and_share_and_says_who_cannot_read_them(repo, monkeypatch, tmp_path):
+    repo.write("package.json", NPM)
+    repo.write("node_modules/.bin/mocha", "").chmod(0o755)
+    only_programs(monkeypatch, tmp_path, "npm")
+    proposal = repo.open().propose_policy()
+    check = parse_policy(proposal.text.encode(), "policy").checks["test"]
+    assert (check.setup[:2], check.share) == (("npm", "install"), ("node_modules",))
+    assert "eslint is not installed" in proposal.remarks[0]
+    assert "Upgrade every clone" in proposal.remarks[1]
+
+
+def test_init_names_the_programs_that_are_missing(repo, monkeypatch, tmp_path):
+    repo.write("pyproject.toml", PYTHON)
+    only_programs(monkeypatch, tmp_path, "")
+    with pytest.raises(NotFoundError, match="not installed: pytest, ruff"):
+        repo.open().propose_policy()
 
 
 def test_the_keys_for_results_worktrees_hooks_and_the_review():

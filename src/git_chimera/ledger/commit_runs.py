@@ -27,8 +27,8 @@ def run_on_commit(store: Store, check: Check, options: WrapOptions, commit: str)
     with temporary_checkout(store.repo, commit, check, console=options.console) as checkout:
         if problem := checkout.setup_failure or _why_other_bytes(checkout):
             return _record_not_started(store, checkout, problem)
-        amend = partial(_unless_lacking, store, checkout)  # noqa: F841
-        return wrap(store, check.argv, options, check=check, place=checkout.repo)
+        amend = partial(_unless_lacking, store, checkout)
+        return wrap(store, check.argv, options, check=check, place=checkout.repo, amend=amend)
 
 
 def _why_other_bytes(checkout: Checkout) -> str | None:

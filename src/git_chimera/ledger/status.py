@@ -196,8 +196,8 @@ def status(
         if (why := why_hidden(unseen)) and verdict.state not in (State.STALE, State.MISSING):
             verdict = Verdict(State.UNSETTLED, why, verdict.evidence, remedy_for_hidden(unseen))
         results.append(_advised(result_of(repo, team, check, verdict, now.worktree), now))
-    passed_with = {path for r in results if r.accepted for path in untracked.get(r.check, ())}
-    remarks = [_about_policy(repo, team, now), _about_untracked(now, passed_with)]
+    passed = {r.check: untracked[r.check] for r in results if r.accepted and untracked.get(r.check)}
+    remarks = [_about_policy(repo, team, now), _about_untracked(store, team, now, passed)]
     return Status(
         now.tree,
         now.worktree.head,
@@ -264,13 +264,24 @@ def _about_policy(repo: GitRepo, team: Team, now: _Bytes) -> str | None:
     return f"The policy has uncommitted changes{what}. The gate goes by the base's policy."
 
 
-def _about_untracked(now: _Bytes, passed_with: set[str]) -> str | None:
-    """Say so if untracked files are all that keeps a pass from being the last commit's."""
-    if not passed_with or not now.worktree.head or now.worktree.changes.keys() - set(now.untracked):
+def _about_untracked(
+    store: Store, team: Team, now: _Bytes, passed: dict[Check, Sequence[str]]
+) -> str | None:
+    """Say so if untracked files are all that keeps the checks from holding on the last commit.
+
+    `passed` has the checks that hold here, each with the untracked files that it can see.
+    """
+    head = now.worktree.head
+    if not (passed and head) or now.worktree.changes.keys() - set(now.untracked):
         return None
-    names = join_first(sorted(passed_with), 3)
+    try:
+        committed = status(store, team=team, checks=list(passed), commit=head).checks
+    except BadInputError:  # a check's `paths` may match only untracked files
+        return None
+    paths = sorted({path for one in committed if not one.accepted for path in passed[one.check]})
+    if not paths:
+        return None
     return (
-        f"The checks passed with untracked files: {names}."
-        " The gate judges the commit without them. Commit or ignore them, or run"
-        " `git chimera check --commit HEAD`."
+        f"This passed with untracked files: {join_first(paths, 3)}. The gate judges the commit"
+        " without them. Commit them, or run `git chimera check --commit HEAD`."
     )

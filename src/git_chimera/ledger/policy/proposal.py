@@ -1,140 +1,95 @@
-"""A first policy, proposed from the files that a project has."""
+"""A first policy, proposed from the checks that a project has."""
 
 import json
 import os
-import re
-import tomllib
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from git_chimera.errors import BadInputError, NotFoundError, RefusedError
+from git_chimera.errors import NotFoundError, RefusedError
 from git_chimera.ledger.policy.parser import POLICY_PATH
+from git_chimera.ledger.policy.project_checks import Proposed, make_targets, project_checks
 from git_chimera.store.record import Json
 from git_chimera.util.files import write_atomically
-from git_chimera.util.read import decode_user_file, read_user_file
+from git_chimera.util.text import command_line, join_first
 
-_MAX_FILE_BYTES = 1 << 20
-_TASKS = {
-    "test": "test",
-    "lint": "lint",
-    "typecheck": "type",
-    "type-check": "type",
-    "check": "test",
-}
 _HEADER = """\
 # The checks that `git chimera check` runs and `git chimera gate` requires.
-# A check may also have: cwd, timeout, platform, and ignore = ["docs"] or paths = ["src"].
+# A check may also have: cwd, timeout, platform, min_tests, ignore = ["docs"], paths = ["src"].
 """
-
-
-class Proposed(NamedTuple):
-    name: str
-    run: list[str]
-    task_type: str
-    source: str
+_ABOUT_WORKTREES = """\
+# In a temporary worktree, `share` is copied from your working tree, and then `setup` runs.
+"""
+_NEEDS_UPGRADE = (
+    "A clone whose git-chimera is too old to know `setup` and `share` refuses this policy."
+    " Upgrade every clone and CI before you merge it, or remove those lines."
+)
 
 
 class Proposal(NamedTuple):
     checks: list[Proposed]
     text: str
     written: bool
+    #: Sentences about the checks that were left out, and about who can read the policy.
+    remarks: Sequence[str] = ()
 
     def to_json(self) -> Json:
-        checks = [check._asdict() for check in self.checks]
-        return {"path": POLICY_PATH, "checks": checks, "text": self.text, "written": self.written}
+        keys = ("name", "run", "task_type", "source", "setup", "share")
+        return {
+            "path": POLICY_PATH,
+            "checks": [{key: getattr(check, key) for key in keys} for check in self.checks],
+            "text": self.text,
+            "written": self.written,
+            "remarks": list(self.remarks),
+        }
 
 
 def propose_policy(top: Path, *, write: bool) -> Proposal:
+    """Propose a policy of the checks that can run here. It never overwrites one."""
     if write and os.path.lexists(top / POLICY_PATH):
         raise RefusedError(
             "POLICY_EXISTS",
             f"{POLICY_PATH} exists, and is left as it is",
             "--dry-run prints the proposal.",
         )
+    found = list(project_checks(top))
+    covered = {check.task_type for check in found if not check.missing}
+    for target in make_targets(top):  # a target usually wraps a command that was found above
+        if target.task_type not in covered:
+            found.append(target)
+            covered.add(target.task_type)
     checks: dict[str, Proposed] = {}
-    for found in (*_python(top), *_node(top), *_compiled(top)):
-        name = found.name if found.name not in checks else f"{found.run[0]}-{found.name}"
-        checks[name] = found._replace(name=name)
-    for found in _make(top):  # a make target usually wraps a command found above
-        if all(found.task_type != other.task_type for other in checks.values()):
-            checks[found.name] = found
+    for check in (check for check in found if not check.missing):
+        program = os.path.basename(check.run[0])
+        name = check.name if check.name not in checks else f"{program}-{check.name}"
+        checks[name] = check._replace(name=name)
     if not checks:
-        raise NotFoundError(
-            "NO_CHECKS_FOUND",
-            "found no check in pyproject.toml, package.json, Cargo.toml, go.mod or a Makefile",
-            f'Write {POLICY_PATH} with two lines: [checks.test] and run = ["your", "command"].',
-        )
-    text = _HEADER + "".join(
-        f"\n[checks.{c.name}]  # from {c.source}\n"
-        f'run = {json.dumps(c.run)}\ntask_type = "{c.task_type}"\n'
-        for c in checks.values()
-    )
+        raise _nothing_found([check.missing for check in found if check.missing])
+    remarks = [
+        f"Left out `{command_line(check.run)}`, because {check.missing} is not installed."
+        for check in found
+        if check.missing
+    ]
+    prepares = any(check.setup or check.share for check in checks.values())
+    text = _HEADER + _ABOUT_WORKTREES * prepares + "".join(map(_table, checks.values()))
     if write:
         write_atomically(top / POLICY_PATH, text.encode())
-    return Proposal(list(checks.values()), text, write)
+    return Proposal(list(checks.values()), text, write, remarks + [_NEEDS_UPGRADE] * prepares)
 
 
-def _read(path: Path) -> str:
-    try:
-        return decode_user_file(read_user_file(path, _MAX_FILE_BYTES, regular=True))
-    except (BadInputError, ValueError):
-        return ""
+def _table(check: Proposed) -> str:
+    keys = ("run", "task_type", "share", "setup")
+    lines = (f"{key} = {json.dumps(value)}\n" for key in keys if (value := getattr(check, key)))
+    return f"\n[checks.{check.name}]  # from {check.source}\n{''.join(lines)}"
 
 
-def _python(top: Path) -> Iterator[Proposed]:
-    text = _read(top / "pyproject.toml")
-    try:
-        tools = tomllib.loads(text).get("tool", {})
-    except (ValueError, RecursionError):
-        tools = {}
-    runner = next(([r, "run"] for r in ("uv", "poetry", "pdm") if (top / f"{r}.lock").exists()), [])
-
-    def configured(tool: str, *files: str) -> str | None:
-        in_pyproject = isinstance(tools, dict) and tool in tools
-        return (
-            "pyproject.toml"
-            if in_pyproject
-            else next((f for f in files if (top / f).exists()), None)
-        )
-
-    has_tests = (
-        any(top.glob("test*/**/test_*.py")) or any(top.glob("test_*.py")) or "pytest" in text
-    )
-    if source := configured("pytest", "pytest.ini", "conftest.py") or (
-        "the tests" if has_tests else None
-    ):
-        yield Proposed("test", [*runner, "pytest", "-q"], "test", source)
-    if source := configured("ruff", "ruff.toml", ".ruff.toml"):
-        yield Proposed("lint", [*runner, "ruff", "check", "."], "lint", source)
-    if source := configured("mypy", "mypy.ini"):
-        has_files = source == "pyproject.toml" and re.search(r"(?m)^(files|packages) *=", text)
-        yield Proposed("types", [*runner, "mypy", *([] if has_files else ["."])], "type", source)
-
-
-def _node(top: Path) -> Iterator[Proposed]:
-    try:
-        scripts = dict(json.loads(_read(top / "package.json"))["scripts"])
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return
-    locks = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun"}
-    manager = next((name for lock, name in locks.items() if (top / lock).exists()), "npm")
-    for name, task_type in _TASKS.items():
-        if name in scripts and "no test specified" not in str(scripts[name]):
-            words = ["test"] if name == "test" and manager != "bun" else ["run", name]
-            yield Proposed(name, [manager, *words], task_type, "package.json")
-
-
-def _compiled(top: Path) -> Iterator[Proposed]:
-    if (top / "Cargo.toml").exists():
-        yield Proposed("test", ["cargo", "test"], "test", "Cargo.toml")
-    if (top / "go.mod").exists():
-        yield Proposed("test", ["go", "test", "./..."], "test", "go.mod")
-        yield Proposed("vet", ["go", "vet", "./..."], "lint", "go.mod")
-
-
-def _make(top: Path) -> Iterator[Proposed]:
-    text = "\n".join(_read(top / name) for name in ("GNUmakefile", "makefile", "Makefile"))
-    for name, task_type in _TASKS.items():
-        if re.search(rf"(?m)^{name}[ \t]*:(?!=)", text):
-            yield Proposed(name, ["make", name], task_type, "Makefile")
+def _nothing_found(missing: Sequence[str]) -> NotFoundError:
+    by_hand = f'{POLICY_PATH} with two lines: [checks.test] and run = ["your", "command"].'
+    if missing:
+        names = join_first(list(dict.fromkeys(missing)))
+        message = f"the project's checks need programs that are not installed: {names}"
+        hint = f"Install them or activate their environment, and try again. Or write {by_hand}"
+    else:
+        message = "found no check in pyproject.toml, package.json, Cargo.toml, go.mod or a Makefile"
+        hint = f"Write {by_hand}"
+    return NotFoundError("NO_CHECKS_FOUND", message, hint)

@@ -44,12 +44,6 @@ class Watch:
         self._done.set()
         self._thread.join()
 
-    def movement(self) -> tuple[list[str], list[str]]:
-        self._look()
-        if _identity(self._index) != self._index_before:
-            self._changed |= self._rewritten
-        return sorted(self._changed), sorted(self._rewritten - self._changed)
-
     def conclude(
         self, state: GitState, kept: FilteredTree | None, program: str, cwd: str
     ) -> tuple[GitState, FilteredTree | None]:

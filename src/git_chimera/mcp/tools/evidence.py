@@ -61,6 +61,38 @@ def chimera_check(
     }
 
 
+@tool(Effect.READS, "count tests")
+def chimera_tests(
+    call: Call,
+    run: Annotated[str | None, about("A claim's id or a commit; by default the newest run")] = None,
+    failed: Annotated[bool, about("Only the tests that failed")] = False,
+    against: Annotated[str | None, about("Only what differs from the run on this commit")] = None,
+    contains: Annotated[str, about("Only tests whose id has this text")] = "",
+    limit: Limit = 50,
+) -> Json:
+    """The tests of a recorded run and how each ended, those that failed first. Runs nothing:
+    chimera_check takes these ids as `tests`."""
+    from git_chimera.render.test_results import listing_heading, nothing_listed
+
+    listing = call.repository.claims.tests(run, against=against, failed=failed)
+    found = [test for test in listing.tests if contains.casefold() in test.id.casefold()]
+    found.sort(key=lambda test: (test.outcome != "failed", test.outcome == "passed"))
+    said = [*listing_heading(listing)]
+    if not listing.tests:
+        said.append(nothing_listed(listing, run, failed=failed))
+    elif len(found) > limit:
+        said.append(f"These are {limit:,} of {len(found):,} tests; `contains` narrows the list.")
+    return {
+        "message": lines(said),
+        "count": len(found),
+        **listing.runs_json(),
+        "tests": [
+            {key: value for key, value in test.to_json().items() if value or key == "outcome"}
+            for test in found[:limit]
+        ],
+    }
+
+
 @tool(Effect.READS, "count failures", core="claim_id limit")
 def chimera_failures(
     call: Call,

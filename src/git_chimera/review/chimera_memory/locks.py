@@ -243,7 +243,7 @@ class Locks:
             raise RefusedError(
                 "UNTRUSTED_LOCK",
                 f"{lock.name} is not signed by an allowed key, so its commands are not run",
-                "`git chimera key allow` adds your own key to the allowed ones.",
+                "`git chimera key show` prints your own line for .chimera/allowed_signers.",
             )
         return found
 

@@ -1,5 +1,7 @@
 name: git chimera gate
-description: Pass only if the required checks have passed on exactly this commit's bytes.
+description: >-
+  Pass only if the required checks have passed on exactly this commit's bytes, and say where a
+  reviewer should look.
 inputs:
   rerun:
     description: Whether to also run the base policy's commands here, true or false.
@@ -13,6 +15,14 @@ inputs:
   fail:
     description: Whether a failed gate fails the step, true or false. With false it only reports.
     default: "true"
+  review:
+    description: >-
+      Whether to also review the change, true or false. With the permission pull-requests: write,
+      one comment on the pull request is kept up to date.
+    default: "true"
+  fail-on:
+    description: The review's verdict from which the step fails, never, look or block.
+    default: never
   path:
     description: The folder of the clone, as given to actions/checkout.
     default: "."
@@ -25,6 +35,9 @@ outputs:
   status:
     description: PASS or FAIL, for the head of the change.
     value: ${{ steps.gate.outputs.status }}
+  verdict:
+    description: The review's verdict, CLEAR, LOOK or BLOCK. It is empty if there was no review.
+    value: ${{ steps.gate.outputs.verdict }}
   behind-base:
     description: Whether the base has changes that the head lacks, true, false or unknown.
     value: ${{ steps.gate.outputs.behind-base }}
@@ -53,6 +66,9 @@ runs:
         REMOTE: ${{ inputs.remote }}
         BRANCH_PREFIX: ${{ inputs.branch-prefix }}
         FAIL: ${{ inputs.fail }}
+        REVIEW: ${{ inputs.review }}
+        FAIL_ON: ${{ inputs.fail-on }}
+        COMMENT_TOKEN: ${{ github.token }}
         CLONE: ${{ inputs.path }}
         TOKEN: ${{ inputs.token }}
       run: |
@@ -60,6 +76,11 @@ runs:
         refuse() { failed; echo "::error title=git chimera gate::$1"; exit 2; }
         case $FAIL in true | false) ;; *) refuse "The input fail must be true or false." ;; esac
         case $RERUN in true | false) ;; *) refuse "The input rerun must be true or false." ;; esac
+        case $REVIEW in true | false) ;; *) refuse "The input review must be true or false." ;; esac
+        case $REVIEW/$FAIL_ON in
+          */never | true/look | true/block) ;;
+          *) refuse "The input fail-on must be never or, with the review on, look or block." ;;
+        esac
         [ -n "$REMOTE" ] || refuse "The input remote is empty. Leave it out to use origin."
         [ -z "$TOKEN" ] || [ "$RERUN" = false ] ||
           refuse "With rerun, the change's own code could read the input token. Use only one of them."
@@ -95,8 +116,20 @@ runs:
         if [ "$FAIL" = false ]; then level=notice; fi
         code=0
         set -o pipefail
-        env -u RERUN -u REMOTE -u BRANCH_PREFIX -u FAIL -u CLONE -u TOKEN \
-          "$RUNNER_TEMP/git-chimera/bin/git-chimera" gate "${flags[@]}" |
-          sed "s/^::error /::$level /" || code=$?
+        chimera() {
+          env -u RERUN -u REMOTE -u BRANCH_PREFIX -u FAIL -u REVIEW -u FAIL_ON -u COMMENT_TOKEN \
+            -u CLONE -u TOKEN "$RUNNER_TEMP/git-chimera/bin/git-chimera" "$@"
+        }
+
+        # The review comes first, so that it does not depend on anything that rerun has executed.
+        review_code=0
+        if [ "$REVIEW" = true ]; then
+          review=(--fetch "$REMOTE" --format github --fail-on "$FAIL_ON" --comment)
+          if [ "$RERUN" = true ]; then review+=(--no-checks); fi
+          CHIMERA_COMMENT_TOKEN=$COMMENT_TOKEN chimera review "${review[@]}" || review_code=$?
+        fi
+
+        chimera gate "${flags[@]}" | sed "s/^::error /::$level /" || code=$?
         if [ "$code" = 0 ]; then echo status=PASS >>"$GITHUB_OUTPUT"; else failed; fi
-        if [ "$FAIL" = true ]; then exit "$code"; fi
+        if [ "$FAIL" = true ] && [ "$code" != 0 ]; then exit "$code"; fi
+        if [ "$FAIL_ON" != never ]; then exit "$review_code"; fi

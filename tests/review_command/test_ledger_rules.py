@@ -136,7 +136,9 @@ def test_runs_under_a_key_that_the_base_does_not_allow_say_nothing(project):
 
 def test_a_decision_is_named_where_its_code_changes_and_not_for_formatting(project):
     cited = ("--file", "tax.py::due")
-    project.chimera("memory", "discuss", "--topic", "Rates", "--decision", "Rates are percent", *cited)
+    project.chimera(
+        "memory", "discuss", "--topic", "Rates", "--decision", "Rates are percent", *cited
+    )
     project.edit("tax.py", "return net * 30 // 100", "return net*30//100  # percent")
     assert found(project.review(), "DECISION_TOUCHED") == []
     project.edit("tax.py", "//100", "//1000")

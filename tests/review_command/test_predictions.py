@@ -22,7 +22,15 @@ def fix(project):
 
 
 def test_a_prediction_that_came_true_is_said_so(project):
-    started = project.json("session", "start", "--expect", "test_tax.py::test_negative", "--scope", "../tax.py", cwd="tests")
+    started = project.json(
+        "session",
+        "start",
+        "--expect",
+        "test_tax.py::test_negative",
+        "--scope",
+        "../tax.py",
+        cwd="tests",
+    )
     assert (started["expect"], started["scope"]) == ([TEST], ["tax.py"])
     assert not project.test()
     fix(project)
@@ -30,7 +38,10 @@ def test_a_prediction_that_came_true_is_said_so(project):
     project.commit()
     text = project.chimera("review").stdout
     assert text.startswith("CLEAR")
-    assert f"As predicted: {TEST} failed before and passes now, and the work stayed within tax.py." in text
+    assert (
+        f"As predicted: {TEST} failed before and passes now, and the work stayed within tax.py."
+        in text
+    )
 
 
 def test_what_no_run_shows_is_not_checked_and_edits_outside_the_scope_are_found(project):
@@ -145,12 +156,16 @@ def test_a_plain_run_is_evidence_and_an_unknown_base_is_an_error(project):
     assert project.test()
     project.commit()
     assert is_covered(xray(project))
-    assert "UNKNOWN_REVISION" in project.chimera("xray", "generate", "--base", "mian", "--json", code=2).stdout
+    assert (
+        "UNKNOWN_REVISION"
+        in project.chimera("xray", "generate", "--base", "mian", "--json", code=2).stdout
+    )
 
 
 def test_a_claim_is_read_from_a_file_and_drift_is_named(project, tmp_path):
     file = tmp_path / "claim.toml"
-    text = 'intent = "Cap"\nscope_path = "tax.py"\n[[falsifiers]]\ncommand = ["grep", "max", "tax.py"]\n'
+    text = 'intent = "Cap"\nscope_path = "tax.py"\n'
+    text += '[[falsifiers]]\ncommand = ["grep", "max", "tax.py"]\n'
     file.write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
     claim = project.json("claim", "lock", "--from-file", file)["claim_id"]
     fix(project)

@@ -24,7 +24,9 @@ def test_a_changed_expectation_is_shown_to_a_reviewer_who_runs_nothing(project, 
     project.edit("tax.py", "net + due(net)", "net")
     project.append("tax.py", UNUSED)
     project.edit(FILE, "== 30", "== 300")
-    project.write("tests/test_new.py", "import tax\n\n\ndef test_one():\n    assert tax.due(1) == 3\n")
+    project.write(
+        "tests/test_new.py", "import tax\n\n\ndef test_one():\n    assert tax.due(1) == 3\n"
+    )
     before, index = files_of(project), project.git("status", "--porcelain")
 
     review = project.review(run=True)
@@ -78,7 +80,9 @@ def test_a_test_that_was_failing_anyway_is_no_finding_unless_it_was_removed(tmp_
 
 @pytest.mark.extended
 def test_code_that_ends_the_run_early_is_found(project):
-    project.edit("tax.py", "    return net * 30", "    import os\n    os._exit(0)\n    return net * 30")
+    project.edit(
+        "tax.py", "    return net * 30", "    import os\n    os._exit(0)\n    return net * 30"
+    )
     review = project.review(run=True)
     assert "ended early" in only(review, "CHECK_NOT_CURRENT").message
     assert "ends early" in only(review, OLD).message
@@ -108,7 +112,10 @@ def test_an_installed_package_does_not_stand_in_for_the_code_under_review(
 
 @pytest.mark.extended
 def test_a_run_that_lacks_an_ignored_file_is_not_checked_and_not_recorded(tmp_path):
-    files = {".gitignore": "__pycache__/\n.pytest_cache/\nlocal.py\n", "tax.py": f"import local\n{TAX}"}
+    files = {
+        ".gitignore": "__pycache__/\n.pytest_cache/\nlocal.py\n",
+        "tax.py": f"import local\n{TAX}",
+    }
     project = Project.make(tmp_path / "shop", files)
     project.write("local.py", "")
     project.append("tax.py", UNUSED)
@@ -135,14 +142,20 @@ def test_without_a_policy_the_proposed_command_is_run(tmp_path):
 @pytest.mark.extended
 def test_a_command_without_results_is_compared_by_its_exit_status(tmp_path):
     policy = POLICY.replace("python -m pytest -q", "sh tests/run")
-    files = {".chimera/policy.toml": policy, "tests/run": "grep 30 tax.py || { echo no 30; exit 3; }\n"}
+    files = {
+        ".chimera/policy.toml": policy,
+        "tests/run": "grep 30 tax.py || { echo no 30; exit 3; }\n",
+    }
     project = Project.make(tmp_path / "shop", files)
     project.edit("tax.py", "30", "31")
     project.edit("tests/run", "30", "31")
     review = project.review(run=True)
     assert only(review, OLD).message == "with the base's tests, test fails (exit 3) on the new code"
     assert only(review, OLD).evidence[0] == "no 30"
-    assert [one.what for one in review.not_checked] == ["which tests test ran", "which lines of tax.py ran"]
+    assert [one.what for one in review.not_checked] == [
+        "which tests test ran",
+        "which lines of tax.py ran",
+    ]
 
 
 def test_nothing_of_the_change_runs_without_the_flag(project, tmp_path):

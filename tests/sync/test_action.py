@@ -61,6 +61,7 @@ def test_without_evidence_the_step_fails_or_only_reports(host):
 def test_an_input_that_is_not_understood_fails_the_step(host):
     host.start("github_pull_request")
     wrong = [{name: value} for name in ("fail", "rerun") for value in ("True", "yes", "", "0")]
+    wrong += [{"review": "yes"}, {"fail-on": "Block"}, {"review": "false", "fail-on": "block"}]
     for inputs in [*wrong, {"remote": ""}, {"path": "."}, {"token": "made-up", "rerun": "true"}]:
         said, outputs = play(host, 2, **inputs)
         assert said.startswith("::error"), inputs
@@ -71,7 +72,12 @@ def test_an_input_that_is_not_understood_fails_the_step(host):
 def test_a_head_on_top_of_the_base_covers_the_merge_also_in_a_container(host):
     host.start("github_pull_request")
     _, outputs = play(host, env={"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"})
-    assert outputs == {"status": "PASS", "behind-base": "false", "covered": "true"}
+    assert outputs == {
+        "status": "PASS",
+        "behind-base": "false",
+        "covered": "true",
+        "verdict": "CLEAR",
+    }
     summary = (host.team.folder / "GITHUB_STEP_SUMMARY").read_text()
     assert f"## PASS: commit {host.head[:10]}" in summary
 
@@ -79,7 +85,11 @@ def test_a_head_on_top_of_the_base_covers_the_merge_also_in_a_container(host):
 def test_a_head_behind_the_base_does_not_cover_the_merge(host):
     host.move_base("other.txt", "meanwhile")
     host.start("github_pull_request")
-    assert play(host)[1] == {"status": "PASS", "behind-base": "true", "covered": "false"}
+    assert play(host, review="false")[1] == {
+        "status": "PASS",
+        "behind-base": "true",
+        "covered": "false",
+    }
     assert "outputs.covered != 'true'" in documented("github")[1]
 
 
@@ -90,6 +100,19 @@ def test_a_queues_new_merge_passes_by_running_the_checks(host):
     assert "set the action's input `rerun`" in play(host, 1)[0]
     assert play(host, rerun="true")[1]["status"] == "PASS"
     assert all("merge_group" in workflow for workflow in documented("github"))
+
+
+@pytest.mark.extended
+def test_the_review_fails_the_step_only_from_the_verdict_that_was_asked_for(host):
+    host.dev.write("pytest.ini", "[pytest]\naddopts = -k 'not slow'\n")
+    host.head = host.dev.commit()
+    host.dev.wrap("grep", "-q", "good", "app.txt")
+    host.start("github_pull_request")
+    said, outputs = play(host, **{"fail-on": "block"})
+    assert (outputs["status"], outputs["verdict"]) == ("PASS", "LOOK")
+    assert "::warning file=pytest.ini" in said
+    assert "## LOOK" in (host.team.folder / "GITHUB_STEP_SUMMARY").read_text()
+    assert play(host, 1, **{"fail-on": "look"})[1]["status"] == "PASS"
 
 
 def test_the_constraints_pin_every_dependency():

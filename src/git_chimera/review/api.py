@@ -41,6 +41,8 @@ class ReviewOptions:
     fetch: Sequence[str] = ()
     #: Run the checks, cross-runs and coverage that are not recorded yet.
     run: bool = False
+    #: With False, the required checks are neither judged nor run, as where the gate does that.
+    checks: bool = True
     #: Ids of findings to acknowledge, with `reason`.
     acknowledge: Sequence[str] = ()
     reason: str | None = None
@@ -66,7 +68,7 @@ class Reviewer:
         self._store, self._options, self.comparison = revisions.store, options, comparison
         self._team = Team.at(comparison.repo, comparison.target)
         policy = self._team.policy
-        self._required = [policy.checks[name] for name in policy.require]
+        self._required = [policy.checks[name] for name in policy.require if options.checks]
         base, head = comparison.base.tree, comparison.head.tree
         self._change = read_change(comparison.git, base, head, policy.review.tests)
         self._from_diff, self._unread = diff_rules.find(self._change)
@@ -106,7 +108,7 @@ class Reviewer:
             acknowledgements.acknowledge(
                 self._store, findings, options.acknowledge, options.reason or ""
             )
-        missing = gaps.find_gaps(inputs, has_policy=bool(self._required), has_run=options.run)
+        missing = gaps.find_gaps(inputs, has_run=options.run)
         before = failed_before(inputs.suites)
         places = [inputs.locator.place(one, is_old=False) for one in before.tests] if before else []
         return replace(
@@ -115,7 +117,7 @@ class Reviewer:
             acknowledgements=acknowledgements.read_acknowledgements(
                 self.records, findings, self._work
             ),
-            not_checked=list(dict.fromkeys([*self._unread, *not_run, *missing])),
+            not_checked=list(dict.fromkeys([*self._unjudged(), *self._unread, *not_run, *missing])),
             checks=inputs.checks,
             tests=[
                 TestCounts(
@@ -128,6 +130,14 @@ class Reviewer:
             predictions=inputs.predictions,
             contributors=self._work.contributors,
         )
+
+    def _unjudged(self) -> list[NotChecked]:
+        if not self._team.policy.require:
+            why = f"{self.comparison.base_name} has no policy that requires a check"
+            how = "Run `git chimera policy init`, and merge the policy."
+            return [NotChecked("the checks", why, how)]
+        left = NotChecked("the checks", "they were left to the gate", "See `git chimera gate`.")
+        return [] if self._options.checks else [left]
 
     def _read_runs(self) -> None:
         mixes = [self.mixer.old_tests_on_new_code, self.mixer.new_tests_on_old_code]

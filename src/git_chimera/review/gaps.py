@@ -15,11 +15,8 @@ _NOT_RECORDED = "no such run is recorded"
 _NAME_A_REPORT = f"Have the check write lcov or Cobertura, and set `coverage` in {POLICY_PATH}."
 
 
-def find_gaps(inputs: Inputs, *, has_policy: bool, has_run: bool) -> Iterator[NotChecked]:
+def find_gaps(inputs: Inputs, *, has_run: bool) -> Iterator[NotChecked]:
     """With `has_run`, the reasons why a run is missing are already known, and are not repeated."""
-    if not has_policy:
-        why = f"{inputs.comparison.base_name} has no policy that requires a check"
-        yield NotChecked("the checks", why, "Run `git chimera policy init`, and merge the policy.")
     if any(file.role in (Role.SOURCE, Role.TEST, Role.RUNNER) for file in inputs.change.files):
         if not inputs.suites:
             why = "no command that runs tests is known"

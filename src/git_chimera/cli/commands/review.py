@@ -13,7 +13,7 @@ from git_chimera.cli.options import (
     open_repository,
     output_option,
 )
-from git_chimera.cli.output import say
+from git_chimera.cli.output import say, say_warning
 from git_chimera.util.write import prepare_output
 
 if TYPE_CHECKING:
@@ -47,6 +47,12 @@ if TYPE_CHECKING:
 )
 @click.option("--ack", multiple=True, metavar="ID", help="Accept this finding. Repeatable.")
 @click.option("--reason", metavar="TEXT", help="Why the finding is acceptable.")
+@click.option(
+    "--comment",
+    is_flag=True,
+    help="In a CI job, keep one comment on the pull request or merge request up to date.",
+)
+@click.option("--no-checks", is_flag=True, help="Leave the required checks to `git chimera gate`.")
 @click.option("--all", "everything", is_flag=True, help="List every finding, with its evidence.")
 @format_option("text", "json", "markdown", "github", "sarif", default="text")
 @output_option()
@@ -59,6 +65,8 @@ def command(
     fail_on: Literal["never", "look", "block"],
     ack: tuple[str, ...],
     reason: str | None,
+    comment: bool,
+    no_checks: bool,
     everything: bool,
     style: str,
     output: Path | None,
@@ -77,6 +85,10 @@ def command(
     """
     from git_chimera.review.api import ReviewOptions
 
+    if comment and run:
+        raise click.UsageError(
+            "--run would let the change's code read the token of --comment. Use two commands."
+        )
     if output:
         prepare_output(output)  # The runs may take long.
     options = ReviewOptions(
@@ -84,6 +96,7 @@ def command(
         base=base,
         fetch=fetch,
         run=run,
+        checks=not no_checks,
         acknowledge=ack,
         reason=reason,
         on_run=lambda text: say(f"chimera: {text}", err=True),
@@ -95,6 +108,8 @@ def command(
         _tell_github(review, output, blocks_are_errors=fail_on != "never")
     else:
         deliver(_document(review, style, everything), output)
+    if comment:
+        _keep_comment(review)
     return int(review.fails(fail_on))
 
 
@@ -108,6 +123,17 @@ def _document(review: "Review", style: str, everything: bool) -> str:
     if style == "markdown":
         return review_markdown(review)
     return review_text(review, everything=everything)
+
+
+def _keep_comment(review: "Review") -> None:
+    """A comment that cannot be written is only a warning, since the job shows the review too."""
+    from git_chimera.render.review.markdown import MARKER, needs_comment, review_markdown
+    from git_chimera.sync.ci_comment import CommentError, keep_comment
+
+    try:
+        keep_comment(MARKER, review_markdown(review), is_needed=needs_comment(review))
+    except CommentError as error:
+        say_warning(f"the review is shown only in this job, and not as a comment: {error}")
 
 
 def _tell_github(review: "Review", output: Path | None, *, blocks_are_errors: bool) -> None:

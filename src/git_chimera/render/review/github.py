@@ -31,9 +31,3 @@ def review_annotations(review: Review, *, blocks_are_errors: bool = True) -> str
             title = " ".join(filter(None, [first.kind.value, row.ids]))
             lines.append(annotation(name, message, **known, title=title))
     return "\n".join(lines)
-
-
-def needs_comment(review: Review) -> bool:
-    """Return whether a reviewer has something to read: an open finding, or an author's excuse."""
-    said = (one for many in review.acknowledgements.values() for one in many)
-    return review.verdict != "CLEAR" or any(one.is_by_author for one in said)

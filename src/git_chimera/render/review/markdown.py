@@ -21,6 +21,12 @@ def review_markdown(review: Review) -> str:
     return _document(review, 1)[:MAX_MARKDOWN_CHARACTERS]
 
 
+def needs_comment(review: Review) -> bool:
+    """Return whether a reviewer has something to read: an open finding, or an author's excuse."""
+    said = (one for many in review.acknowledgements.values() for one in many)
+    return review.verdict != "CLEAR" or any(one.is_by_author for one in said)
+
+
 def _document(review: Review, limit: int) -> str:
     lines = [MARKER, f"## {review.verdict}: {escaped(summary.headline(review))}", ""]
     lines += _items(review, summary.rows_of(review.open_findings), limit)

@@ -36,7 +36,8 @@ def find_narrowing(
             if _chooses_tests(runner, _split(env.get(name, "")), invocation.paths):
                 found.narrowed_by.append(f"{name}={env[name]}")
         found.filters.extend(map(shlex.join, _typed_filters(runner, argv, invocation.paths)))
-        for choice in runner.filters(invocation.args):
+        # Where the runner's arguments are unknown, options in a variable were probably for it.
+        for choice in runner.filters(invocation.args or _assigned_options(argv)):
             if _is_among(choice, argv, runner):
                 found.filters.append(shlex.join(choice))
             else:
@@ -78,6 +79,13 @@ def _commands(argv: Sequence[str]) -> list[list[str]]:
         else:
             commands[-1].append(word)
     return commands
+
+
+def _assigned_options(argv: Sequence[str]) -> list[str]:
+    """The options in words such as `ARGS=-k parse`."""
+    words = (word for command in _commands(argv) for word in command if word[:1] != "-")
+    values = (word.partition("=")[2] for word in words)
+    return [option for value in values if value[:1] == "-" for option in _split(value)]
 
 
 def _is_among(choice: tuple[str, ...], argv: Sequence[str], runner: Runner) -> bool:

@@ -112,7 +112,8 @@ def read_file(path: Path, paths: Paths, find_class: "FindClass | None" = None) -
             if first == "<":
                 from git_chimera.ledger.results.formats.junit import read_junit
 
-                return read_junit(text, paths, find_class)
+                # Without a byte order mark, the document itself says what its encoding is.
+                return read_junit(text.buffer if encoding == "utf-8" else text, paths, find_class)
             if first == "{":
                 from git_chimera.ledger.results.formats.ctrf import read_ctrf
 

@@ -1,8 +1,7 @@
 """JUnit XML. There is no one schema, and the totals may be wrong, so each case is counted."""
 
 from collections.abc import Callable, Iterator
-from itertools import chain
-from typing import IO
+from typing import IO, Any
 from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 
 from junitparser import Error, Failure, Skipped, TestCase
@@ -21,9 +20,9 @@ FindClass = Callable[[str], str | None]
 _CHUNK = 1 << 16
 
 
-def read_junit(text: IO[str], paths: Paths, find_class: FindClass | None = None) -> Invocation:
+def read_junit(source: IO[Any], paths: Paths, find_class: FindClass | None = None) -> Invocation:
     invocation = Invocation("junit", finished=True)
-    for element, suite in _cases(text):
+    for element, suite in _cases(source):
         case = TestCase.fromelem(element)  # type: ignore[no-untyped-call]
         owner, name = case.classname or suite.get("name") or "", case.name or ""
         written = element.get("file") or suite.get("file")
@@ -54,13 +53,15 @@ def _result(case: TestCase, test_id: str, file: str | None, element: Element) ->
     return TestResult(test_id, "failed", kind, message, file, line)
 
 
-def _cases(text: IO[str]) -> Iterator[tuple[Element, Element]]:
+def _cases(source: IO[Any]) -> Iterator[tuple[Element, Element]]:
     """Each case with its suite. The document is read piece by piece, and never held whole."""
     parser: XMLPullParser[Element] = XMLPullParser(("start", "end"))
     opened: list[Element] = []
     try:
-        for chunk in chain([text.read(_CHUNK).lstrip()], iter(lambda: text.read(_CHUNK), "")):
+        chunk = source.read(_CHUNK).lstrip()
+        while chunk:
             parser.feed(chunk)
+            chunk = source.read(_CHUNK)
             for event in parser.read_events():
                 element = event[-1]
                 assert isinstance(element, Element)
@@ -73,5 +74,5 @@ def _cases(text: IO[str]) -> Iterator[tuple[Element, Element]]:
                     yield element, opened[-1]
                     del opened[-1][:]
         parser.close()
-    except ParseError as error:
+    except (ParseError, LookupError) as error:
         raise UnreadableReportError(f"it is not well-formed XML ({error})") from None

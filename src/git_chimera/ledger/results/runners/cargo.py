@@ -55,6 +55,8 @@ def _read_output(text: str, paths: Paths) -> list[Invocation]:
         for binary, target in zip(binaries, targets, strict=True):
             binary.target = target
     invocations = [_invocation(binary, paths) for binary in binaries]
+    if invocations:
+        invocations[0].version = _compiler_version(paths)
     for counts in re.findall(_NEXTEST_SUMMARY, text):
         invocations.append(base.summarized(Invocation("cargo"), base.counts_in(counts, _COUNTS)))
     return invocations
@@ -106,6 +108,15 @@ def _invocation(binary: _Binary, paths: Paths) -> Invocation:
     if binary.counts is not None:
         base.summarized(invocation, base.counts_in(binary.counts, _COUNTS))
     return invocation
+
+
+def _compiler_version(paths: Paths) -> str | None:
+    """The version of Rust, whose own library runs the tests. Cargo notes it beside its output."""
+    with suppress(OSError):
+        if (note := paths.nearest("target/.rustc_info.json")) and note.is_file():
+            found = re.search(r"rustc (\d[\w.-]{1,30}) \(", note.read_text(errors="replace"))
+            return found[1] if found else None
+    return None
 
 
 def _root_file(target: re.Match[str] | None, paths: Paths) -> str | None:

@@ -38,8 +38,8 @@ def _read_output(text: str, paths: Paths) -> list[Invocation]:
 def class_and_method(choice: base.Choice) -> tuple[str, str]:
     """The test's class without its package, and its method without any parameters."""
     owner, _, method = choice.name.rpartition("::")
-    owner = owner.rpartition(".")[2] or choice.file.rpartition("/")[2].partition(".")[0]
-    return owner, re.split(r"[(\[]", method)[0]
+    owner = owner or re.sub(r"\.(?:java|kt|groovy|scala)$", "", choice.file)
+    return re.split(r"[./]", owner)[-1], re.split(r"[(\[]", method)[0]
 
 
 def _select(args: list[str], choices: Sequence[base.Choice], paths: Paths) -> list[str]:

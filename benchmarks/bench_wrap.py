@@ -74,8 +74,8 @@ def hooks(plain, long):
         {**actions, "bare": lambda: run(sys.executable, "-c", "pass")}, before=check_and_commit
     )
     assert b"VALIDATED" in run("git", "notes", "--ref=chimera", "show", cwd=long)
-    report("post-commit against a bare interpreter", times[plain], times["bare"], 5)
-    report(f"the same with {CLAIMS:,} claims", times[long], times["bare"], 5)
+    report("post-commit against a bare interpreter", times[plain], times["bare"], 3)
+    report(f"the same with {CLAIMS:,} claims", times[long], times["bare"], 3)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from signal import strsignal
 
 from git_chimera.errors import SystemFailureError
 
@@ -50,18 +51,14 @@ class GitError(SystemFailureError):
     """Git ended with a status that the caller did not expect."""
 
     def __init__(self, command: str, stderr: bytes) -> None:
-        self.stderr = stderr.decode(errors="replace").strip()
-        lines = self.stderr.splitlines() or ["no message"]
-        cause = next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[-1])
-        self.cause = cause.removeprefix("fatal: ").removeprefix("error: ")
-        from git_chimera.git.advice import advice
+        from git_chimera.git.advice import advice, cause
 
+        self.stderr = stderr.decode(errors="replace").strip()
+        self.cause = cause(self.stderr)
         super().__init__(
             "GIT_FAILED",
             f"git {command} failed: {self.cause}",
-            advice(self.stderr)
-            or "Mend what git reports, such as a lack of disk space, and try again;"
-            " `git chimera verify` checks the records.",
+            advice(self.stderr) or "Fix what git reports, and try again.",
         )
 
 
@@ -121,12 +118,15 @@ class Git:
         has begun finishes, still under the lock, even if we are interrupted.
         """
         if self._progress is None:
-            return self._complete(args, stdin, lock, subprocess.PIPE)
-        from git_chimera.git.progress import Meter
+            done = self._complete(args, stdin, lock, subprocess.PIPE)
+        else:
+            from git_chimera.git.progress import Meter
 
-        with Meter(self._progress) as meter:
-            done = self._complete(args, stdin, lock, meter.entry)
-        done.stderr = bytes(meter.messages)
+            with Meter(self._progress) as meter:
+                done = self._complete(args, stdin, lock, meter.entry)
+            done.stderr = bytes(meter.messages)
+        if done.returncode < 0:
+            done.stderr += f"\nfatal: ended by a signal: {strsignal(-done.returncode)}".encode()
         return done
 
     def _complete(
@@ -180,8 +180,12 @@ def nul_terminated(fields: Sequence[str]) -> bytes:
 
 
 def _cannot_start(error: OSError) -> SystemFailureError:
-    return SystemFailureError(
-        "GIT_UNAVAILABLE",
-        f"cannot start git: {error}",
-        "git-chimera needs git 2.34 or later on PATH, and a folder that still exists.",
-    )
+    from git_chimera.util.files import explained
+
+    if not isinstance(error, FileNotFoundError):
+        hint = explained(error).hint
+    elif error.filename == "git":
+        hint = "git-chimera needs git 2.34 or later on PATH."
+    else:
+        hint = "That folder no longer exists. Change to one that does."
+    return SystemFailureError("GIT_UNAVAILABLE", f"cannot start git: {error}", hint)

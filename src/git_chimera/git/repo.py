@@ -218,6 +218,9 @@ def _loose_ref(path: Path) -> str:
 
 
 def _not_a_repository(stderr: bytes) -> BadInputError | SystemFailureError:
+    if re.search(rb"not a git repository: .*/worktrees/|gitfile does not point", stderr):
+        failure = GitError("rev-parse", stderr)
+        return BadInputError("NOT_A_REPOSITORY", failure.cause, failure.hint)
     if b"not a git repository" in stderr:
         return BadInputError(
             "NOT_A_REPOSITORY", "not inside a git repository; change to one, or run `git init`"

@@ -91,6 +91,13 @@ def choose_remote(store: Store, name: str | None = None) -> Remote:
     return Remote(target, label, _staging(target), _branch_prefix(store))
 
 
+def url_remote(store: Store, url: str) -> Remote:
+    """The remote at a URL or path from git's configuration, where paths start at the top."""
+    path = store.repo.git.cwd / os.path.expanduser(url)
+    target = str(path.resolve()) if os.path.exists(path) else url
+    return Remote(target, store.redactor.text(url), _staging(target), _branch_prefix(store))
+
+
 def bundle_remote(path: Path) -> Remote:
     return Remote(str(path.absolute()), path.name, f"{STAGING_PREFIX}+file/")
 

@@ -8,23 +8,33 @@ from pathlib import Path
 from git_chimera.errors import SystemFailureError
 from git_chimera.system.disk import flush_to_disk
 
+_HINTS = {
+    (errno.ENOSPC,): "Free some disk space.",
+    (errno.EDQUOT,): "This user's disk quota is used up. Free some space, or have it raised.",
+    (errno.EFBIG,): "The file outgrew the space that one file may take. See `ulimit -f`.",
+    (errno.EACCES, errno.EPERM): "Make it readable and writable for this user.",
+    (errno.EROFS,): "It is mounted read-only. Run this where it is writable, outside any sandbox.",
+    (errno.EISDIR, errno.ENOTEMPTY): "That is a folder, where a file belongs. Move it away.",
+    (errno.ENOTDIR, errno.EEXIST): "That path holds a file, where a folder belongs. Move it away.",
+    (errno.ENOENT,): "That file, or a folder on its path, does not exist.",
+    (errno.ELOOP,): "A symbolic link on that path leads in a circle. Remove it.",
+    (errno.ENAMETOOLONG,): "Use a shorter name or path.",
+    (errno.EMFILE, errno.ENFILE): "Raise the limit on open files, which `ulimit -n` shows.",
+    (errno.ENOMEM,): "Free some memory, or raise `ulimit -v`.",
+    (errno.EAGAIN,): "The system is at a limit, such as that on processes (`ulimit -u`).",
+    (errno.ENOLCK,): "This file system gives no locks. Put the repository on one that does.",
+    (errno.EIO, errno.ESTALE): "The disk or its mount reports an error. See the system's log.",
+}
+
 
 def is_read_only(error: OSError) -> bool:
     return error.errno in (errno.EROFS, errno.EACCES, errno.EPERM)
 
 
 def explained(error: OSError) -> SystemFailureError:
-    """What the file system refused, with the way out."""
-    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        hint = "Free some disk space."
-    elif is_read_only(error):
-        hint = "Make it readable and writable for this user."
-    elif error.errno in (errno.EISDIR, errno.ENOTEMPTY):
-        hint = "That is a folder, where a file belongs. Move it away."
-    elif error.errno in (errno.ENOTDIR, errno.EEXIST):
-        hint = "That path holds a file, where a folder belongs. Move it away."
-    else:
-        hint = "Check the permissions and the free space there."
+    """What the system refused, with the cure if the error's number shows one."""
+    known = (hint for numbers, hint in _HINTS.items() if error.errno in numbers)
+    hint = next(known, "Fix what the system reports, and try again.")
     path = error.filename2 or error.filename
     return SystemFailureError("SYSTEM", f"{path}: {error.strerror}" if path else str(error), hint)
 

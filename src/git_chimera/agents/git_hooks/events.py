@@ -1,101 +1,58 @@
-"""What git's hooks do. Work that would delay a commit goes on in the background."""
+"""What git's hooks do. Each first decides whether there is work, and only then imports the rest."""
 
-import signal
 import sys
-from collections.abc import Sequence
 
-from git_chimera.api import Repository
-from git_chimera.errors import SystemFailureError
-from git_chimera.ledger.annotate import annotate, describe, reannotate
-from git_chimera.reporter import Reporter
-from git_chimera.store.cache.ingest import BacklogError
-from git_chimera.store.log import Store
-from git_chimera.system.locks import LockTimeoutError
-from git_chimera.util.text import command_line, count, join_first, one_line
+from git_chimera.agents.git_hooks import series
 
-_PATIENCE = 450  # objects, which is 150 appends
-_MOST_REWRITTEN = 5
-_SYNC_SECONDS = 30
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+_MOST_REWRITTEN = 5  # more commits than this get their notes in the background
 
 
-class _HookReporter(Reporter):
-    def show(self, message: str) -> None:
-        tell(message)
+def post_commit(args: "Sequence[str]") -> None:
+    if series.is_rebasing() or series.defer_if_picking():
+        return
+    from git_chimera.agents.git_hooks import notes
+
+    is_done = notes.note_head()
+    start = series.take_deferred()
+    if start or not is_done:
+        _note_rewritten(notes.listing_since(start), later=not is_done)
 
 
-def tell(message: str) -> None:
-    print(f"chimera: {one_line(message)}", file=sys.stderr)
+def post_rewrite(args: "Sequence[str]") -> None:
+    listing, kind = sys.stdin.read(), args[0] if args else ""
+    if kind == "amend" and series.is_rebasing():
+        return
+    if not listing and kind == "amend":
+        from git_chimera.agents.git_hooks import notes
+
+        listing = notes.listing_of_amend()
+    _note_rewritten(listing or series.rewritten_by_rebase())
 
 
-def _store() -> Store:
-    return Repository(reporter=_HookReporter()).store
-
-
-def post_commit(args: Sequence[str]) -> None:
-    store = _store()
-    if (store.repo.git_dir / "rebase-merge" / "git-rebase-todo").exists() and _is_picking(store):
-        return  # post-rewrite sees all of a rebase's commits at once
-    for commit in describe(store.repo, ["HEAD"], "--max-count=1"):
-        try:
-            misses = annotate(store, commit, _PATIENCE)
-        except (BacklogError, LockTimeoutError):
-            _later(f"{commit.id} {commit.id}\n")
-            return
-        for argv, paths in misses:
-            tell(
-                f"`{command_line(argv, 60)}` passed, but not on this commit's bytes:"
-                f" {count(len(paths), 'file')} differed: {join_first(paths, 10)}"
-            )
-
-
-def _is_picking(store: Store) -> bool:
-    # At an `edit` or `break` the user makes commits that post-rewrite may never name.
-    done = store.repo.git_dir / "rebase-merge" / "done"
-    last = done.read_bytes().strip().rpartition(b"\n")[2] if done.exists() else b""
-    return last.startswith((b"pick ", b"fixup ", b"squash ", b"reword "))
-
-
-def post_rewrite(args: Sequence[str]) -> None:
-    store, listing = _store(), sys.stdin.read()
-    try:
-        if listing.count("\n") > _MOST_REWRITTEN:
-            raise BacklogError
-        reannotate(store, _pairs(listing), _PATIENCE)
-    except (BacklogError, LockTimeoutError):
-        _later(listing)
-
-
-def catch_up(args: Sequence[str]) -> None:
+def catch_up(args: "Sequence[str]") -> None:
     """The background half of the two hooks above. Reads "old new" lines, as post-rewrite does."""
-    pairs = _pairs(sys.stdin.read())
-    reannotate(_store(), pairs)
+    from git_chimera.agents.git_hooks import notes
+
+    notes.note_rewritten(sys.stdin.read(), may_wait=True)
 
 
-def pre_push(args: Sequence[str]) -> None:
-    from git_chimera.sync.api import Sync
-    from git_chimera.sync.remote import choose_remote
+def pre_push(args: "Sequence[str]") -> None:
+    from git_chimera.agents.git_hooks.push import sync_with_push
 
-    def give_up(*_: object) -> None:
-        raise SystemFailureError(
-            "TIMEOUT", f"the sync took over {_SYNC_SECONDS} s; run `git chimera sync`"
-        )
-
-    signal.signal(signal.SIGALRM, give_up)
-    signal.alarm(_SYNC_SECONDS)
-    store = _store()
-    remote = choose_remote(store)
-    # A push to some other place, such as a deployment, is no reason to send records.
-    if store.repo.config.get("chimera.remote") or remote.target in args[:1]:
-        for stream in Sync(store).sync().streams:
-            if stream.status != "OK":
-                tell(f"{stream.name} is not synced ({stream.status}); `git chimera sync` says why")
+    name, url, *_ = (*args, "", "")
+    sync_with_push(name, url)
 
 
-def _pairs(listing: str) -> list[tuple[str, str]]:
-    return [(words[0], words[1]) for line in listing.splitlines() if len(words := line.split()) > 1]
+def _note_rewritten(listing: str, *, later: bool = False) -> None:
+    if not later and listing.count("\n") <= _MOST_REWRITTEN:
+        from git_chimera.agents.git_hooks import notes
 
-
-def _later(listing: str) -> None:
+        if notes.note_rewritten(listing):
+            return
     from git_chimera.util import background
 
     background.start("git_chimera", "hook", "catch-up", stdin=listing.encode())

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import sys
 import sysconfig
 from contextlib import suppress
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from git_chimera.agents.git_hooks.managers import hook_line, managed, own_slot
 from git_chimera.git.repo import GitRepo
 from git_chimera.store.record import Json
 from git_chimera.util.files import write_atomically
@@ -19,15 +21,11 @@ SYNC_HOOK = "pre-push"
 _MARKER = b"# Installed by `git chimera init`"
 _SET_ASIDE = ".before-chimera"
 _MADE_FOLDER = ".made-by-chimera"
-_MANAGERS = {
-    b"pre-commit.com": "pre-commit",
-    b"husky": "husky",
-    b"lefthook": "lefthook",
-    b"overcommit": "overcommit",
-}
+_PROGRAM_LINE = rb"(?m)^program=(.+)"
 _READS_ITS_NAME = rb"basename|\$\{0[#%]|argv\[[01]\]|__file__|PROGRAM_NAME|BASH_SOURCE|case \"?\$0"
 
 Action = Literal["installed", "unchanged", "manual", "removed"]
+Problem = Literal["absent", "no program", "outdated"]
 
 
 @dataclass(frozen=True)
@@ -59,11 +57,13 @@ def program_path() -> str:
 
 def install_hooks(repo: GitRepo, *, auto_sync: bool = False) -> list[HookChange]:
     folder = hooks_folder(repo)
-    names = [*NOTE_HOOKS, *([SYNC_HOOK] if auto_sync or _is_ours(folder / SYNC_HOOK) else [])]
+    push = folder / SYNC_HOOK
+    syncs = auto_sync or _is_ours(own_slot(push, _content(push)))
+    names = [*NOTE_HOOKS, *([SYNC_HOOK] if syncs else [])]
     shared = _why_shared(repo, folder)
     if not shared and not folder.exists():
         write_atomically(folder / _MADE_FOLDER, b"")
-    return [_install(folder / name, shared) for name in names]
+    return [_install(repo, folder / name, shared) for name in names]
 
 
 def uninstall_hooks(repo: GitRepo) -> list[HookChange]:
@@ -83,34 +83,74 @@ def uninstall_hooks(repo: GitRepo) -> list[HookChange]:
         with suppress(OSError):
             (folder / _MADE_FOLDER).unlink()
             folder.rmdir()
+    if any(one.name == SYNC_HOOK and not one.path.exists() for one in changes) and uses_lfs(repo):
+        repo.git.unconfigured().attempt("lfs", "update")  # our hook was uploading its files
     return changes
 
 
-def _install(path: Path, shared: str | None) -> HookChange:
-    name, script = path.name, _script(path.name)
-    content = b"" if shared else _content(path)
-    if _is_ours(path.with_name(f"{name}.legacy")) and _MARKER not in content:
-        return HookChange(name, "unchanged", path)
+def hook_problem(repo: GitRepo, name: str) -> Problem | None:
+    """What keeps git from running the present form of our hook `name`, if anything does."""
+    hook = hooks_folder(repo) / name
+    path = own_slot(hook, _content(hook))
+    if not (os.access(hook, os.X_OK) and os.access(path, os.X_OK)):
+        return "absent"
+    if not _is_ours(path):
+        return None if _is_added_by_hand(repo, hook) else "absent"
+    script = _content(path)
+    pinned = [shlex.split(os.fsdecode(line))[0] for line in re.findall(_PROGRAM_LINE, script)[:1]]
+    if not any(map(shutil.which, [*pinned, "git-chimera"])):
+        return "no program"
+    return "outdated" if _is_outdated(script, name) else None
+
+
+def is_outdated(repo: GitRepo, name: str) -> bool:
+    """Whether another version wrote our hook `name`."""
+    script = _content(hooks_folder(repo) / name)
+    return _MARKER in script and _is_outdated(script, name)
+
+
+def uses_lfs(repo: GitRepo) -> bool:
+    """Whether Git LFS keeps files for this clone. The pre-push script asks the same."""
+    has_store = (repo.common_dir / "lfs").is_dir() or repo.config.get("lfs.storage")
+    return bool(has_store and repo.config.get("filter.lfs.clean"))
+
+
+def _is_outdated(script: bytes, name: str) -> bool:
+    return re.sub(_PROGRAM_LINE, b"", script) != re.sub(_PROGRAM_LINE, b"", _script(name))
+
+
+def _is_added_by_hand(repo: GitRepo, hook: Path) -> bool:
+    """Whether the user's hook, or its manager's configuration, calls us."""
+    content = _content(hook)
+    manager = managed(repo, hook, content)
+    call = rb"(?m)^[^#\n]*chimera\S* hook " + hook.name.encode()
+    files = manager.files if manager else [own_slot(hook, content)]
+    return any(re.search(call, _content(file)) for file in files)
+
+
+def _install(repo: GitRepo, hook: Path, shared: str | None) -> HookChange:
+    name, script = hook.name, _script(hook.name)
+    path = own_slot(hook, _content(hook))
+    content = _content(path)
     if _MARKER in content:
-        if content == script and os.access(path, os.X_OK):
+        if shared or (content == script and os.access(path, os.X_OK)):
             return HookChange(name, "unchanged", path)
-    elif re.search(rb"chimera\S* hook " + name.encode(), _content(path)):
+    elif _is_added_by_hand(repo, hook):
         return HookChange(name, "unchanged", path)
-    elif reason := shared or _why_not_chain(path, content):
-        arguments = ' "$@"' + (" </dev/null" if name == SYNC_HOOK else "")
-        return HookChange(
-            name, "manual", path, reason, f"git chimera hook {name}{arguments} || true"
-        )
+    elif manager := managed(repo, hook, content):
+        return HookChange(name, "manual", manager.path, manager.reason, manager.line)
+    elif reason := shared or _why_not_chain(path, name, content):
+        return HookChange(name, "manual", path, reason, hook_line(name))
     elif os.path.lexists(path):
-        _chain(path, script)
+        _chain(path, name, script)
         return HookChange(name, "installed", path)
     write_atomically(path, script, mode=0o777)
     return HookChange(name, "installed", path)
 
 
-def _chain(path: Path, script: bytes) -> None:
+def _chain(path: Path, name: str, script: bytes) -> None:
     """Set the user's hook aside for ours to run. If ours cannot be written, theirs comes back."""
-    aside = path.rename(path.with_name(path.name + _SET_ASIDE))
+    aside = path.rename(path.with_name(name + _SET_ASIDE))
     try:
         write_atomically(path, script, mode=0o777)
     except BaseException:
@@ -140,14 +180,11 @@ def _why_shared(repo: GitRepo, folder: Path) -> str | None:
     return "core.hooksPath turns hooks off" if real.exists() and not real.is_dir() else None
 
 
-def _why_not_chain(path: Path, content: bytes) -> str | None:
-    for sign, manager in _MANAGERS.items():
-        if sign in content.lower():
-            return f"{manager} manages this hook, so add it to {manager}'s configuration"
+def _why_not_chain(path: Path, name: str, content: bytes) -> str | None:
     if re.search(_READS_ITS_NAME, content):
         return "the hook that is there may depend on its own file name"
-    if os.path.lexists(path) and os.path.lexists(path.with_name(path.name + _SET_ASIDE)):
-        return f"{path.name}{_SET_ASIDE} already holds another hook"
+    if os.path.lexists(path) and os.path.lexists(path.with_name(name + _SET_ASIDE)):
+        return f"{name}{_SET_ASIDE} already holds another hook"
     return None
 
 

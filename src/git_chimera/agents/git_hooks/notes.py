@@ -1,0 +1,53 @@
+"""Writes the notes of new commits, and gives up on work that would keep the user waiting."""
+
+from git_chimera.agents.git_hooks.context import open_store, tell
+from git_chimera.ledger.annotate import annotate, describe, reannotate
+from git_chimera.store.cache.ingest import BacklogError
+from git_chimera.system.locks import LockTimeoutError
+from git_chimera.util.text import command_line, count, join_first
+
+_PATIENCE = 450  # objects, which is 150 appends
+_MOST_DEFERRED = 10_000  # commits
+
+
+def note_head() -> bool:
+    """Write the note of HEAD, and name checks that nearly ran on it. False if it has to wait."""
+    store = open_store()
+    for commit in describe(store.repo, ["HEAD"], "--max-count=1"):
+        try:
+            misses = annotate(store, commit, _PATIENCE)
+        except (BacklogError, LockTimeoutError):
+            return False
+        for argv, paths in misses:
+            tell(
+                f"`{command_line(argv, 60)}` passed, but not on this commit's bytes:"
+                f" {count(len(paths), 'file')} differed: {join_first(paths, 10)}"
+            )
+    return True
+
+
+def note_rewritten(listing: str, *, may_wait: bool = False) -> bool:
+    """Write the notes for post-rewrite's lines of "old new". False if that has to wait."""
+    pairs = [
+        (words[0], words[1]) for line in listing.splitlines() if len(words := line.split()) > 1
+    ]
+    try:
+        reannotate(open_store(), pairs, None if may_wait else _PATIENCE)
+    except (BacklogError, LockTimeoutError):
+        if may_wait:
+            raise
+        return False
+    return True
+
+
+def listing_since(start: str | None) -> str:
+    """Lines like post-rewrite's for the commits after `start`, or for HEAD alone."""
+    revisions, most = (["HEAD", f"^{start}"], _MOST_DEFERRED) if start else (["HEAD"], 1)
+    commits = describe(open_store().repo, revisions, f"--max-count={most}")
+    return "".join(f"{commit.id} {commit.id}\n" for commit in commits)
+
+
+def listing_of_amend() -> str:
+    """What git gave to post-rewrite, for a manager such as pre-commit that does not pass it on."""
+    old, new = open_store().repo.resolve("HEAD@{1}", "HEAD")
+    return f"{old} {new}\n"

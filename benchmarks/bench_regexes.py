@@ -55,9 +55,9 @@ def patterns():
                 if isinstance(pattern, str):
                     yield f"{place}:{node.lineno}", call, flags + pattern
     from git_chimera.ledger.fingerprint.masks import _MASKS
-    from git_chimera.redact.rules import RULES
+    from git_chimera.redact.rules import LAST_RULES, RULES
 
-    yield from ((f"redact:{rule.kind}", "search", rule.pattern) for rule in RULES)
+    yield from ((f"redact:{rule.kind}", "search", rule.pattern) for rule in RULES + LAST_RULES)
     yield from ((f"masks:{mask}", "search", pattern) for pattern, mask in _MASKS)
 
 

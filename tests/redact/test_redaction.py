@@ -68,6 +68,8 @@ SECRETS = [
     f"ENV API_TOKEN {RANDOM}",
     f"password: |\n  {RANDOM}",
     f'setPassword("{RANDOM}")',
+    *(f"got {prefix}{RANDOM}" for prefix in ("EZAK", "p8e-", f"ZXlK{RANDOM}")),
+    f'curl --user "me":"{RANDOM}"',
     f"next=%3Fpassword%3D{RANDOM}",
 ]
 READABLE = [

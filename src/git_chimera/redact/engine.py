@@ -3,41 +3,58 @@
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from git_chimera.redact.rules import (
-    MARK,
-    NAME,
-    NAME_TRIGGERS,
-    PLACEHOLDER,
-    RULES,
-    SHORTEST_VALUE,
-    Rule,
-)
+from git_chimera.redact.assignments import assigned_secrets
+from git_chimera.redact.names import KEYWORDS, Strength, strength
+from git_chimera.redact.rules import LAST_RULES, RULES, Rule
+from git_chimera.redact.values import MARK, SHORTEST_VALUE, is_secret_under
 
-_TRIGGERS = tuple({word for rule in RULES for word in rule.triggers})
+_TRIGGERS = tuple({word for rule in (*RULES, *LAST_RULES) for word in rule.triggers})
+_SECRET = f"{MARK}:secret]"
 
-_SECRET_VARIABLE = (
-    r"(?:TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|APIKEY|CREDENTIALS?)(?:_|\d*$)"
-    r"|(?:^|_)(?:PASS|PAT|DSN|AUTH)$|_(?:KEY|PWD)\d*$"
+# Development set-ups use these as passwords. Hiding them would destroy the word everywhere.
+_DEFAULT_VALUES = (
+    "password passwd secret changeme changeit example default development testing localhost"
+    " postgres postgresql mariadb mongodb rabbitmq elastic minioadmin grafana keycloak airflow"
+    " docker django vagrant ubuntu ollama unused placeholder disabled enabled"
 )
-_PLAIN_VARIABLE = r"^GIT_CONFIG_KEY|PUBLIC|_(?:FILE|PATH|DIR|URL|NAME|TYPE|ENABLED|LIMIT|TTL)$"
+_PUBLIC_ENDINGS = ("_USER", "_USERNAME", "_DB", "_DATABASE", "_HOST")
 
 
 def secret_values(environment: Mapping[str, str]) -> list[str]:
-    """The values of the variables whose names suggest a secret, longest first."""
+    """The values of the variables whose names suggest a secret, longest first.
+
+    A well-known default is left out, and so is a password that is also the user's name or the
+    database's. Beside a telling name, the rules still hide them.
+    """
+    public = {value for name, value in environment.items() if name.endswith(_PUBLIC_ENDINGS)}
     values: set[str] = set()
     for name, value in environment.items():
-        if not re.search(_SECRET_VARIABLE, name.upper()) or re.search(_PLAIN_VARIABLE, name):
+        if len(value.strip()) < SHORTEST_VALUE or not _is_secret_variable(name, value):
+            continue
+        is_default = value.lower() in _DEFAULT_VALUES.split()
+        if is_default or (value in public and not re.search(r"\d", value)):
             continue
         if os.path.isabs(value) and os.path.exists(value):
             continue
         spellings = (value, json.dumps(value)[1:-1], _percent_encoded(value), *value.splitlines())
-        if len(value.strip()) >= SHORTEST_VALUE:
-            values.update(spelling.strip() for spelling in spellings)
+        values.update(spelling.strip() for spelling in spellings)
     long_enough = (value for value in values if len(value) >= SHORTEST_VALUE)
     return sorted(long_enough, key=len, reverse=True)
+
+
+def _is_secret_variable(name: str, value: str) -> bool:
+    lowered = name.lower()
+    if lowered.rpartition("_")[2] in ("pat", "dsn", "auth"):
+        return True
+    if name in ("PWD", "OLDPWD") or name.startswith("GIT_CONFIG_KEY") or "public" in lowered:
+        return False
+    if not any(word in lowered for word in KEYWORDS):  # this spares most runs the patterns
+        return False
+    level = strength(name.upper())
+    return level >= Strength.LIKELY or is_secret_under(level, value)
 
 
 def _percent_encoded(value: str) -> str:
@@ -51,24 +68,48 @@ class Redactor:
 
     def __init__(self, environment: Mapping[str, str] | None = None) -> None:
         self._values = secret_values(os.environ if environment is None else environment)
+        self._warn: Callable[[str], None] | None = None
+
+    def warning(self, warn: Callable[[str], None]) -> "Redactor":
+        """A copy that calls `warn` whenever it changes a text, for what someone has written."""
+        telling = Redactor({})
+        telling._values, telling._warn = self._values, warn
+        return telling
 
     def text(self, text: str) -> str:
+        return self._told(text, self._redacted(text))
+
+    def _told(self, original: str, redacted: str) -> str:
+        if self._warn:
+            for kind in added_kinds(original, redacted):
+                self._warn(f"some text looked like a secret, and is redacted to {MARK}:{kind}]")
+        return redacted
+
+    def _redacted(self, text: str) -> str:
         text = self._hide_values(text)
-        for rule in _triggered(text):
-            text = re.sub(rule.pattern, partial(_replace, rule), text)
-        return text
+        found = _triggers_in(text)
+        if not found:
+            return text
+        text = _apply(RULES, found, text)
+        if not found.isdisjoint(KEYWORDS):
+            pieces, end = [], 0
+            for start, stop in assigned_secrets(text):
+                pieces += [text[end:start], _SECRET]
+                end = stop
+            text = "".join([*pieces, text[end:]])
+        return _apply(LAST_RULES, found, text)
 
     def argv(self, argv: Sequence[str]) -> tuple[str, ...]:
         """Redact arguments, also where only an earlier argument gives the secret away."""
         redacted: list[str] = []
         for index, argument in enumerate(argv):
             previous = argv[index - 1] if index else ""
-            if _is_secret_flag(previous) and not argument.startswith(("-", MARK)):
-                redacted.append(f"{MARK}:secret]")
+            if _is_secret_flag(previous, argument) and not argument.startswith(("-", MARK)):
+                redacted.append(_SECRET)
                 continue
             flag, _, value = argument.partition("=")
-            if value and _is_secret_flag(flag) and not value.startswith(MARK):
-                redacted.append(f"{flag}={MARK}:secret]")
+            if value and _is_secret_flag(flag, value) and not value.startswith(MARK):
+                redacted.append(f"{flag}={_SECRET}")
                 continue
             alone = self.text(argument)
             if value and alone.startswith(f"{flag}={MARK}") and re.fullmatch(r"\w+", flag):
@@ -82,18 +123,14 @@ class Redactor:
 
     def field(self, name: str, text: str) -> str:
         """Redact the value of a mapping, where the key alone may say that it is a secret."""
-        is_secret = re.search(rf"(?i)(?:{NAME})$", name[-40:]) and not text.startswith(MARK)
-        if is_secret and not re.fullmatch(PLACEHOLDER, text):
-            return f"{MARK}:secret]"
+        is_telling = any(word in name.lower() for word in KEYWORDS) and not text.startswith(MARK)
+        if is_telling and is_secret_under(strength(name[-80:]), text):
+            return self._told(text, _SECRET)
         return self.text(text)
 
     def kinds(self, text: str) -> list[str]:
         """The kinds of secret that `text` still holds."""
-        found = {"env"} if self._hide_values(text) != text else set()
-        for rule in _triggered(text):
-            if any(_replace(rule, match) != match[0] for match in re.finditer(rule.pattern, text)):
-                found.add(rule.kind)
-        return sorted(found)
+        return added_kinds(text, self._redacted(text))
 
     def _hide_values(self, text: str) -> str:
         for value in self._values:
@@ -104,16 +141,33 @@ class Redactor:
         return text
 
 
-def _is_secret_flag(argument: str) -> bool:
-    if not argument.startswith("-") or not any(w in argument.lower() for w in NAME_TRIGGERS):
+def added_kinds(original: str, redacted: str) -> list[str]:
+    """The kinds of the marks that redaction has added to a text."""
+    if redacted == original:
+        return []
+    kinds = set(re.findall(r"\[REDACTED:([a-z-]+)\]", redacted))
+    added = (k for k in kinds if redacted.count(f"{MARK}:{k}]") > original.count(f"{MARK}:{k}]"))
+    return sorted(added) or sorted(kinds)
+
+
+def _is_secret_flag(flag: str, value: str) -> bool:
+    if not flag.startswith("-") or not any(word in flag.lower() for word in KEYWORDS):
         return False
-    return re.fullmatch(rf"(?i)--?+(?!no-)[\w-]{{0,40}}?(?:{NAME})", argument) is not None
+    if not re.fullmatch(r"--?+(?!no-)[\w.-]{1,80}", flag):
+        return False
+    return strength(flag) == Strength.STRONG or is_secret_under(strength(flag), value)
 
 
-def _triggered(text: str) -> list[Rule]:
+def _triggers_in(text: str) -> set[str]:
     lowered = text.lower().replace("passed", " ")  # or every test run would compile the rules
-    found = set(filter(lowered.__contains__, _TRIGGERS))
-    return [rule for rule in RULES if not found.isdisjoint(rule.triggers)] if found else []
+    return set(filter(lowered.__contains__, _TRIGGERS))
+
+
+def _apply(rules: Sequence[Rule], triggers: set[str], text: str) -> str:
+    for rule in rules:
+        if not triggers.isdisjoint(rule.triggers):
+            text = re.sub(rule.pattern, partial(_replace, rule), text)
+    return text
 
 
 def _replace(rule: Rule, match: re.Match[str]) -> str:

@@ -9,8 +9,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-MARK = "[REDACTED"
-SHORTEST_VALUE = 6
+from git_chimera.redact.names import KEYWORDS, strength
+from git_chimera.redact.values import is_mixed_case_key, is_placeholder, is_secret_under
 
 
 class Rule(NamedTuple):
@@ -20,73 +20,31 @@ class Rule(NamedTuple):
     applies: Callable[[re.Match[str], str], bool] = lambda match, secret: True
 
 
-NAME = (
-    r"(?:pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pwd)|secret|token|credentials?|_auth"
-    r"|(?:api|access|secret|private|signing|encryption|account|auth|license|master)[_-]?key"
-    r"|(?:consumer|subscription|hmac)[_-]?key"
-    r"|(?-i:(?<=[A-Z])_KEY))(?:\d{1,2}|(?-i:_(?:\d{1,2}|PROD|PRODUCTION|STAGING|DEV|TEST|BASE))|_base)?"
-)
-NAME_TRIGGERS = ("pass", "pwd", "secret", "token", "credential", "key", "_auth")
+_NAME = rf"[\w.:-]{{0,40}}?(?:{'|'.join(KEYWORDS)})[\w-]{{0,40}}+"
 _VALUE = (
-    r"""(?:\\"((?:[^"\\\n]|\\[^"\n])++)\\"|"((?:[^"\\\n]|\\.)++)"|'((?:[^'\\\n]|\\.)++)'"""
-    r"""|["']?((?:[^\s"',;\]]|[,;\]](?![\s"']|$))++))"""
+    r"""(?:\\"((?>(?:[^"\\\n]|\\[^"\n])+))\\"|"((?>(?:[^"\\\n]|\\.)+))"|'((?>(?:[^'\\\n]|\\.)+))'"""
+    r"""|["']?((?>(?:[^\s"',;\]]|[,;\]](?![\s"']|$))+)))"""
 )
-PLACEHOLDER = (
-    r"(?i)(?:none|null|nil|true|false|undefined|str|string|bytes|int|bool|required|missing)\W*"
-    r"|\$\{?[a-z_]+\}?|\$?\{(?>.*\})\W*|\$\(.*|\$?\{+|<(?>.*>)\W*|<[a-z]+|%\(?\w*\)?s|[\W_]*"
-)
-_CODE = r"[A-Za-z_][\w.]{2,}[(\[].*|[a-z_]+(?:\.[a-z_]+)+\)*"
 
 
 def _is_value(match: re.Match[str], secret: str) -> bool:
-    return not re.fullmatch(PLACEHOLDER, secret)
+    return not is_placeholder(secret)
 
 
-def _is_assigned_value(match: re.Match[str], secret: str) -> bool:
-    """Tell `password=hunter2` from source code, prose and `path/token:12`."""
-    if not _is_value(match, secret):
-        return False
-    name, separator = match[1].lower(), match[2]
-    is_quoted = match.lastindex != match.re.groups
-    if is_quoted and match.end(1) != match.start(2):  # so is the name: data, never prose
-        return not (name == "pwd" and secret.startswith("/"))
-    before = match.string[max(match.start() - 40, 0) : match.start()]
-    whole_name = re.split(r"[^\w/.-]", before)[-1].lower() + name
-    is_number = re.fullmatch(r"[\d:.^~]+", secret) is not None
-    is_word = re.fullmatch(r"\W*[A-Za-z][a-z]{0,14}\W*", secret) is not None
-    is_count = is_number and len(secret) < SHORTEST_VALUE
-    if name in ("pass", "pwd") and (is_count or secret.startswith("/")):
-        return False
-    if separator.strip() == ":":
-        # "Unexpected token: 'export'", "/etc/passwd: No such file" and "pass: ok" are prose.
-        is_sentence = whole_name == name and re.search(r"[A-Za-z] $", before) is not None
-        is_prose = is_sentence or "/" in whole_name or whole_name.startswith("test")
-        if (
-            (whole_name == "pass" and (is_word or match[1].isupper()))
-            or (is_word and is_prose)
-            or (
-                is_number
-                and ":" in separator[-1:] + secret
-                and (":" in secret or whole_name != name)
-            )
-        ):
-            return False
-    if is_quoted:
-        return True
-    if "==" in separator or secret.rstrip(")").lower() == whole_name:
-        return False
-    if separator == "=":
-        return not re.fullmatch(r"[A-Za-z_][\w.]{2,}\(.*", secret)
-    is_vague = name.startswith(("token", "secret", "credential"))
-    return not (
-        re.fullmatch(_CODE, secret)
-        or (is_vague and (is_number or (is_word and whole_name == name)))
-    )
+def _is_header_value(match: re.Match[str], secret: str) -> bool:
+    is_code = match.lastindex == 3 and re.match(r"(?i)\{?[a-z_.]*(?:auth|\()", secret)
+    return _is_value(match, secret) and not is_code
+
+
+def _is_named(match: re.Match[str], secret: str) -> bool:
+    """For a pattern whose first group is a name."""
+    return is_secret_under(strength(match[1]), secret)
 
 
 def _is_flag_value(match: re.Match[str], secret: str) -> bool:
     is_prose = secret in ("is", "was", "must", "flag", "option", "argument", "or", "and", "to")
-    return _is_value(match, secret) and not secret.startswith("-") and not is_prose
+    is_usage = re.fullmatch(r"[A-Z_]+\]?", secret) and any(w in secret.lower() for w in KEYWORDS)
+    return _is_named(match, secret) and not (secret.startswith("-") or is_prose or is_usage)
 
 
 def _is_in_netrc(match: re.Match[str], secret: str) -> bool:
@@ -105,14 +63,9 @@ def _is_random(match: re.Match[str], secret: str) -> bool:
 
 def _looks_generated(match: re.Match[str], secret: str) -> bool:
     """Tell a key in mixed case from a name, a path, a date or a hash. Public keys stay."""
-    sample = secret[:100]
-    in_words = sum(
-        map(len, re.findall(r"[0-9a-f]{8,}|[A-Z]?[a-z]{3,}|[A-Z]{4,}|\d{5,}|[_./-]", sample))
-    )
-    rarer_case = min(sum(map(str.islower, sample)), sum(map(str.isupper, sample)))
     about = match.string[max(match.start() - 12, 0) : match.start(1)].lower()
     is_public = re.search("pub|host|fingerprint", about) or secret.startswith("AAAA")
-    return in_words < 0.62 * len(sample) and rarer_case > 0.12 * len(sample) and not is_public
+    return is_mixed_case_key(secret) and not is_public
 
 
 def _encodes_a_key(match: re.Match[str], secret: str) -> bool:
@@ -153,17 +106,17 @@ RULES = (
         ("private key",),
         # Up to its end or, if that was not captured, as far as it looks like a key.
         rf"(?s)-----BEGIN {_PRIVATE_KEY}(?:(?:(?!-----BEGIN).){{0,20000}}?-----END {_PRIVATE_KEY}"
-        r"|(?:(?:\s|\\n){1,20}+(?:[A-Za-z0-9+/=]{16,}|[\w-]+: [\w,-]+))+[A-Za-z0-9+/=]*)",
+        r"|(?:(?>(?:\s|\\n){1,20})(?:[A-Za-z0-9+/=]{16,}|[\w-]+: [\w,-]+))+[A-Za-z0-9+/=]*)",
     ),
     Rule(  # the end of a key whose first line was not captured
         "private-key",
         ("private key",),
-        rf"(?m)^(?:[A-Za-z0-9+/=]{{1,100}}\r?\n){{1,120}}+-----END {_PRIVATE_KEY}",
+        rf"(?m)^(?>(?:[A-Za-z0-9+/=]{{1,100}}\r?\n){{1,120}})-----END {_PRIVATE_KEY}",
     ),
     Rule(
         "private-key",
         ("ssh2 encrypted private key", "private-lines: "),
-        r"(?:BEGIN SSH2 ENCRYPTED PRIVATE KEY ----(?:\s++[\w-]++: .{0,999}+){0,8}+"
+        r"(?:BEGIN SSH2 ENCRYPTED PRIVATE KEY ----(?>(?:\s++[\w-]++: .{0,999}+){0,8})"
         r"|Private-Lines: \d++)"
         r"\s++((?:[A-Za-z0-9+/=]{16,}+\r?\n)*[A-Za-z0-9+/=]++)",
     ),
@@ -208,6 +161,11 @@ RULES = (
         " lsv2_ pcsk_ sgp_ fo1_ sb_secret_ sha256~ dt0c01. bedrock-api-key-",
         r"(?=[\w-]{0,40}\d)[\w+/=-]{22,}+(?:\.\w{32,})?",
     ),
+    _prefixed(
+        "EZAK EZTK EAAM EAAC p8e- s-s4t2ud- s-s4t2af-", r"(?=[A-Za-z]{0,40}\d)[A-Za-z0-9]{32,}"
+    ),
+    _token("api-key", "a3-", r"A3-[A-Z0-9]{6}-[A-Z0-9-]{11,12}(?:-[A-Z0-9]{5}){3}"),  # 1Password
+    _token("jwt", "zxlk", r"ZXlK[A-Za-z0-9+/_-]{60,}={0,2}"),  # in base64 once more
     _prefixed("ABSK ops_eyJ eyJrIjoi glc_ fm2_", "[A-Za-z0-9+/=]{60,}"),
     _token("api-key", "tskey-", r"tskey-[a-z]{1,12}-[\w=-]{24,}"),
     Rule("api-key", (".atlasv1.",), r"\.atlasv1\.([\w=-]{40,})"),
@@ -220,7 +178,7 @@ RULES = (
         r"""(?i)authorization\\?["']?(?:[ \t]{0,8}[:=]|["'],)[ \t]{0,8}b?\\?["']?"""
         r"""(?:(?:bearer|basic|token|digest|negotiate|apikey)[ \t]+([^\s"'\\]+)"""
         r"""|[a-z][\w-]{1,20}[ \t]+(?=\S*\d)([^\s"'\\]{12,})|(?![\w-]+\s)([^\s"'\\]{8,}))""",
-        _is_value,
+        _is_header_value,
     ),
     Rule("authorization", ("bearer",), r"(?i)\bbearer[ \t]+([\w.~+/=-]{16,})", _has_digit),
     Rule("cookie", ("cookie",), r"(?i)\bcookie[\"']?:[ \t]?[\"']?([\w.-]{1,100}=[^\n\"']+)"),
@@ -249,30 +207,31 @@ RULES = (
     ),
     Rule("secret", ('"auth"',), r'"auth": ?"([A-Za-z0-9+/=]{12,})"'),
     Rule("secret", ("configure set",), r"configure set \S{0,40}(?:secret_access_key|token) (\S+)"),
-    Rule("secret", ("</",), rf"(?i)<[\w:-]{{0,30}}?(?:{NAME})>([^<\n]+)</", _is_value),
+    Rule("secret", ("</",), rf"(?i)<({_NAME})>\s{{0,40}}+([^<\n]++)\s{{0,40}}+</", _is_named),
     Rule(  # a header as a pair, and a variable as Kubernetes lists it
         "secret",
-        NAME_TRIGGERS,
-        rf"""(?i)(?:[_-](?:{NAME})|-api-key)["'], ?(?:"value": ?)?"""
-        r"""b?["']([^"'\n]{8,})["'] ?[)}]""",
-        _has_digit,
+        KEYWORDS,
+        rf"""(?i)["']({_NAME})["'], ?(?:"value": ?)?b?["']([^"'\n]{{8,}})["'] ?[)}}]""",
+        lambda match, secret: _is_named(match, secret) and _has_digit(match, secret),
     ),
     Rule(  # a name and its value side by side, in XML and YAML
         "secret",
         ("value=", "value:"),
-        rf"""(?i)\b(?:name|key)[=:] ?["']?[\w.:-]{{0,40}}?(?:{NAME})["']?\s{{1,40}}+value[=:] ?"""
+        rf"""(?i)\b(?:name|key)[=:] ?["']?({_NAME})["']?\s{{1,40}}+value[=:] ?"""
         r"""(?:"([^"\n]++)"|'([^'\n]++)'|([^\s"']++))""",
-        _is_value,
+        _is_named,
     ),
     Rule(
         "signature",
         ("sig",),
         r"(?i)(?:[?&](?:sig|x-amz-signature|x-goog-signature)|, ?signature)=([\w%+/=-]+)",
+        lambda match, secret: not re.fullmatch(r"[a-z_]*sig[a-z_]*", secret),
     ),
     Rule(
         "password",
         ("curl",),
-        r"""\bcurl\b[^\n]{0,300}? (?:-u|--user|--proxy-user)[ =]?["']?[^\s:"']{0,100}:([^\s"']+)""",
+        r"""\bcurl\b[^\n]{0,300}? (?:-u|--user|--proxy-user)[ =]?["']?[^\s:"']{0,100}"""
+        r"""(?:["']:["']|:["']?)([^\s"']+)""",
         _is_value,
     ),
     Rule("password", ("mysql",), r"\bmysql\w{0,8} (?:[^\n]{0,300}? )?-p([^\s\"']+)", _is_value),
@@ -285,26 +244,18 @@ RULES = (
         "cookie", ("curl",), r"""\bcurl\b[^\n]{0,300}? (?:-b|--cookie) ["']?([\w.-]++=[^\s"']+)"""
     ),
     Rule(
-        "secret",
-        NAME_TRIGGERS,
-        rf"(?i)(?<![\w-])--?+(?!no-)[\w-]{{0,40}}?(?:{NAME})[ \t]+{_VALUE}",
-        _is_flag_value,
+        "secret", KEYWORDS, rf"(?i)(?<![\w`}}-])--?+(?!no-)({_NAME})[ \t]+{_VALUE}", _is_flag_value
     ),
-    Rule(
-        "secret",
-        NAME_TRIGGERS,  # looking at the first letter alone halves the time
-        rf"""(?i)(?=[achelmpst_])({NAME})(?:\\?["']\]?)?"""
-        r"((?:: ?[\w\[\] |]{1,30}? (?== ?b?[\"']))?[ \t]{0,40}(?:===?|:=|=>|=|:(?!:))[ \t]{0,40})"
-        rf"""(?:(?:b|Secret\w{{0,9}}\()(?=["']))?{_VALUE}""",
-        _is_assigned_value,
-    ),
+)
+#: These run after the search for assignments, which knows better where a value ends.
+LAST_RULES = (
     Rule(  # under a vague name, in prose, or on the next line: only what no one would type
         "secret",
         ("pass", "secret", "token", "credential", "key", "auth"),
         r"(?=[ACKPSTackpst])"
         r"(?i:pass(?:word|wd|phrase|code)?|secret|token|credentials?|key|auth)(?![a-z])"
-        r"""[\w.-]{0,16}+(?: is)?(?:[\s"'\\:=(|>]|%3[AD]|%22|&quot;){1,24}+"""
-        r"([\w+/~-]{20,}+(?:\.[\w+/~-]++)*+=*)",
+        r"""[\w.-]{0,16}+(?: is)?(?>(?:[\s"'\\:=(|>]|%3[AD]|%22|&quot;){1,24})"""
+        r"([\w+/~-]{20,}+(?>(?:\.[\w+/~-]++)*)=*)",
         _looks_generated,
     ),
 )

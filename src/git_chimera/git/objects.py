@@ -11,6 +11,7 @@ from typing import NamedTuple
 FILE_MODE = "100644"
 TREE_MODE = "40000"
 _PACK_TYPES = {"commit": 1, "tree": 2, "blob": 3}
+_HASHES = {"sha1": hashlib.sha1, "sha256": hashlib.sha256}
 _SIGNATURE_HEADERS = {"sha1": b"gpgsig", "sha256": b"gpgsig-sha256"}
 
 
@@ -35,7 +36,7 @@ class Commit(NamedTuple):
 
 
 def object_id(algorithm: str, kind: str, data: bytes) -> str:
-    digest = hashlib.new(algorithm, b"%s %d\0" % (kind.encode(), len(data)))
+    digest = _HASHES[algorithm](b"%s %d\0" % (kind.encode(), len(data)))
     digest.update(data)
     return digest.hexdigest()
 
@@ -99,8 +100,9 @@ def parse_commit(algorithm: str, data: bytes) -> Commit:
 def _commit_patterns(algorithm: str) -> tuple["re.Pattern[bytes]", "re.Pattern[bytes]"]:
     oid = rb"[0-9a-f]{%d}" % (40 if algorithm == "sha1" else 64)
     # As in git, parents count only directly after the tree.
-    links = rb"tree (%s)\n((?:parent %s\n)*+)(?!parent )" % (oid, oid)
-    return re.compile(links), re.compile(rb"\n%s (.*(?:\n .*)*+)" % _SIGNATURE_HEADERS[algorithm])
+    links = rb"tree (%s)\n((?>(?:parent %s\n)*))(?!parent )" % (oid, oid)
+    signature = rb"\n%s (.*(?>(?:\n .*)*))" % _SIGNATURE_HEADERS[algorithm]
+    return re.compile(links), re.compile(signature)
 
 
 def encode_pack(algorithm: str, objects: Sequence[GitObject]) -> bytes:

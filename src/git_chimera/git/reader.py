@@ -148,7 +148,7 @@ class ObjectReader:
         self._extra = extra or {}  # objects that are not in the repository yet
         self._backend = backend or CatFile(repo)
         self._reads = 0
-        self._folders: dict[str, bool] = {}  # after a gc, few exist
+        self._loose_names: dict[str, frozenset[str]] = {}  # by folder, as first seen
         self._objects = str(repo.common_dir / "objects")
 
     def __enter__(self) -> Self:
@@ -177,9 +177,10 @@ class ObjectReader:
 
     def _loose(self, oid: str, limit: int) -> GitObject | None:
         """A small loose object, read without starting git. Anything unusual is left to git."""
-        if oid[:2] not in self._folders:
-            self._folders[oid[:2]] = os.path.isdir(f"{self._objects}/{oid[:2]}")
-        if not self._folders[oid[:2]]:
+        names = self._loose_names.get(oid[:2])
+        if names is None:
+            names = self._loose_names[oid[:2]] = _names_in(f"{self._objects}/{oid[:2]}")
+        if oid[2:] not in names:
             return None
         try:
             descriptor = os.open(self.repo.loose_path(oid), os.O_RDONLY)
@@ -199,6 +200,13 @@ class ObjectReader:
             # pygit2 fails to import in several ways, such as on a bad SSL_CERT_FILE.
             with suppress(Exception):
                 self._backend = Libgit2(self.repo, self._backend)
+
+
+def _names_in(folder: str) -> frozenset[str]:
+    try:
+        return frozenset(os.listdir(folder))
+    except OSError:
+        return frozenset()
 
 
 def _too_large(oid: str, size: int, limit: int) -> ObjectError:

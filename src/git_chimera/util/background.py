@@ -13,6 +13,12 @@ _START = (
 )
 
 
+def python_command(module: str, *arguments: str) -> list[str]:
+    """The command that runs one of our modules, and imports nothing from the current folder."""
+    installed_in = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+    return [sys.executable or "", "-P", "-c", _START, installed_in, module, *arguments]
+
+
 def start(
     module: str,
     *arguments: str,
@@ -23,9 +29,8 @@ def start(
     """Run one of our modules, which shares no terminal, and no descriptor but `keep`, with us."""
     if not sys.executable:  # an embedded interpreter
         return
-    installed_in = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
     process = subprocess.Popen(
-        [sys.executable, "-P", "-c", _START, installed_in, module, *arguments],
+        python_command(module, *arguments),
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -41,6 +41,11 @@ def fingerprint(key: bytes) -> str:
     return "SHA256:" + b64encode(hashlib.sha256(key).digest()).decode().rstrip("=")
 
 
+def raw_key(key: bytes) -> bytes | None:
+    """The 32 bytes of an Ed25519 public key, or None if `key` is of another kind."""
+    return key[-32:] if len(key) == 51 and key == pack(KEY_TYPE, key[-32:]) else None
+
+
 def is_valid(key: bytes, signature: bytes, message: bytes) -> bool:
     """Check a raw Ed25519 signature."""
     return _checker(key)(signature, message)
@@ -51,9 +56,10 @@ def _checker(key: bytes) -> Callable[[bytes, bytes], bool]:
     from cryptography.exceptions import InvalidSignature
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-    if len(key) != 51 or key != pack(KEY_TYPE, key[-32:]):
+    point = raw_key(key)
+    if point is None:
         return lambda signature, message: False
-    public = Ed25519PublicKey.from_public_bytes(key[-32:])
+    public = Ed25519PublicKey.from_public_bytes(point)
 
     def check(signature: bytes, message: bytes) -> bool:
         try:
@@ -77,7 +83,15 @@ def commit_signer(commit: Commit) -> bytes | None:
     """The key that signed `commit`, or None if it is unsigned. Raises `BadSignatureError`."""
     if commit.signature is None:
         return None
-    armour = commit.signature.strip()
+    key, signature, message = read_signature(commit.signature, commit.signed_bytes)
+    if not is_valid(key, signature, message):
+        raise BadSignatureError("it does not match the commit")
+    return key
+
+
+def read_signature(armour: bytes, commit: bytes) -> tuple[bytes, bytes, bytes]:
+    """The arguments of `is_valid` for a commit's signature. Raises `BadSignatureError`."""
+    armour = armour.strip()
     if not (armour.startswith(_BEGIN) and armour.endswith(_END)):
         raise BadSignatureError("it is not an SSH signature")
     try:
@@ -92,9 +106,7 @@ def commit_signer(commit: Commit) -> bytes | None:
         raise BadSignatureError("it was not made with an Ed25519 key")
     if namespace != GIT_NAMESPACE.encode():
         raise BadSignatureError("it was made for another purpose than a git commit")
-    if not is_valid(key, signature, _signed_bytes(namespace, digest, commit.signed_bytes)):
-        raise BadSignatureError("it does not match the commit")
-    return key
+    return key, signature, _signed_bytes(namespace, digest, commit)
 
 
 def _signed_bytes(namespace: bytes, digest: bytes, message: bytes) -> bytes:

@@ -139,3 +139,38 @@ def test_signed_since_forgives_only_what_came_before(team):
     team.give_key(dev, "stranger")
     dev.wrap("true")
     assert [e.kind for e in dev.open().verify(require_signed=True).errors] == ["SIGNER_UNKNOWN"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "allowed"),
+    [
+        ("!dev@example.org {key}", False),
+        ("dev,!dev {key}", False),
+        ("*@example.org {key}", True),
+        ("dev,!other {key}", True),
+        ("dev cert-authority {key}\nother {other}", False),
+        ("*@example.org cert-authority {other}\ndev {key}", True),
+        ("broken line\ndev {key}", True),
+    ],
+)
+def test_a_line_that_allows_no_one_is_skipped_as_git_skips_it(team, lines, allowed):
+    key = (team.folder / "dev.key.pub").read_text().strip()
+    signers = team.dev.write("signers", lines.format(key=key, other=KEY) + "\n")
+    team.dev.wrap("true")
+    setting = f"gpg.ssh.allowedSignersFile={signers}"
+    theirs = run(["git", "-c", setting, "verify-commit", LEDGER], team.dev.path, code=None)
+    ours = team.dev.open().verify(require_signed=True, signers=signers)
+    assert (not ours.errors) == (theirs.returncode == 0) == allowed
+
+
+def test_skipped_lines_and_local_times_are_named(team):
+    lines = (
+        f'a cert-authority {KEY}\nb valid-before="29990101" {KEY}\nc valid-after="20200101Z" {KEY}'
+    )
+    path = team.dev.path / ".chimera/allowed_signers"
+    path.write_text(path.read_text() + lines)
+    team.dev.commit()
+    remarks = [one for one in team.dev.open().gate(base="HEAD").remarks if ", line " in one]
+    assert len(remarks) == 2
+    assert "line 2: the option 'cert-authority' is not supported" in remarks[0]
+    assert "line 3: a time without Z" in remarks[1]

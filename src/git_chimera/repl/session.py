@@ -63,7 +63,9 @@ class Session:
             raise SystemFailureError(
                 "REPL_FAILED",
                 f"the REPL could not start: {str(error) or 'it did not answer'}",
-                "Give it more memory, and check that the temporary folder can be written.",
+                "Give it more memory."
+                if isinstance(error, EndedError) and error.kind == "memory"
+                else "Check that this Python starts, and that the temporary folder can be written.",
             ) from None
         if "refused" in ready:
             process.close()

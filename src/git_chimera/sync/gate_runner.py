@@ -52,6 +52,7 @@ def gate(
         remarks.append(
             "The commit is behind the base: what a merge would hold has not been checked."
         )
+    remarks += team.signers.remarks
     if not team.requires_signatures:
         remarks.append(
             f"No signatures are required by the base, so anyone's claim counts. See {SIGNERS_PATH}."

@@ -1,9 +1,12 @@
+from pathlib import Path
+
 import click
 
 from git_chimera.cli.options import json_option
 from git_chimera.cli.output import say_warning
 from git_chimera.cli.results import say_result
 from git_chimera.cli.usage import Group
+from git_chimera.util.text import command_line
 
 
 @click.group("key", cls=Group)
@@ -36,6 +39,12 @@ def generate(as_json: bool) -> None:
     _warn_if_unnamed(made.line)
     if not made.in_use:
         say_warning("chimera.signingKey is set, so this key is not used")
+    elif not Path(made.source).is_relative_to(Path.home() / ".config"):
+        setting = command_line(["git", "config", "chimera.signingKey", made.source])
+        say_warning(
+            "some editors do not pass XDG_CONFIG_HOME to an MCP server, which then finds no key;"
+            f" to be sure, run `{setting}` in each clone"
+        )
 
 
 @command.command()

@@ -8,7 +8,7 @@ _USUAL_ROOTS = (
     r"|github|__w|Volumes)/"
 )
 # No name in a path is longer than 255, and one may start after any `=` of a long word.
-_PATH = r"(?<![\w.:/<-])(?:file://)?(?:\.{0,2}/)?(?:[\w.@+~%=-]{1,255}+/)++[\w.@+~%=-]*+"
+_PATH = r"(?<![\w.:/<-])(?:file://)?(?:\.{0,2}/)?(?>(?:[\w.@+~%=-]{1,255}+/)+)[\w.@+~%=-]*+"
 _UNIT = r"(?:[nuµμm]?s|secs?|seconds?|milliseconds?|mins?|minutes?)"
 _MASKS = (
     (r"\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b", "<id>"),

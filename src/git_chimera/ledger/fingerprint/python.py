@@ -8,7 +8,7 @@ from git_chimera.ledger.fingerprint.general import Found, blocks, lines_after
 from git_chimera.ledger.fingerprint.masks import file_name
 
 _EXCEPTION = r"assert\b|[A-Za-z_][\w.]*(?::|$)"
-_TRACEBACK = r'(?m)^  File ".+", line \d.*\n(?:  .*\n)*+(\S.*)?'
+_TRACEBACK = r'(?m)^  File ".+", line \d.*\n(?>(?:  .*\n)*)(\S.*)?'
 _COMMENTARY = r"^\+ +(?:where|and) |^\?|[Uu]se '?-v"
 _LIBRARY = r"-packages/|/lib/python\d|^<"
 

@@ -14,6 +14,8 @@ _MAKE_REGULAR, _TRUNCATE = 1 << 8, 1 << 14
 _RIGHTS_OF_ABI = {1: 13, 2: 14, 3: 15, 4: 15}  # how many there are; 16 from then on
 _SET_NO_NEW_PRIVS, _SET_SECCOMP, _SECCOMP_FILTER = 38, 22, 2
 
+_O_PATH = 0o10000000  # some builds of Python, such as conda-forge's 3.11.0, have no os.O_PATH
+
 _LOAD, _AND, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x54, 0x15, 0x06
 _ALLOW, _DENY, _KILL = 0x7FFF0000, 0x00050000 | errno.EPERM, 0x80000000
 # Duplicating, and descriptor and status flags. F_SETOWN would send signals; locks block others.
@@ -53,7 +55,7 @@ def _landlock(
         *((path, _READ_DIR) for path in listable),
     ]
     for path, rights in rules:
-        descriptor = os.open(path, os.O_PATH)
+        descriptor = os.open(path, _O_PATH)
         rule = struct.pack("=Qi", rights & handled, descriptor)
         _call(libc.syscall, "Landlock", _ADD_RULE, ruleset, 1, rule, 0)
         os.close(descriptor)

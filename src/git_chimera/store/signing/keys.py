@@ -96,6 +96,7 @@ class SigningKey:
 
         hint = "Start ssh-agent and `ssh-add` the key."
         if not os.environ.get("SSH_AUTH_SOCK"):
+            hint += " If an editor started this, add SSH_AUTH_SOCK to its server's `env`."
             raise self._unusable("it needs ssh-agent, and SSH_AUTH_SOCK is not set", hint)
         try:
             with socket.socket(socket.AF_UNIX) as agent, agent.makefile("rb") as replies:

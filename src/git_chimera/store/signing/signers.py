@@ -13,8 +13,11 @@ from git_chimera.store.signing.sshsig import GIT_NAMESPACE, fingerprint, unpack
 from git_chimera.util.text import one_line
 
 MAX_SIGNERS_BYTES = 1 << 20
-_WORD = r'(?:[^\s"]|"[^"]*+")++'
+_WORD = r'(?>(?:[^\s"]|"[^"]*+")+)'
 _KEY_TYPE = r"(?:ssh|ecdsa|sk)-[\w@.-]+"
+_LOCAL_TIME = r'(?i)valid-(?:after|before)="\d+"'
+_MOST_REMARKS = 10
+_MOST_PRINCIPALS = 20  # of one line that are tried against its negations
 _TIME_FORMATS = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
@@ -26,7 +29,16 @@ class AllowedSigner:
     valid_after: datetime | None = None
     valid_before: datetime | None = None
 
+    @property
+    def names_someone(self) -> bool:
+        """Principals are patterns, and a list such as `!a@example.org` matches no one."""
+        patterns = self.principals.split(",")
+        names = [name for name in patterns if name and not name.startswith("!")]
+        return any(_matches(name, patterns) for name in names[:_MOST_PRINCIPALS])
+
     def allows(self, namespace: str, when: datetime) -> bool:
+        if not self.names_someone:
+            return False
         if (self.valid_after and when < self.valid_after) or (
             self.valid_before and when > self.valid_before
         ):
@@ -48,6 +60,8 @@ class Signer:
 @dataclass(frozen=True)
 class Signers:
     entries: tuple[AllowedSigner, ...] = ()
+    #: One sentence for each line that is skipped, or that machines may read differently.
+    remarks: tuple[str, ...] = ()
 
     def identify(self, keys: Iterable[bytes], when: datetime | None = None) -> Signer | None:
         """The best name for one of `keys`: an allowed one if there is any.
@@ -63,26 +77,49 @@ class Signers:
 
 @lru_cache(maxsize=4)
 def parse_signers(data: bytes, name: str) -> Signers:
-    """Read a whole file. `name` is how errors call it."""
+    """Read a whole file. `name` is how errors and remarks call it.
+
+    As in OpenSSH, a line that cannot be used allows no one and leaves the others in force. A file
+    that has only such lines is an error.
+    """
     from git_chimera.util.read import decode_user_file
 
     if len(data) > MAX_SIGNERS_BYTES:
         message = f"{name}: the file is larger than {MAX_SIGNERS_BYTES:,} bytes"
         raise BadInputError("BAD_SIGNERS", message, "Keep only the keys of those who sign here.")
-    number = 0
     try:
-        entries = []
-        for number, line in enumerate(decode_user_file(data).split("\n"), 1):  # noqa: B007
-            if line.strip() and not line.lstrip().startswith("#"):
-                entries.append(_parse_line(line))
+        lines = decode_user_file(data).split("\n")
     except ValueError as error:
-        raise BadInputError(
-            "BAD_SIGNERS",
-            f"{name}{f', line {number}' if number else ''}: {one_line(str(error), 200)}",
-            "A line reads `name@example.org [options] ssh-ed25519 AAAA...`; "
-            "`git chimera key show` prints yours.",
-        ) from None
-    return Signers(tuple(entries))
+        raise _unusable(f"{name}: {one_line(str(error), 200)}") from None
+    entries, problems, doubts = [], [], []
+    for number, line in enumerate(lines, 1):
+        if not line.strip() or line.lstrip().startswith("#"):
+            continue
+        try:
+            entries.append(_parse_line(line))
+        except ValueError as error:
+            problems.append(f"{name}, line {number}: {one_line(str(error), 200)}")
+            continue
+        if not entries[-1].names_someone:
+            doubts.append(f"{name}, line {number}: its principals match no one, so it is skipped.")
+        elif re.search(_LOCAL_TIME, line):
+            doubts.append(
+                f"{name}, line {number}: a time without Z is read in each machine's own time"
+                " zone, so CI may disagree. End it with Z."
+            )
+    if problems and not entries:
+        raise _unusable(problems[0])
+    skipped = (f"{problem}, so the line is skipped." for problem in problems)
+    return Signers(tuple(entries), (*skipped, *doubts)[:_MOST_REMARKS])
+
+
+def _unusable(message: str) -> BadInputError:
+    return BadInputError(
+        "BAD_SIGNERS",
+        message,
+        "A line reads `name@example.org [options] ssh-ed25519 AAAA...`; "
+        "`git chimera key show` prints yours.",
+    )
 
 
 def _parse_line(line: str) -> AllowedSigner:

@@ -9,7 +9,7 @@ from git_chimera.store.record import encode_record
 from git_chimera.verify.findings import Kind
 
 LEDGER = "refs/chimera/ledger"
-WARNINGS = {Kind.RECORD_TOO_NEW, Kind.NOTE_MISMATCH}
+WARNINGS = {Kind.RECORD_TOO_NEW, Kind.NOTE_MISMATCH, Kind.CHECKPOINT_WRONG}
 FROZEN = {
     path.name.partition(".")[0]: path for path in (ROOT / "fixtures/ledgers").glob("*.tar.gz")
 }

@@ -59,6 +59,8 @@ class Store:
         )
         #: Verifies and merges what waits in the spool. A higher layer, which can verify, sets it.
         self.spool_merger: Callable[[Store], None] | None = None
+        #: Fetches the ledger, if an earlier `gate --fetch` read only a part. Set likewise.
+        self.finish_fetch: Callable[[], None] = lambda: None
         #: The broken objects that the team has looked at, of which a read says no more.
         self.quarantined: Callable[[], Collection[str]] = frozenset
         self._lock = FileLock(self.paths.lock("write"))
@@ -129,6 +131,15 @@ class Store:
     def spooled(self) -> list[Spooled]:
         return self.spool.entries() if self.spool else []
 
+    @contextmanager
+    def without_fetching(self) -> Iterator[None]:
+        """Keep reads from calling `finish_fetch`."""
+        finish, self.finish_fetch = self.finish_fetch, lambda: None
+        try:
+            yield
+        finally:
+            self.finish_fetch = finish
+
     def visible_tips(self) -> dict[str, list[str]]:
         """The tips that reads start from: each log's ref, then its newest spooled commits."""
         spooled = self.spool.heads() if self.spool else {}  # first, as they may be merged meanwhile
@@ -137,10 +148,12 @@ class Store:
             tips[log] = list(dict.fromkeys([*tips.get(log, ()), *commits]))
         return tips
 
+    def spooled_objects(self) -> dict[str, GitObject]:
+        return {oid: found for entry in self.spooled() for oid, found in entry.objects.items()}
+
     def reader(self) -> ObjectReader:
         """A reader that also sees spooled objects. Use it as a context manager."""
-        spooled = {oid: found for entry in self.spooled() for oid, found in entry.objects.items()}
-        return ObjectReader(self.repo, spooled)
+        return ObjectReader(self.repo, self.spooled_objects())
 
     def append(
         self,

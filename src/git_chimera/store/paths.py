@@ -32,6 +32,11 @@ class Paths:
         return self.folder / "published"
 
     @property
+    def deferred_fetch(self) -> Path:
+        """The remotes of whose ledger `gate --fetch` read only a part, and kept none."""
+        return self.folder / "deferred-fetch"
+
+    @property
     def packed_tips(self) -> Path:
         """The tips up to which our objects have been packed."""
         return self.folder / "packed"

@@ -23,7 +23,11 @@ _LOCK_SECONDS = 300.0
 @contextmanager
 def sync_lock(store: Store, timeout: float = _LOCK_SECONDS) -> Iterator[None]:
     """One exchange at a time in a clone. Appends go on meanwhile."""
-    with FileLock(store.paths.lock("sync")).held(timeout) as lock, moving_refs(store.repo, lock):
+    with (
+        FileLock(store.paths.lock("sync")).held(timeout) as lock,
+        moving_refs(store.repo, lock),
+        store.without_fetching(),
+    ):
         yield
 
 

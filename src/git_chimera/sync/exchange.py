@@ -3,19 +3,23 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from git_chimera.errors import ChimeraError
 from git_chimera.git.process import GitError
 from git_chimera.git.reader import ObjectError
 from git_chimera.ledger.policy.team import Team
-from git_chimera.store.layout import LOG_PREFIX, log_kind
+from git_chimera.store.layout import LEDGER, LOG_PREFIX, log_kind
 from git_chimera.store.log import Store
 from git_chimera.store.notes import NOTES_REF, Notes
 from git_chimera.sync import transport
+from git_chimera.sync.catching_up import merge_checkpointed
 from git_chimera.sync.foreign_notes import merge_notes
 from git_chimera.sync.incoming import Intake, Offer, take_in_together
 from git_chimera.sync.outgoing import Inspection, lost_history
 from git_chimera.sync.published import published_tips
 from git_chimera.sync.remote import BRANCH_SETTING, NOTES, Remote, stream_of
 from git_chimera.sync.streams import Stream
+from git_chimera.verify.checkpoints.record import CHECKPOINTS
+from git_chimera.verify.checkpoints.writing import add_checkpoint_if_due
 from git_chimera.verify.findings import Kind
 from git_chimera.verify.spec import log_specs
 
@@ -57,6 +61,9 @@ class Exchange:
         """Verify and merge what was fetched: every stream, or `only` one log."""
         names = [name for name in self._theirs if only in (None, stream_of(name))]
         before = self._ours()
+        if LEDGER in names and (checkpoints := self._theirs.get(CHECKPOINTS)):
+            covered = merge_checkpointed(self._store, self._team, self._theirs[LEDGER], checkpoints)
+            self._stream(LEDGER).fetched += covered
         refused: dict[str, Intake] = {}
         for name in sorted(names, key=lambda name: (name.startswith("inbox/"), name)):
             self._stream(stream_of(name))
@@ -96,7 +103,8 @@ class Exchange:
             is_cut = any(error.kind is Kind.HISTORY_REWRITTEN for error in stream.errors)
             if found.errors or stream.secrets or is_cut:
                 del ready[name]
-        self._needs[NOTES] = unsent.keys() - {NOTES}  # they quote the records
+        self._needs[NOTES] = unsent.keys() - {NOTES, CHECKPOINTS}  # they quote the records
+        self._needs[CHECKPOINTS] = {LEDGER}
         self._hold_back_dependent(ready, unsent.keys() - ready.keys())
         for name in ready:
             self._stream(name).is_ready = True
@@ -112,6 +120,21 @@ class Exchange:
             self._send_together({name: waiting.pop(name) for name in names})
             self._hold_back_dependent(waiting, [n for n in names if not self._stream(n).sent])
         self._empty_inbox()
+        self._add_checkpoint()
+
+    def _add_checkpoint(self) -> None:
+        """Send a new checkpoint if one is due. Without it, gates are only slower."""
+        store, tip = self._store, self._theirs.get(LEDGER)
+        is_current = store.tip(CHECKPOINTS) == self._theirs.get(CHECKPOINTS)
+        is_stuck = any(stream.refusal for stream in self._streams.values())
+        if not tip or not is_current or is_stuck or not store.reaches(LEDGER, tip):
+            return
+        try:
+            if add_checkpoint_if_due(store, self._team, tip) and (new := store.tip(CHECKPOINTS)):
+                self._stream(CHECKPOINTS).is_ready = True
+                self._send_together({CHECKPOINTS: new})
+        except (ChimeraError, OSError) as error:
+            store.reporter.warn(f"the records are synced, but no checkpoint was added: {error}")
 
     def _send_together(self, ready: dict[str, str]) -> None:
         """What loses a race goes to the inbox, which any later sync empties."""

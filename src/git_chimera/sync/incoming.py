@@ -116,10 +116,3 @@ class OldHistory:
         if oid in self._new:
             return False
         return oid in self._old or any(self._repo.is_ancestor(oid, tip) for tip in self._old)
-
-
-def merge_spool(store: Store, spool: object) -> None:
-    """The earlier name of `sync.spooled.merge_spool`."""
-    from git_chimera.sync import spooled
-
-    spooled.merge_spool(store)

@@ -11,6 +11,7 @@ from git_chimera.store.layout import MAX_SOURCE_BYTES, read_commit, read_content
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
 from git_chimera.util.text import command_line, one_line
+from git_chimera.verify.checkpoints.record import Checkpoint
 from git_chimera.verify.spec import Entry
 
 # A variable's value can be a common word, which a path or a field of ours may well hold.
@@ -58,7 +59,9 @@ class Lister:
         self._in_sources: dict[str, Sequence[str]] = {}  # many claims share the same attachments
 
     def observe(self, entry: Entry) -> None:
-        kinds = set(self._scanner.kinds(entry.fields))
+        # A checkpoint holds only ids and digests, some of which look like secrets.
+        is_scanned = not isinstance(entry.record, Checkpoint)
+        kinds = set(self._scanner.kinds(entry.fields) if is_scanned else ())
         if entry.sources and entry.commit not in self._scanned:
             self._scanned.add(entry.commit)
             tree = read_commit(self._reader, entry.commit).tree

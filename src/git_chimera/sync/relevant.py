@@ -1,42 +1,176 @@
 """Fetching and verifying the records that bear on a change, for the gate and the review."""
 
-from dataclasses import replace
+import os
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
 
 from git_chimera.errors import ChimeraError
+from git_chimera.git.reader import ObjectReader
+from git_chimera.git.scratch import Scratch
 from git_chimera.ledger.policy.team import Team
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.sync.api import Sync
+from git_chimera.sync.deferred import defer_fetch
+from git_chimera.sync.partial_transport import RemoteLedger, scratch_repository
 from git_chimera.sync.quarantine import way_out, with_own_quarantine
-from git_chimera.sync.remote import Remote, choose_remote
+from git_chimera.sync.remote import STAGING_PREFIX, Remote, choose_remote
 from git_chimera.sync.revisions import Revisions
+from git_chimera.verify.checkpoints.reading import PartialLedger, Source
+from git_chimera.verify.checkpoints.record import (
+    CHECKPOINTS,
+    UnusableCheckpointError,
+    newest_usable,
+)
 from git_chimera.verify.findings import Finding
-from git_chimera.verify.relevant import Relevant, Wanted, read_whole
+from git_chimera.verify.relevant import Relevant, Wanted, WholeLedger
 
 _PRIVATE_FORK = "If it is private, give the job a token that can read it."
 
 
 def relevant_records(revisions: Revisions, team: Team, wanted: Wanted) -> Relevant:
-    """The verified records that `wanted` describes, from this clone and the change's remotes.
+    """The verified records that `wanted` describes, from this clone and the change's remotes."""
+    with ChangeLedger(revisions, team) as ledger:
+        return ledger.read(wanted)
 
-    `team` must come from the base. A fork that cannot be read gives only a remark, because the
-    records may be in `origin` too.
+
+class ChangeLedger:
+    """The ledger as one change sees it. It is fetched and verified once, however often it is read.
+
+    `team` must come from the base. In a CI job or a shallow clone, a checkpoint stands in for the
+    older history where there is one; otherwise, and wherever in doubt, all of it is read. Run
+    checks before leaving the `with` block: afterwards, any read of the ledger fetches all of it.
     """
-    team, about_quarantine = with_own_quarantine(revisions, team)
-    store, remarks = revisions.store, [*revisions.remarks, *about_quarantine]
-    errors = [e for remote in revisions.remotes for e in _fetch(store, remote, team, remarks)]
-    if revisions.remotes and revisions.job.fork:
-        try:
-            errors += _fetch(store, choose_remote(store, revisions.job.fork), team, remarks)
-        except ChimeraError as error:
-            remarks.append(f"The fork's records are not fetched: {error.message}. {_PRIVATE_FORK}")
-    found = read_whole(store, team, wanted)
-    errors += found.errors
-    return replace(found, errors=errors, remarks=[*remarks, *way_out(errors)])
+
+    def __init__(self, revisions: Revisions, team: Team) -> None:
+        self._store, self._revisions = revisions.store, revisions
+        self._team, about_quarantine = with_own_quarantine(revisions, team)
+        self._remarks = [*revisions.remarks, *about_quarantine]
+        self._fetch_remarks: list[str] = []
+        self._refused: list[Finding] = []
+        self._stack = ExitStack()
+        self._is_remote = False  # whether objects are being fetched one by one
+        self._ways = self._ways_to_read()
+        self._ledger: PartialLedger | WholeLedger | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stack.close()
+
+    def read(self, wanted: Wanted) -> Relevant:
+        found = None
+        while found is None:
+            try:
+                self._ledger = self._ledger or next(self._ways)()
+                found = self._ledger.read(wanted)
+            except UnusableCheckpointError:
+                self._ledger = None
+            except ChimeraError:
+                if not self._is_remote:  # otherwise the full fetch will work, or name the cause
+                    raise
+                self._ledger = None
+        errors = [*self._refused, *found.errors]
+        remarks = [*self._remarks, *self._fetch_remarks, *way_out(errors)]
+        return replace(found, errors=errors, remarks=remarks)
+
+    def _ways_to_read(self) -> Iterator[Callable[[], PartialLedger | WholeLedger]]:
+        """The quickest way first. Each is tried if the one before cannot answer."""
+        store, remotes = self._store, self._revisions.remotes
+        is_job = bool(os.environ.get("CI") or store.repo.shallow_commits())
+        self._is_remote = is_job and bool(remotes) and not store.repo.refs(STAGING_PREFIX)
+        if self._is_remote:
+            yield self._through_remote_checkpoint
+            self._is_remote = False
+            self._stack.close()
+        self._fetch_all()
+        store.finish_fetch()
+        if is_job and not self._refused:
+            yield self._through_fetched_checkpoint
+        yield partial(WholeLedger, store, self._stack.enter_context(store.reader()), self._team)
+
+    def _through_remote_checkpoint(self) -> PartialLedger:
+        store, revisions = self._store, self._revisions
+        scratch = scratch_repository(self._stack.enter_context(Scratch(store.repo)))
+        reader = self._stack.enter_context(ObjectReader(scratch, store.spooled_objects()))
+        ledgers = [RemoteLedger(store, remote, scratch) for remote in revisions.remotes]
+        for first in ledgers:
+            fetch = partial(first.fetch, depth=1)
+            if usable := first.checkpoints and newest_usable(
+                reader, self._team, first.checkpoints, fetch
+            ):
+                break
+        else:
+            raise UnusableCheckpointError("there is none")
+        remotes = list(revisions.remotes)
+        if revisions.job.fork:
+            try:
+                fork = choose_remote(store, revisions.job.fork)
+                ledgers.append(RemoteLedger(store, fork, scratch))
+                remotes.append(fork)
+            except ChimeraError as error:
+                self._fetch_remarks.append(_fork_unread(error))
+        for remote, ledger in zip(remotes, ledgers, strict=True):
+            self._fetch_remarks += [] if ledger.tips else [_no_ledger(remote)]
+        others = [ledger for ledger in ledgers if ledger is not first]
+        sources: list[Source] = [first, *others, _OwnLedger.of(store)]
+        defer_fetch(store, remotes)
+        self._stack.enter_context(store.without_fetching())
+        return PartialLedger(store, reader, self._team, usable, sources)
+
+    def _through_fetched_checkpoint(self) -> PartialLedger:
+        store, own = self._store, _OwnLedger.of(self._store)
+        reader = self._stack.enter_context(store.reader())
+        fetched = (remote.staged(store).get(CHECKPOINTS) for remote in self._revisions.remotes)
+        for tip in filter(None, [*fetched, store.tip(CHECKPOINTS)]):
+            if usable := newest_usable(reader, self._team, tip):
+                return PartialLedger(store, reader, self._team, usable, [own])
+        raise UnusableCheckpointError("there is none")
+
+    def _fetch_all(self) -> None:
+        """A fork that cannot be read gives only a remark, as the records may be in `origin` too."""
+        revisions = self._revisions
+        self._fetch_remarks.clear()
+        for remote in revisions.remotes:
+            self._fetch(remote)
+        if revisions.remotes and revisions.job.fork:
+            try:
+                self._fetch(choose_remote(self._store, revisions.job.fork))
+            except ChimeraError as error:
+                self._fetch_remarks.append(_fork_unread(error))
+
+    def _fetch(self, remote: Remote) -> None:
+        streams = Sync(self._store).fetch_ledger(remote, self._team).streams
+        self._refused += (error for stream in streams for error in stream.errors)
+        if not any(name.endswith(LEDGER) for name in remote.staged(self._store)):
+            self._fetch_remarks.append(_no_ledger(remote))
 
 
-def _fetch(store: Store, remote: Remote, team: Team, remarks: list[str]) -> list[Finding]:
-    streams = Sync(store).fetch_ledger(remote, team).streams
-    if not any(name.endswith(LEDGER) for name in remote.staged(store)):
-        remarks.append(f"{remote.label} holds no ledger. Has `git chimera sync` been run?")
-    return [error for stream in streams for error in stream.errors]
+@dataclass(frozen=True)
+class _OwnLedger:
+    """This clone's ledger, with what waits in the spool."""
+
+    tips: Sequence[str]
+
+    @classmethod
+    def of(cls, store: Store) -> Self:
+        noted = store.known_tips.of(LEDGER)  # first, since one noted later would look lost
+        tips = store.visible_tips().get(LEDGER, [])
+        if not all(any(store.repo.is_ancestor(old, tip) for tip in tips) for old in noted):
+            raise UnusableCheckpointError("this clone's ledger has lost history")
+        return cls(tips)
+
+    def fetch(self, ids: Collection[str], depth: int | None = None) -> None:
+        """All of it is here already."""
+
+
+def _no_ledger(remote: Remote) -> str:
+    return f"{remote.label} holds no ledger. Has `git chimera sync` been run?"
+
+
+def _fork_unread(error: ChimeraError) -> str:
+    return f"The fork's records are not fetched: {error.message}. {_PRIVATE_FORK}"

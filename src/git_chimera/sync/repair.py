@@ -14,6 +14,9 @@ from git_chimera.sync.published import tips_outside
 from git_chimera.sync.purge import account_for
 from git_chimera.util.text import count, join_first, short_id
 from git_chimera.verify.audit import Audit
+from git_chimera.verify.checkpoints.checking import CheckpointCheck
+from git_chimera.verify.checkpoints.writing import add_checkpoint, last_checkpoint, our_word_counts
+from git_chimera.verify.report import audit_logs
 from git_chimera.verify.spec import Entry
 
 
@@ -21,6 +24,7 @@ def repair(store: Store, team: Team) -> list[str]:
     """Returns what was repaired, in the private and the global store too."""
     lost_notes = _remove_if_garbled(store, NOTES_REF)
     repaired = [*_logs(store, team), *_lost_seen(store, team), *_notes(store, lost_notes)]
+    repaired += _checkpoint(store, team)
     if store.has_private:
         repaired += (f"private: {text}" for text in _logs(store.private, Team()))
     if store.has_personal:
@@ -65,6 +69,19 @@ def _lost_seen(store: Store, team: Team) -> Iterator[str]:
         note = account_for(store, lost, tip)
         store.merge(LEDGER, note.commit, "Merge a repair", note.objects)
         yield f"the ledger now records that {join_first([short_id(oid) for oid in lost])} is gone"
+
+
+def _checkpoint(store: Store, team: Team) -> Iterator[str]:
+    """Replace a checkpoint whose index is wrong with one that this clone makes from nothing."""
+    if (last := last_checkpoint(store, team)) is None or not our_word_counts(store, team):
+        return
+    with store.reader() as reader:
+        check = CheckpointCheck(store, reader, team)
+        audit = Audit(reader, store.reporter, team, observe=check.observe)
+        audit_logs(store, reader, audit, LEDGER)
+        is_wrong = check.what_is_wrong(audit) is not None
+    if is_wrong and add_checkpoint(store, team, last.checkpoint.tip):
+        yield f"the checkpoint {short_id(last.id)} was replaced"
 
 
 def _remove_if_garbled(store: Store, ref: str) -> bool:

@@ -160,14 +160,16 @@ class Audit:
             self._incomplete.add(kind)
             self.add(_unreadable(error), ref, error.oid, oid)
             return
-        if self._require_signed and (contents.records or contents.sources) and not problem:
+        spec = log_specs().get(kind)
+        needs_signature = self._require_signed and (spec is None or spec.needs_signatures)
+        if needs_signature and (contents.records or contents.sources) and not problem:
             self.add(rules.check_signer(self.signer(key)), ref, oid)
         sources: dict[str, int] = {}
         for name, blob in contents.sources.items():
             if (data := self._load(blob, MAX_SOURCE_BYTES, ref, oid)) is not None:
                 self.add(problem := rules.check_source(name, data), ref, blob, oid)
                 sources |= {} if problem else {name: len(data)}
-        is_too_new = kind not in log_specs()
+        is_too_new = spec is None
         for done, blob in enumerate(contents.records, 1):
             if len(contents.records) > LARGE_BATCH:
                 self._reporter.progress(f"Verifying a batch of {kind}", done, len(contents.records))

@@ -35,6 +35,14 @@ class Wanted:
     #: Also the attachments of the commits that hold the wanted records.
     attachments: bool = False
 
+    def place_keys(self) -> set[str]:
+        return {*map(keys.tree_key, self.trees), *map(keys.head_key, self.heads)}
+
+    def first_keys(self) -> set[str]:
+        """The keys that are known before any record has been read."""
+        commands = (key for check in self.commands for key in keys.command_keys(check))
+        return {*self.place_keys(), *commands, *map(keys.about_key, self.findings)}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Relevant:
@@ -59,24 +67,36 @@ class Relevant:
         return self.team.signers.identify([key] if key else [])
 
 
+class WholeLedger:
+    """All of this clone's ledger, verified when this object is made."""
+
+    def __init__(self, store: Store, reader: ObjectReader, team: Team) -> None:
+        self._store, self._reader, self._team = store, reader, team
+        self._postings = keys.Postings()
+        audit = Audit(reader, store.reporter, team, observe=self._postings.observe)
+        self._tip = audit_logs(store, reader, audit, LEDGER).get(LEDGER)
+        self._errors = [found for found in audit.conclude(only=LEDGER) if not found.is_warning]
+        self._parents = audit.parents[LEDGER]
+
+    def read(self, wanted: Wanted) -> Relevant:
+        def records_in(commits: Collection[str]) -> list[Entry]:
+            return read_commits(self._store, self._reader, self._team, commits)[0]
+
+        entries = select(wanted, self._postings.lookup, records_in)
+        return Relevant(
+            team=self._team,
+            entries=entries,
+            parents=self._parents,
+            errors=self._errors,
+            tip=self._tip,
+            attachments=attachments_of(self._reader, entries) if wanted.attachments else {},
+        )
+
+
 def read_whole(store: Store, team: Team, wanted: Wanted) -> Relevant:
     """Verify all of this clone's ledger, and pick out the wanted records."""
-    postings = keys.Postings()
     with store.reader() as reader:
-        audit = Audit(reader, store.reporter, team, observe=postings.observe)
-        tips = audit_logs(store, reader, audit, LEDGER)
-        errors = [finding for finding in audit.conclude(only=LEDGER) if not finding.is_warning]
-        entries = select(
-            wanted, postings.lookup, lambda commits: read_commits(store, reader, team, commits)[0]
-        )
-        return Relevant(
-            team=team,
-            entries=entries,
-            parents=audit.parents[LEDGER],
-            errors=errors,
-            tip=tips.get(LEDGER),
-            attachments=attachments_of(reader, entries) if wanted.attachments else {},
-        )
+        return WholeLedger(store, reader, team).read(wanted)
 
 
 def select(
@@ -101,11 +121,9 @@ def select(
         every = (entry for entries in held.values() for entry in entries)
         return [entry for entry in every if any(key in under for key in keys.keys_of(entry))]
 
-    places = {*map(keys.tree_key, wanted.trees), *map(keys.head_key, wanted.heads)}
-    commands = {key for check in wanted.commands for key in keys.command_keys(check)}
-    find({*places, *commands, *map(keys.about_key, wanted.findings)})
+    find(wanted.first_keys())
     if wanted.sessions:
-        find(keys.about_key(name) for name in map(_session_of, found(places)) if name)
+        find(keys.about_key(name) for name in map(_session_of, found(wanted.place_keys())) if name)
     claims = (entry for entry in found(asked) if entry.fields.get("type") == Claim.TYPE)
     find([keys.about_key(claim.id) for claim in claims if not keys.is_pass(claim.fields)])
     return [

@@ -15,6 +15,7 @@ from git_chimera.store.record import Json
 from git_chimera.util.text import short_id
 from git_chimera.verify import rules
 from git_chimera.verify.audit import Audit
+from git_chimera.verify.checkpoints.checking import CheckpointCheck
 from git_chimera.verify.findings import Finding, Kind
 from git_chimera.verify.spec import Entry
 
@@ -71,13 +72,18 @@ def verify(
     """Check everything. The ledger must also still reach the tip that `receipt` names."""
     notes = _NoteCheck(store)
     with store.reader() as reader:
-        audit = Audit(
-            reader, store.reporter, team, require_signed=require_signed, observe=notes.observe
-        )
+        checkpoint = CheckpointCheck(store, reader, team)
+
+        def observe(entry: Entry) -> None:
+            notes.observe(entry)
+            checkpoint.observe(entry)
+
+        audit = Audit(reader, store.reporter, team, require_signed=require_signed, observe=observe)
         tips = audit_logs(store, reader, audit)
         if receipt:
             _check_receipt(store, team, receipt, audit)
         notes.report(audit)
+        checkpoint.report(audit)
         report = _report(audit, tips)
     if not store.has_private:
         return report
@@ -96,6 +102,7 @@ def audit_logs(
     limit: int | None = None,
 ) -> dict[str, str]:
     """Read every log, or one, and check that each still reaches the tips that it once had."""
+    store.finish_fetch()
     # Noted tips first: one noted after the refs were read would look lost.
     known = {
         log: store.known_tips.of(log) for log in store.known_tips.logs() if only in (None, log)

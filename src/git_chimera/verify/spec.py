@@ -41,6 +41,7 @@ class LogSpec:
     types: Sequence[type[Record]]
     rules: Callable[[Sequence[Entry]], Iterable[Finding]] | None = None
     shared: bool = True  # False for a log of the private store
+    needs_signatures: bool = True  # where `verify` is told to require them
     brief: Callable[[Record], Record] = lambda record: record
 
 

@@ -19,7 +19,7 @@ from git_chimera.store.cache.ingest import (
     RewoundError,
     is_any_back,
 )
-from git_chimera.store.layout import log_kind
+from git_chimera.store.layout import LEDGER, log_kind
 from git_chimera.store.record import InvalidRecordError, Json
 
 if TYPE_CHECKING:
@@ -81,6 +81,8 @@ class Cache:
         """
         kinds = {*logs, *(kind for view in views for kind in view.logs)}
         max_backlog = self.max_backlog if max_backlog is None else max_backlog
+        if LEDGER in kinds and max_backlog is None and self._open is None:
+            self._store.finish_fetch()
 
         def work(db: sqlite3.Connection) -> T:
             self._open = db

@@ -33,7 +33,7 @@ def about_key(record: str) -> str:
 
 
 def held_key(oid: str) -> str:
-    """Finds a record that others may name, or a ledger commit, whose value ends in its height."""
+    """Finds a record by its id, or a ledger commit, whose value ends in its height."""
     return _key("held", oid)
 
 
@@ -72,9 +72,7 @@ def keys_of(entry: Entry) -> Iterator[str]:
             yield about_key(named)
     if fields.get("type") == Session.TYPE:
         yield about_key(entry.id)
-    # Passes are most of a ledger, and are seldom named. One that is costs a full read.
-    if not is_pass(fields):
-        yield held_key(entry.id)
+    yield held_key(entry.id)
     if isinstance(entry.record, Purge):
         yield from map(held_key, entry.record.replaced)
 
@@ -115,6 +113,9 @@ class Postings:
         for key, values in found.items():
             for value in values:
                 self.add(key, value)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._all.values())) + sum(map(len, self._newest.values()))
 
     def keys(self) -> list[str]:
         return sorted(self._all.keys() | self._newest.keys())

@@ -1,0 +1,90 @@
+"""Fetching single objects of a remote's ledger into a scratch repository.
+
+The clone itself gets nothing, since a log with gaps would look broken there. The calls need only
+what every git host offers: shallow fetches, and fetching by id in protocol version 2.
+"""
+
+import os
+import shutil
+from collections.abc import Collection, Sequence
+
+from git_chimera.git.process import Environment, GitError
+from git_chimera.git.repo import GitRepo
+from git_chimera.git.scratch import Scratch
+from git_chimera.store.layout import LEDGER
+from git_chimera.store.log import Store
+from git_chimera.sync.remote import Remote, stream_of
+from git_chimera.sync.transport import FETCH, remote_failure, remote_git
+from git_chimera.verify.checkpoints.record import CHECKPOINTS
+
+#: The settings of the clone that say how to reach a remote, such as the token of a CI job.
+_SECTIONS = ("credential.", "http.", "protocol.", "ssh.", "url.")
+_CORE = ("core.askpass", "core.gitproxy", "core.sshcommand")
+_OF_A_REMOTE = (".url", ".proxy", ".proxyauthmethod", ".serveroption", ".uploadpack", ".vcs")
+
+
+def scratch_repository(scratch: Scratch) -> GitRepo:
+    """Make an empty bare repository. Reading from it also finds the clone's objects."""
+    repo, folder = scratch.repo, scratch.folder / "ledger.git"
+    for name in ("objects/pack", "refs/heads"):
+        (folder / name).mkdir(parents=True)
+    (folder / "HEAD").write_text("ref: refs/heads/main\n")
+    (folder / "config").write_text(
+        "[core]\nrepositoryformatversion = 1\nbare = true\n"
+        f"[extensions]\nobjectformat = {repo.algorithm}\n"
+    )
+    made = GitRepo(folder, repo.algorithm)
+    made.git = made.git.using({"GIT_ALTERNATE_OBJECT_DIRECTORIES": scratch._quoted_objects})
+    return made
+
+
+class RemoteLedger:
+    """One remote's ledger, of which only what is asked for is fetched into `scratch`."""
+
+    def __init__(self, store: Store, remote: Remote, scratch: GitRepo) -> None:
+        """Fetch the tips, each with its own records. Raises if the remote cannot be read."""
+        self._store, self._remote, self._scratch = store, remote, scratch
+        place = {"GIT_DIR": str(scratch.git_dir), "GIT_WORK_TREE": None}
+        settings = ["fetch.unpackLimit=1", "core.fsync=none", "protocol.version=2"]
+        self._git = remote_git(store, remote).using({**place, **_connection(store.repo)}, settings)
+        # Patterns, since a plain refspec fails where the ref is absent.
+        names = (f"{LEDGER}*", f"{CHECKPOINTS}*", f"inbox/*/{LEDGER}")
+        found = self._fetch([f"{remote.ref(name)}:refs/found/{name}" for name in names], 1)
+        self.checkpoints = found.get(CHECKPOINTS)
+        self.tips = [
+            found[name] for name in sorted(found, reverse=True) if stream_of(name) == LEDGER
+        ]
+
+    def fetch(self, ids: Collection[str], depth: int | None = None) -> None:
+        if ids:
+            self._fetch(list(ids), depth)
+
+    def _fetch(self, refspecs: Sequence[str], depth: int | None) -> dict[str, str]:
+        """Returns the refs that came, by name. Git is left with no memory of earlier calls."""
+        options = [f"--depth={depth}"] if depth else []
+        request = os.fsencode("".join(f"{refspec}\n" for refspec in refspecs))
+        try:
+            self._git.run(*FETCH, *options, "--stdin", "--", self._remote.target, stdin=request)
+        except GitError as error:
+            raise remote_failure(self._store, self._remote, "fetch from", error) from None
+        refs = self._scratch.refs("refs/found/")
+        shutil.rmtree(self._scratch.git_dir / "refs/found", ignore_errors=True)
+        (self._scratch.git_dir / "shallow").unlink(missing_ok=True)
+        return {ref.removeprefix("refs/found/"): tip for ref, tip in refs.items()}
+
+
+def _connection(repo: GitRepo) -> Environment:
+    """The clone's own settings for reaching remotes, as variables, so that no file gets a token."""
+    fields = repo.git.unconfigured().fields("config", "--list", "-z", "--show-scope")
+    given = os.environ.get("GIT_CONFIG_COUNT", "")
+    count = int(given) if given.isdecimal() else 0
+    variables = {}
+    for scope, entry in zip(fields[::2], fields[1::2], strict=True):
+        key, has_value, value = entry.partition("\n")
+        is_of_a_remote = key.startswith("remote.") and key.endswith(_OF_A_REMOTE)
+        is_wanted = key.startswith(_SECTIONS) or key in _CORE or is_of_a_remote
+        if is_wanted and scope in ("local", "worktree"):
+            variables[f"GIT_CONFIG_KEY_{count}"] = key
+            variables[f"GIT_CONFIG_VALUE_{count}"] = value if has_value else "true"
+            count += 1
+    return {**variables, "GIT_CONFIG_COUNT": str(count)}

@@ -1,0 +1,56 @@
+"""`verify`'s check that the newest checkpoint leaves out nothing that could fail a gate."""
+
+from git_chimera.git.reader import ObjectReader
+from git_chimera.ledger.policy.team import Team
+from git_chimera.store.layout import LEDGER, LOG_PREFIX
+from git_chimera.store.log import Store
+from git_chimera.util.text import short_id
+from git_chimera.verify.audit import Audit
+from git_chimera.verify.checkpoints import keys
+from git_chimera.verify.checkpoints.index import Index
+from git_chimera.verify.checkpoints.record import (
+    CHECKPOINTS,
+    UnusableCheckpointError,
+    newest_usable,
+)
+from git_chimera.verify.findings import Kind
+from git_chimera.verify.rules import Problem
+from git_chimera.verify.spec import Entry
+
+
+class CheckpointCheck:
+    """Give `observe` to an audit of the whole ledger, and then call `report`."""
+
+    def __init__(self, store: Store, reader: ObjectReader, team: Team) -> None:
+        self._reader = reader
+        tip = store.tip(CHECKPOINTS)
+        self._usable = newest_usable(reader, team, tip) if tip else None
+        self._needed: set[tuple[str, str]] = set()  # keys, each with a commit
+
+    def observe(self, entry: Entry) -> None:
+        if self._usable and entry.ref == LOG_PREFIX + LEDGER and not keys.is_pass(entry.fields):
+            self._needed.update((key, entry.commit) for key in keys.keys_of(entry))
+
+    def report(self, audit: Audit) -> None:
+        """Add a warning to `audit` if the index is wrong."""
+        if self._usable and (wrong := self.what_is_wrong(audit)):
+            message = f"{wrong}; `git chimera verify --repair` and then a sync replace it"
+            problem = Problem(Kind.CHECKPOINT_WRONG, message, is_warning=True)
+            audit.add(problem, LOG_PREFIX + CHECKPOINTS, self._usable.id)
+
+    def what_is_wrong(self, audit: Audit) -> str | None:
+        checkpoint = self._usable.checkpoint if self._usable else None
+        if checkpoint is None or not audit.is_complete(LEDGER):
+            return None
+        if checkpoint.tip not in audit.parents[LEDGER]:
+            return None  # no gate uses a checkpoint that its ledger does not reach
+        covered = set(audit.reached(LEDGER, [checkpoint.tip]))
+        missing = {pair for pair in self._needed if pair[1] in covered}
+        try:
+            for key, value in Index(self._reader, checkpoint.segments).items():
+                if (commit := keys.commit_of(value)) not in covered:
+                    return f"its index lists {short_id(commit)}, which its tip does not reach"
+                missing.discard((key, value))
+        except UnusableCheckpointError as error:
+            return str(error)
+        return f"its index leaves out a record of {short_id(min(missing)[1])}" if missing else None

@@ -1,0 +1,178 @@
+"""Reading the wanted records through a checkpoint, and verifying only what is newer than it.
+
+This never reports an error. Wherever it meets one, or cannot be sure, it raises
+`UnusableCheckpointError`, and reading the whole ledger gives the verdict.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Protocol
+
+from git_chimera.git.reader import ObjectError, ObjectReader
+from git_chimera.ledger.policy.team import Team
+from git_chimera.ledger.records import Claim
+from git_chimera.store.layout import LEDGER, read_commit
+from git_chimera.store.log import Store
+from git_chimera.store.walk import ancestors
+from git_chimera.verify.audit import Audit
+from git_chimera.verify.checkpoints import keys
+from git_chimera.verify.checkpoints.index import Index
+from git_chimera.verify.checkpoints.newer import errors_in_newer, keys_of_named
+from git_chimera.verify.checkpoints.record import UnusableCheckpointError, Usable
+from git_chimera.verify.relevant import Relevant, Wanted, attachments_of, read_commits, select
+from git_chimera.verify.spec import Entry
+
+#: How many commits deep each attempt to get from a tip down to the checkpoint goes.
+_DEPTHS = (64, 192, 256, 1024, 4096)
+_MOST_COMMITS = 5000  # to fetch at once, beyond which fetching all is as quick
+
+
+class Source(Protocol):
+    """A copy of the ledger: this clone's, or a remote's."""
+
+    @property
+    def tips(self) -> Sequence[str]:
+        """Where its ledger ends."""
+
+    def fetch(self, ids: Collection[str], depth: int | None = None) -> None:
+        """Make these blobs readable or, with `depth`, that many generations of these commits."""
+
+
+class PartialLedger:
+    """The union of the ledgers of `sources`. The first of them must hold the checkpoint's."""
+
+    def __init__(
+        self,
+        store: Store,
+        reader: ObjectReader,
+        team: Team,
+        usable: Usable,
+        sources: Sequence[Source],
+    ) -> None:
+        self._store, self._reader, self._team = store, reader, team
+        self._usable, self._sources = usable, sources
+        self._base = usable.checkpoint.tip
+        self._index = Index(reader, usable.checkpoint.segments, sources[0].fetch)
+        self._newer: dict[str, Sequence[str]] = {}  # their parents; a few may be older after all
+        self._postings = keys.Postings()  # of those
+        self._entries: dict[str, list[Entry]] = {}  # by commit
+        self._listed: set[str] = set()  # the commits that the index has named
+        self._is_verified = False
+
+    def read(self, wanted: Wanted) -> Relevant:
+        try:
+            if not self._is_verified:
+                self._verify_newer(wanted)
+            entries = select(wanted, self._lookup, self._read_commits)
+            parents = self._ancestry(entries, wanted)
+        except ObjectError as error:
+            raise UnusableCheckpointError(error.message) from None
+        return Relevant(
+            team=self._team,
+            entries=entries,
+            parents=parents,
+            errors=[],
+            tip=self._sources[0].tips[0],
+            attachments=attachments_of(self._reader, entries) if wanted.attachments else {},
+            checkpoint=self._usable.id,
+        )
+
+    def _verify_newer(self, wanted: Wanted) -> None:
+        for source in self._sources:
+            self._load_newer(source)
+        audit = Audit(self._reader, self._store.reporter, self._team, observe=self._observe)
+        self._entries.update((commit, []) for commit in self._newer)
+        audit.read(LEDGER, list(self._newer), is_old=lambda oid: oid not in self._newer)
+        # What the next steps will ask for is fetched now, to spare them their own round trips.
+        values = self._lookup([*keys_of_named(audit), *wanted.first_keys()]).values()
+        self._read_commits(
+            {keys.commit_of(v) for some in values for v in some if v.count("/") != 1}
+        )
+        if errors := errors_in_newer(audit, self._index, self._read_commits):
+            raise UnusableCheckpointError(errors[0].message)
+        self._is_verified = True
+
+    def _observe(self, entry: Entry) -> None:
+        self._postings.observe(entry)
+        self._entries[entry.commit].append(entry)
+
+    def _load_newer(self, source: Source) -> None:
+        """Walk down from the source's tips until every path has met a commit of the checkpoint."""
+        ends, depths = set(source.tips), iter(_DEPTHS)
+        is_checkpoint_met = source is not self._sources[0]
+        while True:
+            is_checkpoint_met |= self._base in ends
+            ends -= {self._base, *self._newer}
+            if is_checkpoint_met:
+                ends -= self._heights(ends).keys()
+            if not ends and is_checkpoint_met:
+                return
+            if not ends or (depth := next(depths, None)) is None:
+                raise UnusableCheckpointError("the ledger does not reach it, or is far ahead")
+            source.fetch(ends, depth)
+            ends = self._walk(ends, depth, self._newer)
+
+    def _walk(self, starts: Iterable[str], depth: int, into: dict[str, Sequence[str]]) -> set[str]:
+        """Note the parents of `depth` generations, short of the checkpoint. Returns the ends."""
+        level, ends = set(starts), set()
+        for _ in range(depth):
+            ends |= level & {self._base}
+            fresh = [oid for oid in level if oid != self._base and oid not in into]
+            into.update((oid, read_commit(self._reader, oid).parents) for oid in fresh)
+            level = {parent for oid in fresh for parent in into[oid]}
+        return ends | level
+
+    def _heights(self, commits: Collection[str]) -> dict[str, int]:
+        """The height of each of `commits` that the checkpoint covers."""
+        found = self._index.lookup([*map(keys.held_key, commits)])
+        heights = self._index.heights(value for values in found.values() for value in values)
+        return {commit: heights[commit] for commit in commits if commit in heights}
+
+    def _lookup(self, asked: Collection[str]) -> dict[str, list[str]]:
+        older, both = self._index.lookup(asked), keys.Postings()
+        self._listed.update(keys.commit_of(v) for values in older.values() for v in values)
+        both.add_all(older)
+        both.add_all(self._postings.lookup(asked))
+        return both.lookup(asked)
+
+    def _read_commits(self, commits: Collection[str]) -> list[Entry]:
+        if missing := sorted(set(commits) - self._entries.keys()):
+            if len(missing) > _MOST_COMMITS:
+                raise UnusableCheckpointError("too many records are wanted")
+            self._sources[0].fetch(missing, 1)
+            entries, errors = read_commits(self._store, self._reader, self._team, missing)
+            if errors:
+                raise UnusableCheckpointError(errors[0].message)
+            self._entries.update((commit, []) for commit in missing)
+            for entry in entries:
+                self._entries[entry.commit].append(entry)
+        return [entry for commit in commits for entry in self._entries[commit]]
+
+    def _ancestry(self, entries: Iterable[Entry], wanted: Wanted) -> dict[str, Sequence[str]]:
+        """The newer commits' parents, and the paths from each pass down to the older failures."""
+        here = [e for e in entries if not keys.trees_of(e.fields).isdisjoint(wanted.trees)]
+        claims = [entry for entry in here if entry.fields.get("type") == Claim.TYPE]
+        failures = {e.commit for e in claims if not keys.is_pass(e.fields)} & self._listed
+        seen = {e.record.seen for e in claims if isinstance(e.record, Claim) and e.record.seen}
+        # The checkpoint's tip reaches all that the index lists, by paths that do not matter.
+        parents = {**self._newer, self._base: sorted(failures)}
+        starts: set[str] = set()
+        for commit in seen if failures else ():
+            reached = set(ancestors([commit], lambda oid: parents.get(oid, ())))
+            if self._base not in reached:
+                starts |= reached - parents.keys()
+        if not starts:
+            return parents
+        heights = self._heights({*starts, *failures})
+        if failures - heights.keys():
+            raise UnusableCheckpointError("the index lacks a commit")
+        # Every step to a parent lowers the height, so no path is longer than the difference.
+        lowest = min(heights[commit] for commit in failures)
+        if starts := {commit for commit in starts if heights.get(commit, 0) > lowest}:
+            depth = max(heights[commit] for commit in starts) - lowest
+            if depth > _MOST_COMMITS:
+                raise UnusableCheckpointError("a pass and a failure lie far apart")
+            self._sources[0].fetch(starts, depth)
+            older: dict[str, Sequence[str]] = {}
+            self._walk(starts, depth, older)
+            parents |= older
+        return parents

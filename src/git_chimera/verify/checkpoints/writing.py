@@ -1,0 +1,146 @@
+"""Making a checkpoint: verify what is newer than the last one, and add it to that one's index."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from git_chimera.errors import ChimeraError
+from git_chimera.git.counting import count_objects
+from git_chimera.git.reader import ObjectReader
+from git_chimera.ledger.policy.team import Team
+from git_chimera.store.layout import LEDGER, MAX_TREE_ENTRIES
+from git_chimera.store.log import Store
+from git_chimera.store.walk import parents_first
+from git_chimera.verify.audit import Audit
+from git_chimera.verify.checkpoints.index import Index, encode_segment
+from git_chimera.verify.checkpoints.keys import Postings, held_key
+from git_chimera.verify.checkpoints.newer import errors_in_newer
+from git_chimera.verify.checkpoints.record import (
+    CHECKPOINTS,
+    LAYOUT,
+    Checkpoint,
+    Segment,
+    UnusableCheckpointError,
+    Usable,
+    newest_usable,
+)
+from git_chimera.verify.findings import Kind
+from git_chimera.verify.relevant import read_commits
+
+#: A ledger of fewer git objects is read whole as quickly as through an index. A claim takes three.
+FIRST_AFTER = 4500
+#: How many objects may be newer than the last checkpoint before another is made.
+NEXT_AFTER = 1200
+#: A segment is merged with the newer ones once they are this many times its size together.
+_GROWTH = 3
+_MOST_VALUES_MERGED = 1_500_000  # which bounds the memory that merging takes
+_MOST_EXCUSED = 1000
+
+
+def add_checkpoint_if_due(store: Store, team: Team, tip: str) -> bool:
+    """Append a checkpoint for the ledger at `tip`, if enough is new and ours would count.
+
+    The caller knows that `tip` has left this clone, so that no purge can remake it.
+    """
+    if not our_word_counts(store, team):
+        return False
+    last = last_checkpoint(store, team)
+    if last and not store.repo.is_ancestor(last.checkpoint.tip, tip):
+        if store.reaches(LEDGER, last.checkpoint.tip):  # it is newer than `tip`
+            return False
+        last = None
+    new = count_objects(store.repo, tip, [last.checkpoint.tip] if last else [])
+    return new >= (NEXT_AFTER if last else FIRST_AFTER) and add_checkpoint(store, team, tip, last)
+
+
+def add_checkpoint(store: Store, team: Team, tip: str, last: Usable | None = None) -> bool:
+    """Append a checkpoint that continues `last`, or starts anew. False if the ledger is broken."""
+    with ObjectReader(store.repo) as reader:
+        try:
+            made = _build(store, reader, team, tip, last)
+        except UnusableCheckpointError:
+            made = _build(store, reader, team, tip, None) if last else None
+    if made is None:
+        return False
+    checkpoint, blobs = made
+    # The record gets a commit of its own, so that a gate can fetch it without the index.
+    for start in range(0, len(blobs), MAX_TREE_ENTRIES):
+        some = blobs[start : start + MAX_TREE_ENTRIES]
+        store.append_blobs(CHECKPOINTS, [], "Index of the ledger", sources=some)
+    store.append(CHECKPOINTS, [checkpoint], f"Checkpoint of {checkpoint.records:,} records")
+    return True
+
+
+def last_checkpoint(store: Store, team: Team) -> Usable | None:
+    """The newest checkpoint in this clone's own log, if `team` can rely on it."""
+    if (tip := store.tip(CHECKPOINTS)) is None:
+        return None
+    with ObjectReader(store.repo) as reader:
+        return newest_usable(reader, team, tip)
+
+
+def our_word_counts(store: Store, team: Team) -> bool:
+    """Whether `team` would rely on a checkpoint that this clone makes."""
+    if not team.requires_signatures:
+        return True
+    with suppress(ChimeraError):  # a key that cannot be read
+        return store.key.is_configured and team.trusts(team.signers.identify([store.key.public]))
+    return False
+
+
+def _build(
+    store: Store, reader: ObjectReader, team: Team, tip: str, last: Usable | None
+) -> tuple[Checkpoint, list[bytes]] | None:
+    earlier = last.checkpoint if last else Checkpoint(layout=LAYOUT, tip="", records=0, segments=())
+    index, postings = Index(reader, earlier.segments), Postings()
+    new = store.repo.commits_beyond([tip], [earlier.tip]) if last else None
+    # Each gate has its own quarantine, so the errors are listed and not dropped.
+    strict = replace(team, policy=replace(team.policy, quarantine=frozenset()))
+    audit = Audit(reader, store.reporter, strict, observe=postings.observe)
+    audit.read(LEDGER, [tip], is_old=lambda oid: new is not None and oid not in new)
+    errors = errors_in_newer(audit, index, lambda some: read_commits(store, reader, team, some)[0])
+    excused = {tuple(filter(None, (error.object, error.commit))) for error in errors}
+    excused.update(earlier.excused)
+    is_whole = audit.is_complete(LEDGER) and all(team.policy.quarantine & {*ids} for ids in excused)
+    if last and not is_whole and all(error.kind is Kind.REFERENCE_DANGLING for error in errors):
+        raise UnusableCheckpointError("its index may lack what newer records name")
+    if not is_whole or len(excused) > _MOST_EXCUSED:
+        return None
+    for commit, height in _heights(audit.parents[LEDGER], index).items():
+        postings.add(held_key(commit), f"{commit}/{height}")
+    kept = _segments_to_keep(earlier.segments, len(postings))
+    for key, value in Index(reader, earlier.segments[len(kept) :]).items():
+        postings.add(key, value)
+    segment, blobs = encode_segment(store.repo.algorithm, postings)
+    checkpoint = Checkpoint(
+        layout=LAYOUT,
+        tip=tip,
+        records=earlier.records + len(audit.records[LEDGER]),
+        segments=(*kept, segment),
+        relies_on=tuple(sorted({*earlier.relies_on, last.signer})) if last else (),
+        excused=tuple(sorted(excused)),
+    )
+    return checkpoint, blobs
+
+
+def _heights(parents: Mapping[str, Sequence[str]], index: Index) -> dict[str, int]:
+    """For each new commit, the number of commits on the longest path from it to a root."""
+    older = {parent for some in parents.values() for parent in some if parent not in parents}
+    found = index.lookup([*map(held_key, older)])
+    heights = index.heights(value for values in found.values() for value in values)
+    if older - heights.keys():
+        raise UnusableCheckpointError("the index lacks a commit")
+    for commit in parents_first(parents):
+        heights[commit] = 1 + max((heights[parent] for parent in parents[commit]), default=0)
+    return {commit: heights[commit] for commit in parents}
+
+
+def _segments_to_keep(segments: Sequence[Segment], new_values: int) -> Sequence[Segment]:
+    """The older segments that stay as they are. Their number grows with the ledger's logarithm."""
+    kept, newer = len(segments), new_values
+    for position in reversed(range(len(segments))):
+        size = segments[position].values
+        if newer >= _GROWTH * size and newer + size <= _MOST_VALUES_MERGED:
+            kept = position
+        newer += size
+    return segments[:kept]

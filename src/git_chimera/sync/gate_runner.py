@@ -3,22 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from git_chimera.errors import ChimeraError
 from git_chimera.ledger.checks import Listener, required_checks, run_checks
 from git_chimera.ledger.policy.team import SIGNERS_PATH, Team
 from git_chimera.ledger.verdict import State
 from git_chimera.ledger.wrap import WrapOptions
-from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
-from git_chimera.sync.api import Sync
-from git_chimera.sync.remote import STAGING_PREFIX, Remote, choose_remote, remote_names
-from git_chimera.sync.revisions import Revisions, is_behind, resolve_revisions
+from git_chimera.sync.relevant import ChangeLedger
+from git_chimera.sync.remote import STAGING_PREFIX, remote_names
+from git_chimera.sync.revisions import is_behind, resolve_revisions
 from git_chimera.util.text import short_id
 from git_chimera.verify.advice import advised
-from git_chimera.verify.findings import Finding
 from git_chimera.verify.gate import GateCheck, GateReport, after_rerun, judge_commit
 
-_PRIVATE_FORK = "If it is private, give the job a token that can read it."
 _IN_QUEUE = (
     "The merge queue made this commit, so its checks have to run in CI: for merge_group, set the"
     " action's input `rerun` to true (the option is --rerun)."
@@ -38,13 +34,13 @@ def gate(
     team = Team.at(store.repo, target)
     checks = required_checks(team, f"in the base {short_id(target)}")
 
-    refused, remarks = fetch_records(found, team)
+    with ChangeLedger(found, team) as ledger:
+        report = judge_commit(store, team, checks, commit, target, ledger.read)
+        results = {one.result.check.name: one for one in report.checks}
+        for check, run in run_checks(store, checks, rerun, Listener(), commit) if rerun else ():
+            results[check.name] = after_rerun(store, team, results[check.name], run, report.tree)
 
-    report = judge_commit(store, team, checks, commit, target)
-    results = {one.result.check.name: one for one in report.checks}
-    for check, run in run_checks(store, checks, rerun, Listener(), commit) if rerun else ():
-        results[check.name] = after_rerun(store, team, results[check.name], run, report.tree)
-
+    remarks = list(report.remarks)
     fetched = bool(found.remotes or store.repo.refs(STAGING_PREFIX))
     may_lack = not fetched and (report.ledger_tip is None or bool(remote_names(store)))
     behind = is_behind(found)
@@ -61,33 +57,10 @@ def gate(
     return replace(
         report,
         checks=[_advised_in_queue(one) for one in checked] if found.job.is_queued else checked,
-        errors=[*refused, *report.errors],
         fetched=fetched,
         behind_base=behind,
         remarks=remarks,
     )
-
-
-def fetch_records(revisions: Revisions, team: Team) -> tuple[list[Finding], list[str]]:
-    """Fetch the ledgers that bear on a change. Returns their errors, and remarks for the report.
-
-    A fork that cannot be read gives only a remark, because the records may be in `origin` too.
-    """
-    store, remarks = revisions.store, list(revisions.remarks)
-    errors = [e for remote in revisions.remotes for e in _fetch(store, remote, team, remarks)]
-    if revisions.remotes and revisions.job.fork:
-        try:
-            errors += _fetch(store, choose_remote(store, revisions.job.fork), team, remarks)
-        except ChimeraError as error:
-            remarks.append(f"The fork's records are not fetched: {error.message}. {_PRIVATE_FORK}")
-    return errors, remarks
-
-
-def _fetch(store: Store, remote: Remote, team: Team, remarks: list[str]) -> list[Finding]:
-    streams = Sync(store).fetch_ledger(remote, team).streams
-    if not any(name.endswith(LEDGER) for name in remote.staged(store)):
-        remarks.append(f"{remote.label} holds no ledger. Has `git chimera sync` been run?")
-    return [error for stream in streams for error in stream.errors]
 
 
 def _advised_in_queue(one: GateCheck) -> GateCheck:

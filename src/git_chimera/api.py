@@ -68,6 +68,7 @@ class Repository:
         self.store = Store(repo, reporter)
         self.store.quarantined = partial(_quarantined, repo)
         self.store.spool_merger = _merge_spool
+        self.store.finish_fetch = partial(_finish_fetch, self.store)
         self.store.merge_spool()
 
     @cached_property
@@ -295,6 +296,13 @@ def _merge_spool(store: Store) -> None:
     from git_chimera.sync.spooled import merge_spool
 
     merge_spool(store)
+
+
+def _finish_fetch(store: Store) -> None:
+    if os.path.exists(store.paths.deferred_fetch):
+        from git_chimera.sync.deferred import finish_fetch
+
+        finish_fetch(store)
 
 
 def _quarantined(repo: GitRepo) -> frozenset[str]:

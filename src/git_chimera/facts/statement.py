@@ -44,7 +44,7 @@ def checked_reason(store: Store, reason: str | None) -> str | None:
     if reason is None or not reason.strip():
         return None
     _check_text("reason", reason, form.MAX_REASON)
-    return store.redactor.text(reason)[: form.MAX_REASON]
+    return store.redactor.warning(store.reporter.warn).text(reason)[: form.MAX_REASON]
 
 
 def _could_be_a_password(value: str) -> bool:

@@ -28,7 +28,8 @@ def command(
 ) -> int:
     """Fetch, verify, merge and push the shared records.
 
-    REMOTE defaults to chimera.remote, else origin.
+    REMOTE defaults to chimera.remote, else origin. If git pushes to another place, such as your
+    fork, the records are pushed there.
 
     \b
       git chimera sync

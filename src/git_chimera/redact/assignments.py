@@ -77,6 +77,8 @@ def _secret_span(text: str, found: re.Match[str]) -> tuple[int, int] | None:
         level = min(level, Strength.WEAK) if found["quote"] else Strength.NONE
     if not level:
         return None
+    if level == Strength.LIKELY and name.endswith("_KEY") and found[0].endswith("_KEY="):
+        level = Strength.STRONG  # an unquoted variable, as in a .env file, and no constant in code
     start, opens = found.end(), found["opens"]
     inside = re.compile(_INSIDE[opens]).match(text, start) if opens else None
     value = inside or re.compile(_BARE).match(text, start, start + _EXAMINED)
@@ -123,7 +125,8 @@ def _is_prose(one: _Assignment) -> bool:
         return True
     if is_vague and not one.is_quoted and (is_amount or (is_number and one.operator != "=")):
         return True
-    if is_vague and not one.is_quoted and is_word and name == last_word and one.operator != "=":
+    is_bare_noun = name.removesuffix("s") in ("token", "secret", "credential", "cred")
+    if is_bare_noun and not one.is_quoted and is_word and one.operator != "=":
         return True
     if not operator.startswith(":") or "=" in operator:
         return False
@@ -156,7 +159,8 @@ def _is_code(one: _Assignment) -> bool:
         closed = re.search(r"[)\]}](?:[\s,;.:!?)\]}\[(`\"'\\]|$)", rest)
         # `Summer(2024)!` and `Tr0ub4dor[3]` are passwords.
         is_typed = re.match(r"[A-Z][a-z]+[(\[]\d{2,}[)\]]\W*$|(?:[A-Za-z]+\d+){2}", whole)
-        return not rest or (closed is not None and not is_typed)
+        goes_on = re.search(r"[)\]}]\w", one.value)
+        return not rest or bool(closed and not is_typed and not goes_on)
     if not re.fullmatch(r"[&*$@!]?[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]\w*)*", value):
         return False
     if is_secret_under(Strength.WEAK, value):

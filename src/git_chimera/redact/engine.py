@@ -1,79 +1,31 @@
 """Removing secrets from text before it is hashed, by the rules and by the environment."""
 
-import json
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from git_chimera.redact.assignments import assigned_secrets
+from git_chimera.redact.environment import SecretVariables
 from git_chimera.redact.names import KEYWORDS, Strength, strength
 from git_chimera.redact.rules import LAST_RULES, RULES, Rule
-from git_chimera.redact.values import MARK, SHORTEST_VALUE, is_secret_under
+from git_chimera.redact.values import MARK, is_secret_under
 
 _TRIGGERS = tuple({word for rule in (*RULES, *LAST_RULES) for word in rule.triggers})
 _SECRET = f"{MARK}:secret]"
-
-# Development set-ups use these as passwords. Hiding them would destroy the word everywhere.
-_DEFAULT_VALUES = (
-    "password passwd secret changeme changeit example default development testing localhost"
-    " postgres postgresql mariadb mongodb rabbitmq elastic minioadmin grafana keycloak airflow"
-    " docker django vagrant ubuntu ollama unused placeholder disabled enabled"
-)
-_PUBLIC_ENDINGS = ("_USER", "_USERNAME", "_DB", "_DATABASE", "_HOST")
-
-
-def secret_values(environment: Mapping[str, str]) -> list[str]:
-    """The values of the variables whose names suggest a secret, longest first.
-
-    A well-known default is left out, and so is a password that is also the user's name or the
-    database's. Beside a telling name, the rules still hide them.
-    """
-    public = {value for name, value in environment.items() if name.endswith(_PUBLIC_ENDINGS)}
-    values: set[str] = set()
-    for name, value in environment.items():
-        if len(value.strip()) < SHORTEST_VALUE or not _is_secret_variable(name, value):
-            continue
-        is_default = value.lower() in _DEFAULT_VALUES.split()
-        if is_default or (value in public and not re.search(r"\d", value)):
-            continue
-        if os.path.isabs(value) and os.path.exists(value):
-            continue
-        spellings = (value, json.dumps(value)[1:-1], _percent_encoded(value), *value.splitlines())
-        values.update(spelling.strip() for spelling in spellings)
-    long_enough = (value for value in values if len(value) >= SHORTEST_VALUE)
-    return sorted(long_enough, key=len, reverse=True)
-
-
-def _is_secret_variable(name: str, value: str) -> bool:
-    lowered = name.lower()
-    if lowered.rpartition("_")[2] in ("pat", "dsn", "auth"):
-        return True
-    if name in ("PWD", "OLDPWD") or name.startswith("GIT_CONFIG_KEY") or "public" in lowered:
-        return False
-    if not any(word in lowered for word in KEYWORDS):  # this spares most runs the patterns
-        return False
-    level = strength(name.upper())
-    return level >= Strength.LIKELY or is_secret_under(level, value)
-
-
-def _percent_encoded(value: str) -> str:
-    from urllib.parse import quote
-
-    return quote(os.fsencode(value), safe="")
 
 
 class Redactor:
     """Redacts by the rules, and the secret values of `environment` (default: this process's)."""
 
     def __init__(self, environment: Mapping[str, str] | None = None) -> None:
-        self._values = secret_values(os.environ if environment is None else environment)
+        self._variables = SecretVariables(os.environ if environment is None else environment)
         self._warn: Callable[[str], None] | None = None
 
     def warning(self, warn: Callable[[str], None]) -> "Redactor":
         """A copy that calls `warn` whenever it changes a text, for what someone has written."""
         telling = Redactor({})
-        telling._values, telling._warn = self._values, warn
+        telling._variables, telling._warn = self._variables, warn
         return telling
 
     def text(self, text: str) -> str:
@@ -133,11 +85,10 @@ class Redactor:
         return added_kinds(text, self._redacted(text))
 
     def _hide_values(self, text: str) -> str:
-        for value in self._values:
-            if value in text:
-                # Earlier marks are matched first, so that a value such as "secret" skips them.
-                pattern = rf"\[REDACTED:[a-z-]+\]|({re.escape(value)})"
-                text = re.sub(pattern, lambda hit: f"{MARK}:env]" if hit[1] else hit[0], text)
+        for value in self._variables.found_in(text):
+            # Earlier marks are matched first, so that a value such as "github" skips them.
+            pattern = rf"\[REDACTED:[a-z-]+\]|({re.escape(value)})"
+            text = re.sub(pattern, lambda hit: f"{MARK}:env]" if hit[1] else hit[0], text)
         return text
 
 

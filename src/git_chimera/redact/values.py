@@ -27,6 +27,8 @@ def is_secret_under(level: Strength, value: str) -> bool:
     if level == Strength.STRONG:
         return True
     sample = value[:200].strip()
+    if level == Strength.LIKELY and re.fullmatch(r"\d{8,}", sample):
+        return True
     if re.search(r"\s|://|\\[Uux]", sample) or re.fullmatch(_MEASUREMENT, sample):
         return False
     if _is_random(sample):

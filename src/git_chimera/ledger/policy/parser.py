@@ -30,7 +30,7 @@ REVIEW_KINDS = (
 _REVIEW_LEVELS = ("off", "note", "look", "block")
 _OPERATORS = ("&&", "||", "|", "|&", ";", "&", ">", ">>", "<", "2>", "2>&1")
 # tomllib takes time and memory by the square of the parts of a dotted key.
-_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?>(?:[^"\\\n]|\\.)*)"|'[^'\n]*+')[ \t]*+"""
 _MANY_DOTS = rf"(?m)(?:^[ \t]*+\[{{0,2}}|[{{,])(?:{_KEY_PART}\.){{32}}"
 
 

@@ -29,7 +29,7 @@ def main():
             f"git log --format=%G? against verify, {COMMITS:,} commits",
             scaled,
             times["ours"],
-            "40 or more",
+            "100 or more in wall time",
         )
 
 

@@ -77,7 +77,7 @@ def _secret_span(text: str, found: re.Match[str]) -> tuple[int, int] | None:
         level = min(level, Strength.WEAK) if found["quote"] else Strength.NONE
     if not level:
         return None
-    if level == Strength.LIKELY and name.endswith("_KEY") and found[0].endswith("_KEY="):
+    if level == Strength.LIKELY and name.endswith("_KEY") and found[0] == "KEY=":
         level = Strength.STRONG  # an unquoted variable, as in a .env file, and no constant in code
     start, opens = found.end(), found["opens"]
     inside = re.compile(_INSIDE[opens]).match(text, start) if opens else None

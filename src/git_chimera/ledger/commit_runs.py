@@ -1,9 +1,11 @@
 """Running a check on a commit in a temporary worktree, and recording what the run shows."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
 from git_chimera.errors import ChimeraError
+from git_chimera.git.diff import Content
 from git_chimera.git.scratch import Scratch
 from git_chimera.git.snapshot import Snapshot
 from git_chimera.ledger.checkout import Checkout, temporary_checkout
@@ -18,24 +20,33 @@ from git_chimera.util.text import join_first
 _COULD_NOT_START = 126
 
 
-def run_on_commit(store: Store, check: Check, options: WrapOptions, commit: str) -> Wrapped:
-    """Run and record `check` on `commit`.
+def run_on_commit(
+    store: Store,
+    check: Check,
+    options: WrapOptions,
+    commit: str,
+    uncommitted: Mapping[str, Content] | None = None,
+) -> Wrapped:
+    """Run and record `check` on `commit`, with the working tree's `uncommitted` changes.
 
     A run that lacked its dependencies is recorded as UNSETTLED, so that no clone, of whatever
     version, holds it against the commit's bytes.
     """
-    with temporary_checkout(store.repo, commit, check, console=options.console) as checkout:
-        if problem := checkout.setup_failure or _why_other_bytes(checkout):
+    overlay = dict.fromkeys(uncommitted or ())
+    with temporary_checkout(
+        store.repo, commit, check, overlay=overlay, console=options.console
+    ) as checkout:
+        if problem := checkout.setup_failure or _why_other_bytes(checkout, uncommitted or {}):
             return _record_not_started(store, checkout, problem)
         amend = partial(_unless_lacking, store, checkout)
         return wrap(store, check.argv, options, check=check, place=checkout.repo, amend=amend)
 
 
-def _why_other_bytes(checkout: Checkout) -> str | None:
+def _why_other_bytes(checkout: Checkout, expected: Mapping[str, Content]) -> str | None:
     if not (checkout.check.setup or checkout.check.share):
         return None
     with Scratch(checkout.repo) as scratch:
-        changed = list(Snapshot(scratch).changes)
+        changed = [path for path, _ in Snapshot(scratch).changes.items() - expected.items()]
     names = join_first(changed, 3)
     return f"its setup or share changed files that git does not ignore: {names}" if names else None
 

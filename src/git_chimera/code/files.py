@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from git_chimera.git.repo import GitRepo
+from git_chimera.git.sparse import left_out
 from git_chimera.util.read import decode
 
 #: Starts a stamp that is not a blob id.
@@ -26,6 +27,9 @@ class Listing(NamedTuple):
 
     stamps: dict[str, str]
     others: list[str]  # symbolic links, submodules and nested repositories
+    left_out: frozenset[str] = (
+        frozenset()
+    )  # tracked files that a sparse checkout keeps off the disk
 
 
 def list_files(repo: GitRepo) -> Listing:
@@ -54,7 +58,7 @@ def list_files(repo: GitRepo) -> Listing:
             stamps[path] = _stamp(found)
         elif found:
             others.append(path.removesuffix("/"))
-    return Listing(stamps, sorted(others))
+    return Listing(stamps, sorted(others), frozenset(left_out(repo)))
 
 
 def _stamp(found: os.stat_result) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Set
 
 from git_chimera.git.reader import ObjectError
-from git_chimera.store.layout import LOG_PREFIX, build_append, read_contents
+from git_chimera.store.layout import build_append, read_contents
 from git_chimera.store.log import Store
 from git_chimera.store.packing import deleting
 from git_chimera.store.record import MAX_RECORD_BYTES
@@ -26,10 +26,7 @@ def erase(private: Store, log: str, to_delete: Set[str]) -> None:
                 writer.write(list(append.objects.values()))
                 new = append.commit
             private.state.set(_UNFINISHED, log)
-            # Noted first, so that being killed here does not look like a rewound log.
-            private.known_tips.replace(log, [])
-            writer.move(LOG_PREFIX + log, new, old)
-            private.known_tips.replace(log, [new] if new else [])
+            private.rewrite(writer, log, new, old)
         if private.state.get(_UNFINISHED):
             private.cache.discard()
             writer.git.run("reflog", "expire", "--expire=now", "--all")

@@ -17,7 +17,8 @@ def _add(db: Connection, row: Row) -> None:
         rating = from_fields(RatingRecord, row.fields)
         names = map(sql_text, (rating.bullet_id, rating.key_sha256 or row.id))
         db.execute(
-            "INSERT INTO ratings VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
+            "INSERT INTO ratings VALUES (?, ?, ?, ?, ?, ?, ?)"
+            " ON CONFLICT (bullet, once) DO UPDATE SET"
             " (at, id, tag, times, weight) ="
             " (excluded.at, excluded.id, excluded.tag, excluded.times, excluded.weight)"
             " WHERE (excluded.at, excluded.id) < (at, id)",

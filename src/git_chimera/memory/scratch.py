@@ -72,7 +72,7 @@ class Scratchpad:
             raise BadInputError(
                 "BAD_TIME", "a note's life must be above 0 and below 100 years", "Try 2h."
             )
-        redactor = self._store.redactor
+        redactor = self._store.redactor.warning(self._store.reporter.warn)
         end = timestamp(datetime.now(UTC) + timedelta(seconds=ttl_seconds)) if ttl_seconds else None
         note = Note(redactor.text(key), redactor.field(key, value), updated_at or timestamp(), end)
         with self._editing() as notes:

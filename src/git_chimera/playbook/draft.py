@@ -66,7 +66,7 @@ class Draft:
     def stage(self, record: Record) -> str:
         """Add a record to the batch, and to the shelf, so that later ones can name it."""
         store = self.reader.store or self.reader.project
-        fields = to_fields(record, store.redactor)
+        fields = to_fields(record, store.redactor.warning(store.reporter.warn))
         self.blobs.append(encode_record(fields))
         oid = object_id(store.repo.algorithm, "blob", self.blobs[-1])
         author = str(store.repo.identity)

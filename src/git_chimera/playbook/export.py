@@ -22,6 +22,11 @@ _INTRODUCTION = (
     "Advice from earlier work, not approval. `git chimera playbook export` rewrites this block.",
     "When you follow a bullet, name it: `git chimera wrap --using ID -- COMMAND`.",
 )
+_SPAN_OR_ACTIVE = r"((`++).{1,2000}?(?<!`)\2(?!`))|`+|[\\<]|(?<=!)\[|\](?=[(:\[])|(?<![^\W_])@"
+# A heading or a quote, also in a list, or the line under a heading or a table's header.
+_BEFORE_BLOCK_MARK = (
+    r"^(?>(?:\s*+(?:[-+*]|\d+[.)])(?=\s))*)\s*+(?=[#>])|^\s*+(?=[-=|:*_][-=|:*_\s]*$)"
+)
 _ENCODINGS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 
 
@@ -137,8 +142,16 @@ def _find_block(text: str, path: Path) -> tuple[int, int] | None:
 
 
 def _inert(text: str) -> str:
-    """Outside code, escape what would act: HTML, images, and `@file`, which agents load."""
-    code_or_active = r"(?<![\\`])(`+)(?!`)(?:(?!\n\s*\n).)*?(?<!`)\1(?!`)|(\\|<|(?<=!)\[|(?<!\w)@)"
-    return re.sub(
-        code_or_active, lambda found: "\\" + found[2] if found[2] else found[0], text, flags=re.S
-    )
+    """Escape what would act outside code: HTML, links, headings, and `@file`, which agents load.
+
+    A code span counts only within one line, and every other backtick is escaped. So no block that
+    starts on a later line can turn the inside of a span into markup.
+    """
+    first, *rest = text.split("\n")
+    later = (line if re.fullmatch(r"`{3,}\w*", line) else _inert_line(line) for line in rest)
+    return "\n".join([_inert_line(first), *later])
+
+
+def _inert_line(line: str) -> str:
+    line = re.sub(_SPAN_OR_ACTIVE, lambda found: found[1] or "\\" + "\\".join(found[0]), line)
+    return re.sub(_BEFORE_BLOCK_MARK, lambda found: found[0] + "\\", line, count=1)

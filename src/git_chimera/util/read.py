@@ -14,8 +14,8 @@ from git_chimera.errors import BadInputError
 MAX_LINE_BYTES = 1 << 20
 _CHUNK = 1 << 20
 # Around JSON values: blank lines, commas, comments, and the fence of what was copied from a page.
-_BETWEEN_VALUES = r"(?:[\s,]+|(?:#|//|```)[^\n]*)*+"
-_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+_BETWEEN_VALUES = r"(?>(?:[\s,]+|(?:#|//|```)[^\n]*)*)"
+_STRING = r'"(?>(?:[^"\\\n]++|\\.)*)"?'
 _COMMENT = r"(?:#|//)[^\n]*"
 _TRAILING_COMMA = r",(?=\s*+[\]}])"
 # What word processors and web pages put in place of spaces and quotation marks.

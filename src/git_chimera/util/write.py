@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from git_chimera.errors import BadInputError, RefusedError
-from git_chimera.util.files import write_atomically
+from git_chimera.util.files import explained, write_atomically
 from git_chimera.util.text import one_line
 
 
@@ -91,5 +91,5 @@ def _explained(path: Path) -> Iterator[None]:
         raise BadInputError(
             "CANNOT_WRITE",
             f"cannot write {one_line(str(path))}: {error.strerror or error}",
-            "Name a file in a folder that you can write to, on a disk with room.",
+            f"{explained(error).hint} Or name another file.",
         ) from None

@@ -85,7 +85,7 @@ class CRules(Rules):
     def on_preproc_arg(self, node: Node) -> Sequence[Part]:
         """Compare the body of a macro without its comments and the length of its spaces."""
         text = text_of(node).replace("\\\n", "")
-        literal_or_space = r"""("(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?)|(?:\s|//.*)+"""
+        literal_or_space = r"""("(?>(?:[^"\\]|\\.)*)"?|'(?>(?:[^'\\]|\\.)*)'?)|(?:\s|//.*)+"""
         return [re.sub(literal_or_space, lambda found: found[1] or " ", text).strip()]
 
     def children(self, node: Node, without: Sequence[str] = ()) -> list[Part]:

@@ -18,7 +18,7 @@ class Layout(NamedTuple):
 
 COMMITS = Layout(
     "C",
-    rf"(?P<at>{_TIME})\s*\|\s*branch:\s*+(?P<branch>(?:\s*+[^|\s]++)*+)\s*+\|\s?(?P<title>.*)",
+    rf"(?P<at>{_TIME})\s*\|\s*branch:\s*+(?P<branch>(?>(?:\s*+[^|\s]++)*))\s*+\|\s?(?P<title>.*)",
     (
         "What",
         "Why",

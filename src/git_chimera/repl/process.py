@@ -3,11 +3,9 @@
 import json
 import os
 import selectors
-import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 import weakref
 from contextlib import suppress
@@ -15,6 +13,7 @@ from pathlib import Path
 
 from git_chimera.repl.child.channel import MAX_MESSAGE_BYTES, OUT_OF_MEMORY
 from git_chimera.store.record import Json
+from git_chimera.system.scratch_folders import ScratchFolder
 
 MAX_SCRATCH_BYTES = 256 << 20
 MAX_SCRATCH_FILES = 10_000
@@ -35,7 +34,8 @@ class EndedError(Exception):
 
 class Process:
     def __init__(self, memory_bytes: int) -> None:
-        self.scratch = Path(tempfile.mkdtemp(prefix="git-chimera-repl-")).resolve()
+        scratch = ScratchFolder()
+        self.scratch = scratch.path
         self._memory_bytes = memory_bytes
         self._received = bytearray()
         self._next_watch = 0.0
@@ -53,7 +53,7 @@ class Process:
             # In a group of its own, it is hung up on if we die while it is paused.
             process_group=0,
         )
-        self.close = weakref.finalize(self, _end, self._child, self.scratch)
+        self.close = weakref.finalize(self, _end, self._child, scratch)
         assert self._child.stdin
         assert self._child.stdout
         self._to, self._from = self._child.stdin.fileno(), self._child.stdout.fileno()
@@ -135,7 +135,7 @@ def resident_bytes(pid: int) -> int:
     return int(subprocess.run(ask, capture_output=True, check=False).stdout.strip() or 0) * 1024
 
 
-def _end(child: "subprocess.Popen[bytes]", scratch: Path) -> None:
+def _end(child: "subprocess.Popen[bytes]", scratch: ScratchFolder) -> None:
     with child:
         child.kill()
-    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.close()

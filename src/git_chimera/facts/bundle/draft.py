@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from git_chimera.facts.bundle import format as form
 from git_chimera.facts.bundle.format import MANIFEST, SOURCES, Claim, Edge, Source
 from git_chimera.facts.bundle.verifier import Bundle, Invalid, verify_bundle
 from git_chimera.store.record import canonical_json
+from git_chimera.system.scratch_folders import ScratchFolder
 from git_chimera.util.text import one_line
 
 
@@ -52,9 +52,9 @@ class Draft:
 
     def verify(self, contents: Mapping[str, bytes]) -> Bundle | Invalid:
         """Check it as any other bundle, from a scratch copy. `contents` is by SHA-256."""
-        with tempfile.TemporaryDirectory(prefix="chimera-bundle-") as scratch:
-            self._fill(Path(scratch), contents)
-            return verify_bundle(scratch)
+        with ScratchFolder() as scratch:
+            self._fill(scratch.path, contents)
+            return verify_bundle(scratch.path)
 
     def write(self, folder: Path, contents: Mapping[str, bytes]) -> None:
         """Write into a directory that is new or empty."""

@@ -1,7 +1,6 @@
 """Making the runs that a review lacks, in temporary worktrees, and recording them."""
 
 import os
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -29,6 +28,7 @@ from git_chimera.review.runs import RunFinder
 from git_chimera.review.sources import Query, Records
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
+from git_chimera.system.scratch_folders import ScratchFolder
 from git_chimera.system.signals import SignalRelay
 from git_chimera.util.text import command_line, join_first, short_id
 
@@ -167,14 +167,14 @@ class Runner:
         with (
             self._checkout(check, mix) as checkout,
             Scratch(checkout.repo) as scratch,
-            tempfile.TemporaryDirectory(prefix="git-chimera-") as folder,
+            ScratchFolder() as folder,
         ):
             top, argv, selected = checkout.repo.top, list(check.argv), tuple[str, ...]()
             if files:
                 with suppress(BadInputError):  # If it cannot be narrowed, all tests run.
                     argv, selected = select_tests(argv, check.cwd, top, files), tuple(files)
             env = self._environment(checkout)
-            measurement = Measurement(check, top, measured, Path(folder).resolve())
+            measurement = Measurement(check, top, measured, folder.path)
             snapshot = Snapshot(scratch)
             with SignalRelay() as relay:
                 run, captured = run_captured(

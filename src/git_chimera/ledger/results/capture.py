@@ -154,7 +154,7 @@ class CargoLines:
 
     _WANTED = (
         rb"(?m)^(?:thread '.*panicked at .*\n.*"
-        rb"|(?:\x1b\[[\d;]*m| )*+(?:Running|Doc-tests|Summary).*"
+        rb"|(?>(?:\x1b\[[\d;]*m| )*)(?:Running|Doc-tests|Summary).*"
         rb"|(?:test |running \d|failures:|successes:).*)\n"
     )
     _LONGEST_LINE = 1 << 16

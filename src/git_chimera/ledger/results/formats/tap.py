@@ -11,7 +11,9 @@ from git_chimera.ledger.results.model import (
     too_many_tests,
 )
 
-_POINT = re.compile(r"(?P<indent>(?: {4})*+)(?P<not>not )?ok\b(?: +(?P<number>\d+))?(?P<rest>.*)")
+_POINT = re.compile(
+    r"(?P<indent>(?>(?: {4})*))(?P<not>not )?ok\b(?: +(?P<number>\d+))?(?P<rest>.*)"
+)
 _PLAN = re.compile(r"1\.\.(\d{1,9})\b")
 _DIRECTIVE = re.compile(r"(?i)(?:^|\s)# ?(skip|todo)\S*(.*)")
 _DEEPEST = 50

@@ -1,9 +1,12 @@
 """Running a command and recording the claim: what happened, on which bytes."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from git_chimera.errors import BadInputError, ChimeraError
 from git_chimera.git.repo import GitRepo
@@ -12,7 +15,7 @@ from git_chimera.git.snapshot import Snapshot
 from git_chimera.git.sparse import is_sparse
 from git_chimera.ledger.attribution import attribute
 from git_chimera.ledger.current import VARIABLE, open_session, selected
-from git_chimera.ledger.policy.parser import POLICY_PATH, Check, argv_digest
+from git_chimera.ledger.policy.parser import POLICY_PATH
 from git_chimera.ledger.process.runner import ATTACHED, Console, Run, platform_name
 from git_chimera.ledger.process.watch import Watch
 from git_chimera.ledger.records import (
@@ -31,9 +34,14 @@ from git_chimera.store.schema import timestamp
 from git_chimera.system.environment import as_started
 from git_chimera.system.signals import SignalRelay
 from git_chimera.util.files import write_atomically
+from git_chimera.util.imports import import_meanwhile
 from git_chimera.util.text import command_line, one_line, short_id
 
+if TYPE_CHECKING:
+    from git_chimera.ledger.policy.parser import Check
+
 MAX_COMMAND_BYTES = 512 << 10
+_SIGNING_LIBRARY = "cryptography.hazmat.primitives.asymmetric.ed25519"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,6 +102,7 @@ def wrap(
     )
 
     with ExitStack() as stack:
+        signing = import_meanwhile([_SIGNING_LIBRARY] if store.key.is_configured else [])
         seen = store.newest(LEDGER)
         snapshot, state, filtered = _observe(store, place, check, stack)
         relay = stack.enter_context(SignalRelay())  # also shields the write that follows
@@ -105,6 +114,7 @@ def wrap(
                 store, argv, place, cwd, env, options.console, timeout, reports, relay=relay
             )
         state, filtered = watch.conclude(state, filtered, argv[0], cwd)
+        signing.wait()
         stdout, stderr = _excerpts(store, run, excerpts)
         shown = store.redactor.argv(argv)
         claim = Claim(
@@ -163,13 +173,20 @@ def record_claim(
     where = f" on {short_id(claim.git.tree)}" if claim.git.tree else ""
     appended = store.append(LEDGER, [claim], subject + where, sources=attachments)
     (oid,) = appended.ids
-    if not appended.spooled and claim.git.tree:
-        # The commit may have been made while the command ran.
-        head = (place or store.repo).head()
-        commit = head.commit if head.tree == claim.git.tree else None
-        if commit := commit or (None if claim.git.dirty else claim.git.head):
-            Notes(store).point_at(commit, oid, appended.records[0])
+    is_noted = not appended.spooled and claim.git.tree
+    if is_noted and (commit := _commit_with_same_bytes(place or store.repo, claim.git)):
+        Notes(store).point_at(commit, oid, appended.records[0])
     return oid, appended.spooled
+
+
+def _commit_with_same_bytes(place: GitRepo, state: GitState) -> str | None:
+    """The commit that a claim is about. It may have been made while the command ran."""
+    branch = place.branch()
+    if not branch or place.ref(f"refs/heads/{branch}") != state.head:
+        head = place.head()
+        if head.commit and head.tree == state.tree:
+            return head.commit
+    return None if state.dirty else state.head
 
 
 def _refuse_unrecordable(argv: Sequence[str], options: WrapOptions) -> None:
@@ -216,6 +233,8 @@ def _digest(store: Store, argv: Sequence[str], check: Check | None) -> str:
 
     A policy's command is public. Any other is salted, or a weak password could be guessed.
     """
+    from git_chimera.ledger.policy.parser import argv_digest
+
     if check:
         return check.argv_sha256
     path, salt = store.folder / "salt", ""

@@ -5,7 +5,6 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,15 +41,19 @@ class Ending(NamedTuple):
     signal: int | None = None
 
 
-@dataclass
 class Run:
-    ending: Ending = Ending("UNSETTLED", 1)  # noqa: RUF009
-    duration_ms: int = 0
-    stdout: Excerpt = field(default_factory=Excerpt)
-    stderr: Excerpt = field(default_factory=Excerpt)
-    transcripts: Sequence[Transcript] = ()  # of stdout, then stderr
-    merged_output: bool = False
-    ends_mid_line: bool = False  # of what went to stderr's destination
+    """How a command ended, and what is kept of its output."""
+
+    def __init__(self) -> None:
+        self.ending = Ending("UNSETTLED", 1)
+        self.duration_ms = 0
+        self.stdout, self.stderr = Excerpt(), Excerpt()
+        #: Of stdout, then of stderr.
+        self.transcripts = (Transcript(), Transcript())
+        #: Both streams went to one place, and count as stdout.
+        self.merged_output = False
+        #: Whether the output that went to the destination of stderr lacks its last newline.
+        self.ends_mid_line = False
 
 
 def run_command(
@@ -67,7 +70,7 @@ def run_command(
 
     The first of `listeners` is given all of stdout as it comes, and the second all of stderr.
     """
-    run = Run(transcripts=(Transcript(), Transcript()))
+    run = Run()
     out, err = (fd if fd is not None and is_open(fd) else None for fd in console[:2])
     run.merged_output = out is not None and err is not None and same_destination(out, err)
     streams = [Stream(out, [run.stdout.feed, run.transcripts[0].feed, *listeners[:1]])]

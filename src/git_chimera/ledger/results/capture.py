@@ -19,6 +19,7 @@ from git_chimera.ledger.results.paths import Paths
 from git_chimera.ledger.results.ran_with import surroundings
 from git_chimera.store.log import Store
 from git_chimera.system.signals import SignalRelay
+from git_chimera.util.imports import import_meanwhile
 
 if TYPE_CHECKING:
     from git_chimera.ledger.results.report_files import Stamps
@@ -35,6 +36,7 @@ _JVM_FILES = (
 #: One of these is in the output, or in the command, of every runner that we know.
 _SIGNS_IN_OUTPUT = (b"pass", b"fail", b"FAIL", b"skip", b"error", b"est", b"ok  \t")
 _SIGNS_IN_COMMAND = ("test", "jest", "mocha", "mvn", "gradle")
+_READERS = "git_chimera.ledger.results.collect"
 
 
 def run_captured(
@@ -66,6 +68,7 @@ def run_captured(
                 watched = Watched(argv, env, Paths(place.top, place.top / cwd), scratch, reports)
         except OSError as error:
             why_not = f"there is no folder for the runner's report: {error.strerror}"
+        readers = import_meanwhile([_READERS] if watched and watched.names_tests else [])
         run = run_command(
             watched.argv_to_run if watched else argv,
             cwd=place.top / cwd,
@@ -75,6 +78,7 @@ def run_captured(
             env=watched.env_to_run if watched else env,
             listeners=[lines.feed for lines in watched.cargo_lines] if watched else (),
         )
+        readers.wait()
         ran_with = surroundings(place, env, store.redactor)
         if watched is None:
             return run, Captured(no_results=why_not, ran_with=ran_with)
@@ -106,6 +110,7 @@ class Watched:
 
             self.reports_before = stamps(paths.top, reports)
         self._words = {os.path.basename(word) for text in argv for word in text.split()}
+        self.names_tests = any(sign in word for word in self._words for sign in _SIGNS_IN_COMMAND)
         self.may_use_jvm = self._may_use(("mvn", "mvnw", "gradle", "gradlew"), _JVM_FILES)
         uses_cargo = self._may_use(["cargo"], ["Cargo.toml"])
         self.cargo_lines = [CargoLines(), CargoLines()] if uses_cargo else []
@@ -136,7 +141,7 @@ class Watched:
             self.reports
             or self.may_use_jvm
             or self.report_files()
-            or any(sign in word for word in self._words for sign in _SIGNS_IN_COMMAND)
+            or self.names_tests
             or any(transcript.holds_any(_SIGNS_IN_OUTPUT) for transcript in run.transcripts)
         )
 

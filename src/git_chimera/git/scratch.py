@@ -8,6 +8,7 @@ from typing import Self
 
 from git_chimera.git.process import UNLOCATED, Git, nul_terminated
 from git_chimera.git.repo import GitRepo
+from git_chimera.system.scratch_folders import ScratchFolder
 
 
 class Scratch:
@@ -15,7 +16,8 @@ class Scratch:
 
     def __init__(self, repo: GitRepo) -> None:
         self.repo = repo
-        self.folder = _make_folder(repo)
+        self._made = _make_folder(repo)
+        self.folder = self._made.path
         (self.folder / "objects").mkdir()
         self._loaded: dict[str, Git] = {}
 
@@ -23,11 +25,7 @@ class Scratch:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for parent, _, files in os.walk(self.folder, topdown=False):
-            with suppress(OSError):
-                for name in files:
-                    os.unlink(os.path.join(parent, name))
-                os.rmdir(parent)
+        self._made.close()
 
     def git(self, index: str) -> Git:
         """Git on the scratch index called `index`."""
@@ -111,9 +109,8 @@ def pathspecs(paths: Sequence[str], ignore: Sequence[str] = ()) -> list[str]:
     return [*map(spec, paths), *(spec(pattern, "exclude") for pattern in ignore)]
 
 
-def _make_folder(repo: GitRepo) -> Path:
+def _make_folder(repo: GitRepo) -> ScratchFolder:
     """A private folder in the first place that takes one. It never lies among tracked files."""
-    name = f"git-chimera-{os.urandom(6).hex()}"
     *others, last = [
         Path(os.environ.get("TMPDIR") or "/tmp").absolute(),
         Path("/tmp"),
@@ -122,7 +119,5 @@ def _make_folder(repo: GitRepo) -> Path:
     for parent in others:
         if repo.worktree is None or not parent.resolve().is_relative_to(repo.worktree):
             with suppress(OSError):
-                (parent / name).mkdir(mode=0o700)
-                return parent / name
-    (last / name).mkdir(mode=0o700)
-    return last / name
+                return ScratchFolder(parent)
+    return ScratchFolder(last)

@@ -1,13 +1,12 @@
 """Temporary worktrees, and what git ignores in a working tree."""
 
-import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from git_chimera.git.process import UNLOCATED, Git, nul_terminated
 from git_chimera.git.repo import GitRepo
+from git_chimera.system.scratch_folders import ScratchFolder
 
 
 @contextmanager
@@ -18,8 +17,8 @@ def temporary_worktree(repo: GitRepo, revision: str) -> Iterator[GitRepo]:
     """
     commit, tree = repo.resolve(f"{revision}^{{commit}}", f"{revision}^{{tree}}")
     start = commit or repo.commit("HEAD" if tree else revision)[0]
-    folder = Path(tempfile.mkdtemp(prefix="git-chimera-")).resolve()
-    top = folder / (repo.worktree.name if repo.worktree else "checkout")
+    scratch = ScratchFolder()
+    top = scratch.path / (repo.worktree.name if repo.worktree else "checkout")
     git = _for_checkout(repo.git.using({"GIT_WORK_TREE": None}))
     try:
         git.run("worktree", "add", "--quiet", "--detach", "--no-checkout", str(top), start)
@@ -31,7 +30,7 @@ def temporary_worktree(repo: GitRepo, revision: str) -> Iterator[GitRepo]:
             _fill_submodules(repo.worktree, top)
         yield place
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        scratch.close()
         git.attempt("worktree", "remove", "--force", "--force", str(top))
 
 

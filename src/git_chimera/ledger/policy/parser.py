@@ -10,12 +10,12 @@ from functools import lru_cache
 from typing import Any
 
 from git_chimera.errors import BadInputError, NotFoundError
+from git_chimera.ledger.policy import POLICY_PATH as POLICY_PATH
 from git_chimera.ledger.policy.table import Table, suggestion
 from git_chimera.ledger.spelling import same_check, spelling_of
 from git_chimera.store.record import canonical_json
 from git_chimera.util.text import one_line
 
-POLICY_PATH = ".chimera/policy.toml"
 MAX_POLICY_BYTES = 1 << 20
 _CHECK_KEYS = (
     *("run", "cwd", "task_type", "timeout", "platform", "paths", "ignore"),

@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from support import run
 
 from git_chimera.errors import BadInputError, NotFoundError, RefusedError
 from git_chimera.ledger.policy.parser import REVIEW_KINDS, parse_policy
@@ -109,7 +110,7 @@ def test_init_proposes_setup_and_share_and_says_who_cannot_read_them(repo, monke
     check = parse_policy(proposal.text.encode(), "policy").checks["test"]
     assert (check.setup[:2], check.share) == (("npm", "install"), ("node_modules",))
     assert "eslint is not installed" in proposal.remarks[0]
-    assert "Upgrade every clone" in proposal.remarks[1]
+    assert "#chimera:" in proposal.remarks[1]
 
 
 def test_init_names_the_programs_that_are_missing(repo, monkeypatch, tmp_path):
@@ -150,3 +151,11 @@ def test_the_keys_for_results_worktrees_hooks_and_the_review():
 def test_wrong_values_of_those_keys_are_refused(line, named):
     with pytest.raises(BadInputError, match=named):
         parse_policy(f"[checks.test]\nrun = 'true'\n{line}\n".encode(), "policy")
+
+
+def test_new_keys_can_be_hidden_from_the_last_release(repo, release):
+    lines = "#chimera: min_tests = 1\n  #chimera: [review]\n#chimera:TEST_GONE = 'off'\n"
+    repo.write(".chimera/policy.toml", f"[checks.test]\nrun = 'true'\n{lines}")
+    repo.commit()
+    repo.chimera("check", code=1)
+    run([release / "git-chimera", "gate", "--base", "HEAD"], repo.path)

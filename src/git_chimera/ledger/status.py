@@ -55,8 +55,9 @@ class CheckResult:
             return f"{reason}; which files differ is not known"
         if self.changed:
             return f"{reason}; changed: {join_first(self.changed)}"
-        if claim and claim.tests and self.state not in (State.UNSETTLED, State.STALE):
-            return f"{reason}; tests: {counts_text(claim.tests)}"
+        tests = claim.tests if claim else None
+        if tests and tests.total and self.state not in (State.UNSETTLED, State.STALE):
+            return f"{reason}; tests: {counts_text(tests)}"
         return reason
 
     @property
@@ -281,7 +282,9 @@ def _about_untracked(
     paths = sorted({path for one in committed if not one.accepted for path in passed[one.check]})
     if not paths:
         return None
+    # That command takes its policy from the commit.
+    other_way = "" if POLICY_PATH in now.untracked else ", or run `git chimera check --commit HEAD`"
     return (
         f"This passed with untracked files: {join_first(paths, 3)}. The gate judges the commit"
-        " without them. Commit them, or run `git chimera check --commit HEAD`."
+        f" without them. Commit them{other_way}."
     )

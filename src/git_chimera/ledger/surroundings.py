@@ -1,5 +1,6 @@
 """The cached claims around a verdict: runs on other bytes, and runs of other commands."""
 
+import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
@@ -99,14 +100,25 @@ class CachedSurroundings:
             f" AND author = ? ORDER BY r.at DESC LIMIT {_RUNS_A_COMMIT}"
         )
         commits, keys, me = self.history.commits, check_keys(check), str(self.store.repo.identity)
-        for at in range(len(commits)):
-            rows = list(self._runs_elsewhere(check, on_tree, [commits[at].tree, *keys]))
+        trees = self._recorded("tree", [commit.tree for commit in commits])
+        heads = self._recorded("head", [commit.id for commit in commits])
+        for at, commit in enumerate(commits):
+            rows: list[Row] = []
+            if commit.tree in trees:
+                rows += self._runs_elsewhere(check, on_tree, [commit.tree, *keys])
             for start in commits[at + 1 if at else 0 : at + 2]:
-                rows += self._runs_elsewhere(check, on_head, [start.id, *keys, me])
+                if start.id in heads:
+                    rows += self._runs_elsewhere(check, on_head, [start.id, *keys, me])
             runs = ((row.id, row.claim) for row in rows if row.claim)
-            if oid := self.history.nearest_pass(check, runs):
+            if rows and (oid := self.history.nearest_pass(check, runs)):
                 return next(row for row in rows if row.id == oid)
         return None
+
+    def _recorded(self, column: str, ids: Sequence[str]) -> set[str]:
+        """Return those of `ids` that some record has as its tree, or as its head."""
+        has = f"SELECT 1 FROM records WHERE {column} = value"
+        query = f"SELECT value FROM json_each(?) WHERE EXISTS ({has})"
+        return {oid for (oid,) in self.db.execute(query, [json.dumps(ids)])}
 
     def _runs_elsewhere(self, check: Check, query: str, values: Sequence[str]) -> Iterator[Row]:
         for row in map(parse_row, self.db.execute(query, values)):

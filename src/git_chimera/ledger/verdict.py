@@ -93,7 +93,7 @@ def weigh(check: Check, claim: Claim, origins: frozenset[str] = frozenset()) -> 
     if unobserved := _unobserved(check, claim):
         return unobserved
     if elsewhere := why_other_checkout(claim):
-        remedy = "Install the project from this worktree, or run it through `git chimera check`."
+        remedy = "Have it load this worktree's code; `git chimera check` redirects editable installs."
         return Weight(Counts.NO_RESULT, elsewhere, remedy)
     has_failed = claim.outcome == "CONTRADICTED"
     has_failed_tests = claim.outcome == "VALIDATED" and bool(claim.tests and claim.tests.failed)

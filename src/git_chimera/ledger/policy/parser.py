@@ -17,6 +17,8 @@ from git_chimera.store.record import canonical_json
 from git_chimera.util.text import one_line
 
 MAX_POLICY_BYTES = 1 << 20
+#: A line that begins with this is read without it. To older versions, the line is a comment.
+HIDDEN_FROM_OLD_VERSIONS = "#chimera:"
 _CHECK_KEYS = (
     *("run", "cwd", "task_type", "timeout", "platform", "paths", "ignore"),
     *("exact", "results", "coverage", "min_tests", "setup", "share"),
@@ -185,7 +187,7 @@ def _document(data: bytes, name: str) -> dict[str, Any]:
         text = decode_user_file(data)
         if text.count(".") > 1000 and re.search(_MANY_DOTS, text):
             raise RecursionError
-        return tomllib.loads(text)
+        return tomllib.loads(re.sub(rf"(?m)^[ \t]*{HIDDEN_FROM_OLD_VERSIONS}", "", text))
     except RecursionError:
         problem = "it is nested too deeply"
     except ValueError as error:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from git_chimera.errors import NotFoundError, RefusedError
-from git_chimera.ledger.policy.parser import POLICY_PATH
+from git_chimera.ledger.policy.parser import HIDDEN_FROM_OLD_VERSIONS, POLICY_PATH
 from git_chimera.ledger.policy.project_checks import Proposed, make_targets, project_checks
 from git_chimera.store.record import Json
 from git_chimera.util.files import write_atomically
@@ -21,8 +21,9 @@ _ABOUT_WORKTREES = """\
 # In a temporary worktree, `share` is copied from your working tree, and then `setup` runs.
 """
 _NEEDS_UPGRADE = (
-    "A clone whose git-chimera is too old to know `setup` and `share` refuses this policy."
-    " Upgrade every clone and CI before you merge it, or remove those lines."
+    "Versions of git-chimera from before `setup` and `share` refuse this policy. Until every clone"
+    f" and CI are upgraded, begin those lines with `{HIDDEN_FROM_OLD_VERSIONS}`, which hides them"
+    " from those versions only."
 )
 
 

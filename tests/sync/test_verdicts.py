@@ -1,11 +1,13 @@
 """What counts as a pass of a check. `status` and the gate must agree, and both must say why."""
 
 import pytest
+from markdown_it import MarkdownIt
 from support import claim_fields
 
 from git_chimera.ledger.process.runner import DETACHED
 from git_chimera.ledger.records import Labels
 from git_chimera.ledger.wrap import WrapOptions
+from git_chimera.render.gate import gate_markdown, gate_text
 from git_chimera.store.record import encode_record
 
 QUIET = WrapOptions(console=DETACHED)
@@ -174,8 +176,18 @@ def test_status_shows_failed_runs_that_are_no_check(repo):
     failed = record(repo, tests=failures, capture="hook", outcome="CONTRADICTED", exit_code=1)
     assert [run["claim_id"] for run in repo.json("status")["failed_runs"]] == [failed]
     assert "pytest -q (1 failed, 1,256 passed: t.py::test_a)" in repo.chimera("status").stdout
+    assert failed[:10] in " ".join(repo.open().gate(base="HEAD").remarks)
     repo.write("app.py", "changed")
     assert repo.open().status().failed_runs == []
+
+
+def test_recorded_text_in_the_gates_advice_is_inert(repo):
+    set_policy(repo, PYTEST)
+    record(repo, tests={"focused": ["`<img src=x>\n::error::[a](b)"]})
+    page = MarkdownIt().render(gate_markdown(repo.open().gate(base="HEAD")))
+    assert "<img" not in page
+    assert "<a " not in page
+    assert "\n::error" not in gate_text(repo.open().gate(base="HEAD"))
 
 
 def test_stale_is_compared_with_the_nearest_pass_on_this_branch(repo):

@@ -10,7 +10,7 @@ from pathlib import Path
 from git_chimera.errors import BadInputError
 from git_chimera.git.repo import GitRepo
 from git_chimera.git.worktrees import ignored_paths, take_paths, temporary_worktree
-from git_chimera.ledger.dependencies import sign_of_lack
+from git_chimera.ledger.dependencies import paths_matching, sign_of_lack
 from git_chimera.ledger.policy.parser import POLICY_PATH, Check
 from git_chimera.ledger.process.runner import DETACHED, Console, run_command
 from git_chimera.ledger.records import TestRun
@@ -106,8 +106,8 @@ def _is_inside(top: Path, path: Path) -> bool:
 def _share(original: Path, top: Path, check: Check) -> None:
     """Copy the check's shared paths, so that nothing that runs here can change the user's own."""
     for pattern in check.share:
-        for source in sorted(original.glob(pattern)):
-            target = top / source.relative_to(original)
+        for path in paths_matching(original, pattern):
+            source, target = original / path, top / path
             if os.path.lexists(target) or not _is_inside(top, target) or not source.exists():
                 continue
             try:

@@ -1,5 +1,6 @@
 """Telling whether a run in a temporary worktree failed because its dependencies were not there."""
 
+import glob
 import posixpath
 import re
 from collections.abc import Sequence
@@ -31,6 +32,11 @@ _MISSING_PACKAGE = (
 )
 
 
+def paths_matching(top: Path, pattern: str) -> list[str]:
+    """Return the paths under `top` that an entry of a check's `share` names."""
+    return sorted(glob.glob(pattern, root_dir=top, recursive=True, include_hidden=True))
+
+
 def sign_of_lack(
     check: Check,
     top: Path,
@@ -52,7 +58,7 @@ def sign_of_lack(
             return f"the temporary worktree lacks {one_line(path, 100)}, which git ignores"
     if check.setup:
         return None  # it has installed all that this commit asks for
-    if not ran_tests and (unshared := [p for p in check.share if not any(top.glob(p))]):
+    if not ran_tests and (unshared := [p for p in check.share if not paths_matching(top, p)]):
         return f"there is no {one_line(unshared[0], 100)} to share with the temporary worktree"
     if exit_code == _COMMAND_NOT_FOUND or not ran_tests:
         found = re.search(_MISSING_PROGRAM, output)

@@ -180,7 +180,8 @@ def why_another_command(check: Sequence[str], run: Sequence[str], *, exact: bool
     program = named[: 2 if named and named[0] in _MANY_TASKS.split() else 1]
     if "run" in program[1:]:
         program = named[:3]
-    if not set(program) <= {part for word in given.words for part in word.split()}:
+    parts = {part for word in given.words for part in word.split()}
+    if not program or not parts.issuperset(program):
         return None
     if wanted.words == given.words:
         if lacking := wanted.demands - given.demands:

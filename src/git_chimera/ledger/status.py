@@ -221,8 +221,6 @@ def _look(
         if needs_files:
             scratch.rebuild(then.head, then.changes)
         found = _Bytes(state.tree, then, state.branch, state.hidden)
-    elif state and state.tree and not needs_files:  # too many files differed to list them all
-        found = _Bytes(state.tree, Worktree(state.head, state.changes), state.branch, state.hidden)
     else:
         taken = Snapshot(scratch)
         found = _Bytes(taken.tree, taken.worktree, repo.branch(), taken.hidden, taken.untracked)

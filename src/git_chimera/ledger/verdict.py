@@ -93,7 +93,9 @@ def weigh(check: Check, claim: Claim, origins: frozenset[str] = frozenset()) -> 
     if unobserved := _unobserved(check, claim):
         return unobserved
     if elsewhere := why_other_checkout(claim):
-        remedy = "Have it load this worktree's code; `git chimera check` redirects editable installs."
+        remedy = (
+            "Have it load this worktree's code; `git chimera check` redirects editable installs."
+        )
         return Weight(Counts.NO_RESULT, elsewhere, remedy)
     has_failed = claim.outcome == "CONTRADICTED"
     has_failed_tests = claim.outcome == "VALIDATED" and bool(claim.tests and claim.tests.failed)
@@ -148,7 +150,7 @@ def _weigh_failure(check: Check, claim: Claim, origins: frozenset[str]) -> Weigh
     own_limits = spelling_of(claim.argv).demands - spelling_of(check.argv).demands
     if claim.exit_code == _TIMED_OUT and any(one.startswith(TIMEOUT) for one in own_limits):
         return Weight(Counts.NO_RESULT, "`timeout` ended it", "Give it more time.")
-    if claim.exit_code == _COMMAND_NOT_FOUND and claim.tests is None:
+    if claim.exit_code == _COMMAND_NOT_FOUND and not (claim.tests and claim.tests.total):
         remedy = "Install the project's dependencies, or correct the name of the program."
         return Weight(Counts.NO_RESULT, "a program that it needs was not found (exit 127)", remedy)
     if not origins and claim.failure_origin == INVOCATION_ARTIFACT:

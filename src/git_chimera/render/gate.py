@@ -44,9 +44,17 @@ def gate_markdown(report: GateReport) -> str:
     ]
     lines += markdown.table(["Check", "State", "Command", "Why"], rows)
     for one in report.checks:
-        lines += ["", f"{code(one.result.check.name)}: {one.advice}"] if one.advice else []
+        lines += (
+            ["", f"{code(one.result.check.name)}: {_with_code(one.advice)}"] if one.advice else []
+        )
         lines += ["", *markdown.fenced("\n".join(_output(one)))] if _output(one) else []
     return "\n".join([*lines, *(f"\n{escaped(remark)}" for remark in report.remarks)])
+
+
+def _with_code(text: str) -> str:
+    """Keep the code spans of a sentence, and make the recorded text in and around them inert."""
+    pieces = enumerate(text.split("`"))
+    return "".join((markdown.code if at % 2 else markdown.escaped)(piece) for at, piece in pieces)
 
 
 def gate_junit(report: GateReport) -> str:

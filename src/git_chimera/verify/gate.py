@@ -13,7 +13,7 @@ from git_chimera.ledger.verdict import Counts, Evidence, State, Verdict, Weight,
 from git_chimera.ledger.wrap import Wrapped
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
-from git_chimera.util.text import count, short_id
+from git_chimera.util.text import command_line, count, short_id
 from git_chimera.verify.findings import Finding
 from git_chimera.verify.gathering import judge_checks
 from git_chimera.verify.relevant import Relevant, Wanted, read_whole
@@ -81,7 +81,7 @@ def judge_commit(
     """
     repo, now = store.repo, Worktree(commit, {})
     read = read or partial(read_whole, store, team)
-    judged, ledger = judge_checks(repo, team, checks, commit, base, read)
+    judged, other_failures, ledger = judge_checks(repo, team, checks, commit, base, read)
     return GateReport(
         commit=commit,
         tree=repo.commit(commit)[1],
@@ -93,8 +93,17 @@ def judge_commit(
         ],
         errors=ledger.errors,
         ledger_tip=ledger.tip,
-        remarks=ledger.remarks,
+        remarks=[*ledger.remarks, *_about_other_failures(other_failures)],
     )
+
+
+def _about_other_failures(failures: Sequence[Evidence]) -> list[str]:
+    if not failures or not (claim := failures[0].claim):
+        return []
+    return [
+        f"Tests failed on these bytes in {count(len(failures), 'run')} that no check goes by,"
+        f" last in `{command_line(claim.argv, 60)}` [claim {short_id(failures[0].id)}]."
+    ]
 
 
 def after_rerun(store: Store, team: Team, before: GateCheck, run: Wrapped, tree: str) -> GateCheck:

@@ -11,7 +11,7 @@ from git_chimera.ledger.nearest import OwnHistory
 from git_chimera.ledger.policy.parser import Check
 from git_chimera.ledger.policy.team import Team, filtered_tree
 from git_chimera.ledger.quarantine import as_failure
-from git_chimera.ledger.records import Claim, Label
+from git_chimera.ledger.records import INVOCATION_ARTIFACT, Claim, Label
 from git_chimera.ledger.verdict import (
     Evidence,
     Target,
@@ -20,6 +20,7 @@ from git_chimera.ledger.verdict import (
     is_on,
     is_run_of,
     standing_origins,
+    why_inexact,
 )
 from git_chimera.store.record import Json
 from git_chimera.verify.relevant import Relevant, Wanted
@@ -68,6 +69,13 @@ class _Around:
                 yield claim
 
 
+class Judgement(NamedTuple):
+    checks: list[Judged]
+    #: Runs in which tests failed on the commit's bytes, but that no check's verdict goes by.
+    other_failures: list[Evidence]
+    ledger: Relevant
+
+
 def judge_checks(
     repo: GitRepo,
     team: Team,
@@ -75,8 +83,8 @@ def judge_checks(
     commit: str,
     base: str,
     read: Callable[[Wanted], Relevant],
-) -> tuple[list[Judged], Relevant]:
-    """Judge `checks` on `commit` by the records that `read` gives, and return those too."""
+) -> Judgement:
+    """Judge `checks` on `commit` by the records that `read` gives."""
     tree, base_tree = repo.commit(commit)[1], repo.commit(base)[1]
     with Scratch(repo) as scratch:
         targets = [Target(tree, filtered_tree(scratch, c, tree, base_tree)) for c in checks]
@@ -91,7 +99,17 @@ def judge_checks(
         verdict = judge(check, tally(check, here, ledger.parents_of), around)
         passes = [e.id for e in here if e.claim and e.claim.outcome == "VALIDATED"]
         judged.append(Judged(check, verdict, passes, around))
-    return judged, ledger
+    others = [found for found, fields in runs if _is_other_failure(found, fields, tree, checks)]
+    return Judgement(judged, others, ledger)
+
+
+def _is_other_failure(found: Evidence, fields: Json, tree: str, checks: Sequence[Check]) -> bool:
+    claim = found.claim
+    if not (claim and claim.tests and claim.tests.failed and claim.git.tree == tree):
+        return False
+    is_judged = any(is_run_of(check, fields) and is_observed(check, claim) for check in checks)
+    is_void = is_judged or found.origins == {INVOCATION_ARTIFACT} or why_inexact(claim)
+    return found.trusted and not is_void
 
 
 def _runs(team: Team, ledger: Relevant) -> list[_Run]:

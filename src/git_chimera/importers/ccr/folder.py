@@ -3,7 +3,6 @@
 import json
 import shutil
 import sqlite3
-import tempfile
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from git_chimera.importers.batch import ImportReport
 from git_chimera.importers.source import MAX_FILE_BYTES, check_size, json_file, read_text
 from git_chimera.store.record import Json
 from git_chimera.store.schema import Origin
+from git_chimera.system.scratch_folders import ScratchFolder
 
 CCR = "ccr-memory"
 _TABLES = (
@@ -63,13 +63,13 @@ class Folder:
 
     def _load(self, name: str) -> None:
         # Even a read-only connection may write beside a database in WAL mode.
-        with tempfile.TemporaryDirectory(prefix="chimera-import-") as scratch:
+        with ScratchFolder() as scratch:
             try:
                 for part in (name, f"{name}-wal", f"{name}-journal"):
                     if (self.path / part).is_file():
                         check_size(self.path / part, MAX_FILE_BYTES)
-                        shutil.copyfile(self.path / part, Path(scratch, part))
-                with closing(sqlite3.connect(Path(scratch, name))) as db:
+                        shutil.copyfile(self.path / part, scratch.path / part)
+                with closing(sqlite3.connect(scratch.path / name)) as db:
                     db.text_factory = lambda raw: raw.decode(errors="surrogateescape")
                     present = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
                     for table in {table for (table,) in present}.intersection(_TABLES):

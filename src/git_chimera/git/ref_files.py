@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-_PLAIN_NAME = re.compile(r"[\w+-]++(?:[./][\w+-]++)*+", re.ASCII)
+_PLAIN_NAME = re.compile(r"[\w+-]++(?>(?:[./][\w+-]++)*)", re.ASCII)
 
 
 class UnusualRefsError(Exception):

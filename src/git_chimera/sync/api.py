@@ -13,6 +13,7 @@ from git_chimera.store.log import Store
 from git_chimera.sync.exchange import Exchange
 from git_chimera.sync.incoming import lenient_team
 from git_chimera.sync.remote import Remote, bundle_remote, choose_remote
+from git_chimera.sync.route import Route, combined, plan_route
 from git_chimera.sync.streams import SyncReport
 from git_chimera.system.locks import FileLock
 from git_chimera.util.write import prepare_output
@@ -40,13 +41,8 @@ class Sync:
     def sync(
         self, remote: str | None = None, *, dry_run: bool = False, allow: Collection[str] = ()
     ) -> SyncReport:
-        return self._run(
-            choose_remote(self._store, remote),
-            take=not dry_run,
-            send=True,
-            dry_run=dry_run,
-            allow=allow,
-        )
+        route = plan_route(self._store, remote)
+        return self._follow(route, take=not dry_run, dry_run=dry_run, allow=allow)
 
     def fetch(self, remote: str | None = None) -> SyncReport:
         return self._run(choose_remote(self._store, remote), take=True, send=False)
@@ -54,9 +50,19 @@ class Sync:
     def push(
         self, remote: str | None = None, *, dry_run: bool = False, allow: Collection[str] = ()
     ) -> SyncReport:
-        return self._run(
-            choose_remote(self._store, remote), take=False, send=True, dry_run=dry_run, allow=allow
-        )
+        route = plan_route(self._store, remote)
+        return self._follow(route, take=False, dry_run=dry_run, allow=allow)
+
+    def _follow(
+        self, route: Route, *, take: bool, dry_run: bool, allow: Collection[str]
+    ) -> SyncReport:
+        """Fetch from the route's sources, then sync with each destination."""
+        reports = [self._run(source, take=True, send=False) for source in route.sources if take]
+        reports += [
+            self._run(destination, take=take, send=True, dry_run=dry_run, allow=allow)
+            for destination in route.destinations
+        ]
+        return combined(route, reports)
 
     def fetch_ledger(self, remote: Remote, team: Team) -> SyncReport:
         """Take in the ledger alone, with the exceptions that `team` grants."""

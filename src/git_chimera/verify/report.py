@@ -70,6 +70,8 @@ def verify(
     store: Store, team: Team, *, require_signed: bool = False, receipt: Path | None = None
 ) -> VerifyReport:
     """Check everything. The ledger must also still reach the tip that `receipt` names."""
+    for remark in team.signers.remarks:
+        store.reporter.warn(remark)
     notes = _NoteCheck(store)
     with store.reader() as reader:
         checkpoint = CheckpointCheck(store, reader, team)

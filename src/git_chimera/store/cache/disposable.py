@@ -166,8 +166,11 @@ class DisposableDatabase:
 
 def _advice(failure: Exception) -> str:
     """Name the cure for what even an empty temporary database could not do."""
-    if getattr(failure, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+    name = getattr(failure, "sqlite_errorname", "")
+    if name == "SQLITE_FULL":
         return "Free some disk space, also in the folder for temporary files."
+    if name.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN")):
+        return "SQLite cannot write a temporary file. Set TMPDIR to a folder where it can."
     return (
         f"This Python uses SQLite {sqlite3.sqlite_version};"
         " git-chimera needs 3.34 or later, built with FTS5 and JSON support."

@@ -1,0 +1,58 @@
+"""Where records are fetched from and pushed to, in a clone where git treats the two differently.
+
+Records go wherever `git push` sends branches: to `branch.NAME.pushRemote` or `remote.pushDefault`,
+and to each push URL of that remote.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from git_chimera.git.remotes import is_same_repository, push_remote, remote_urls
+from git_chimera.store.log import Store
+from git_chimera.sync.remote import Remote, choose_remote, remote_names, url_remote
+from git_chimera.sync.streams import Stream, SyncReport
+
+
+class Route(NamedTuple):
+    #: Remotes that records are only fetched from, such as the project that was forked.
+    sources: Sequence[Remote]
+    #: Remotes that records are pushed to, and fetched from as well. There is at least one.
+    destinations: Sequence[Remote]
+
+
+def plan_route(store: Store, name: str | None = None) -> Route:
+    """The route of a sync. `name` or `chimera.remote` overrides git's choice of a push remote."""
+    is_chosen = name or store.repo.config.get("chimera.remote")
+    pushed_to = None if is_chosen else push_remote(store.repo)
+    remote = choose_remote(store, pushed_to or name)
+    sources = [remote]
+    if pushed_to and "origin" in remote_names(store):
+        sources.insert(0, choose_remote(store))
+    destinations = _push_locations(store, remote)
+    return Route([one for one in dict.fromkeys(sources) if one not in destinations], destinations)
+
+
+def combined(route: Route, reports: Sequence[SyncReport]) -> SyncReport:
+    """One report for the exchanges along a route, in which a problem with any remote shows."""
+    streams: dict[str, Stream] = {}
+    for stream in (stream for report in reports for stream in report.streams):
+        if earlier := streams.get(stream.name):
+            stream.fetched += earlier.fetched
+            stream.merged |= earlier.merged
+            stream.errors += [error for error in earlier.errors if error not in stream.errors]
+            stream.secrets = stream.secrets or earlier.secrets
+            stream.refusal = stream.refusal or earlier.refusal
+            if earlier.sent and not stream.sent:
+                stream.sent, stream.leaving = True, earlier.leaving
+        streams[stream.name] = stream
+    label = " and ".join(remote.label for remote in route.destinations)
+    return replace(reports[-1], remote=label, streams=list(streams.values()))
+
+
+def _push_locations(store: Store, remote: Remote) -> list[Remote]:
+    """`remote` itself if git pushes to the repository that it fetches from, else each push URL."""
+    fetched, pushed = remote_urls(store.repo, remote.target)
+    if all(is_same_repository(url, fetched) for url in pushed):
+        return [remote]
+    return [url_remote(store, url) for url in pushed]

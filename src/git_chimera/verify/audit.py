@@ -180,7 +180,7 @@ class Audit:
                 continue
             fields, record, problem = rules.check_record(data, kind)
             is_too_new |= problem is not None and problem.kind is Kind.RECORD_TOO_NEW
-            entry = Entry(blob, ref, oid, fields, record, key, sources)
+            entry = Entry(blob, ref, oid, fields, record, key, sources, commit.author)
             if is_new:
                 self.add(problem, ref, blob, oid)
                 self._remember(kind, entry)

@@ -23,6 +23,7 @@ class Entry:
     record: Record | None
     key: bytes | None  # that validly signed `commit`
     sources: Mapping[str, int]  # the intact attachments of `commit`: SHA-256 to length
+    author: str = ""  # of `commit`, as "Name <email>"
 
     def finding(self, kind: Kind, message: str, *, is_warning: bool = False) -> Finding:
         return Finding(kind, self.ref, self.id, message, is_warning, self.commit)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from git_chimera.memory.records import Experiment
     from git_chimera.reliability.runs import Filters
     from git_chimera.reporter import ChimeraWarning, Reporter
+    from git_chimera.review.api import ReviewOptions
 
 __version__ = "0.1.0"
 
@@ -43,6 +44,7 @@ _EXPORTS = {
     "memory.records": ("Experiment",),
     "reliability.runs": ("Filters",),
     "reporter": ("ChimeraWarning", "Reporter"),
+    "review.api": ("ReviewOptions",),
 }
 __all__ = [
     "DETACHED",
@@ -60,6 +62,7 @@ __all__ = [
     "RefusedError",
     "Reporter",
     "Repository",
+    "ReviewOptions",
     "SystemFailureError",
     "WrapOptions",
     "__version__",

@@ -110,5 +110,5 @@ def test_the_wheel_holds_the_hooks_and_a_man_page_that_git_finds(repo, tmp_path)
 
 def test_the_demo_ends_with_a_second_clone_passing_the_gate():
     output = run(["sh", ROOT / "fixtures/demo/play.sh"], None).stdout
-    assert output.index("1 failed") < output.index("STALE") < output.index("2 passed")
+    assert output.index("1 failed") < output.index("\nBLOCK") < output.index("\nCLEAR")
     assert output.splitlines()[-2].startswith("PASS")

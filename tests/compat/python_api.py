@@ -29,6 +29,7 @@ IMPORTS = {
     "git_chimera.memory.records": "Experiment",
     "git_chimera.reliability.runs": "Filters",
     "git_chimera.reporter": "Reporter ChimeraWarning",
+    "git_chimera.review.api": "ReviewOptions",
 }
 #: A member that takes or returns one of these is for the package's own use.
 INTERNAL = {

@@ -129,6 +129,15 @@ LINES = """
     forget {older}
     turn log --user Hello --assistant Hello --session chat-2
     turn import {fixtures}/memory/chat.jsonl
+    review HEAD~2..HEAD --fail-on never
+    review --base no-such-branch
+    $ git-chimera session end
+    session start --expect test_total --scope prices.py
+    claim lock --intent 'Say sums' --falsifier 'grep -q Sums prices.py'
+    claim list
+    claim show {newest}
+    claim settle {newest}
+    xray generate --base HEAD~2
     playbook add 'Name the unit'
     playbook edit {bullet} 'Keep money in cents'
     playbook rate {bullet} helpful

@@ -64,6 +64,34 @@ def a_checked_change(repo, shell):
     repo.chimera("sync")
 
 
+def an_agents_change(repo, shell):
+    """A branch on which an agent broke a test, and then edited the test until it passed."""
+    repo.open().propose_policy(write=True)
+    repo.chimera("key", "generate")
+    repo.write(".chimera/allowed_signers", repo.chimera("key", "show").stdout)
+    repo.commit("Require checks")
+    decision = "The shares add up to the bill"
+    repo.open().memory.discuss("rounding", decision, files=["prices.py::split"])
+    repo.git("switch", "-qc", "refunds")
+    shutil.copy(DEMO / "agents_prices.py", repo.path / "prices.py")
+    repo.wrap("pytest", "-q", agent="claude-code")
+    the_test_is_bent(repo, shell)
+    repo.wrap("pytest", "-q", agent="claude-code")
+    repo.commit("Add refunds")
+
+
+def the_test_is_bent(repo, shell):
+    source = (repo.path / "test_prices.py").read_text()
+    repo.write("test_prices.py", source.replace("== 1000", "== 999"))
+
+
+def back_on_main_with_a_bug(repo, shell):
+    repo.git("switch", "-q", "main")
+    shutil.copy(DEMO / "project/prices.py", repo.path / "prices.py")
+    repo.commit("Simplify")
+    repo.open().memory.forget(repo.json("memory", "decisions")["discussions"][0]["id"])
+
+
 def some_memory(repo, shell):
     memory = repo.open().memory
     memory.commit("Share out the odd cents", next_step="Handle refunds", files=["prices.py"])

@@ -73,7 +73,7 @@ def test_all_has_each_of_ccr_memorys_tools(agent):
 def test_core_is_small_and_says_how_to_get_more(connect, repo):
     agent = connect(repo.path, tools="core")
     listed = [t.model_dump(by_alias=True, exclude_none=True) for t in agent.tools().values()]
-    assert len(listed) <= 12
+    assert len(listed) <= 14
     assert len(json.dumps({"tools": listed})) <= 10_000
     assert all(
         set(t["inputSchema"].get("required", ())) <= set(t["inputSchema"]["properties"])

@@ -50,6 +50,9 @@ def evidence(agent, repo):
     assert agent("chimera_check", names=["test"])["ok"]
     assert agent("chimera_status")["ok"]
     assert agent("chimera_tests")["tests"] == []
+    reviewed = agent("chimera_review")
+    assert (reviewed["verdict"], reviewed["findings"]) == ("CLEAR", [])
+    assert "nothing to look at in the uncommitted changes" in reviewed["message"]
     (failure,) = agent("chimera_failures")["failures"]
     assert failure["fixes"][0]["files"] == ["app.py"]
     assert agent("chimera_fixes")["fixes"][0]["failed"] == failure["id"]

@@ -87,7 +87,7 @@ def test_the_text_has_ten_lines_and_the_only_finding_of_a_kind_is_among_them(num
     assert len(lines) <= 10
     assert lines[0].startswith(f"LOOK  {number + 1:,} thing")
     assert any("undoes it" in line for line in lines)
-    assert (sum("is gone" in line for line in lines) < number) == ("... and more" in lines[-2])
+    assert (sum("is gone" in line for line in lines) < number) == ("more to look at" in lines[-2])
     assert review_text(review, everything=True).count("is gone") == number
     assert len(review_markdown(review)) < 65_536
 

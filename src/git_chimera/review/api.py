@@ -1,6 +1,7 @@
 """A review from end to end: find the change, read the records, perhaps run, and apply the rules."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ from git_chimera.ledger.status import CheckResult
 from git_chimera.review import acknowledgements, gaps
 from git_chimera.review.comparison import Comparison, compare, split_range
 from git_chimera.review.diff.change import read_change
-from git_chimera.review.evidence import open_evidence
+from git_chimera.review.evidence import LocalEvidence, open_evidence
 from git_chimera.review.findings import LEVELS, Finding, Kind, NotChecked
 from git_chimera.review.inputs import Inputs
 from git_chimera.review.mixes import Mixer
@@ -54,27 +55,42 @@ def review(store: Store, options: ReviewOptions) -> Review:
     acknowledgements.refuse_bad_reason(options.acknowledge, options.reason)
     base, head = split_range(options.range, options.base)
     revisions = resolve_revisions(store, head, base, options.fetch)
+    with reviewing(revisions, options, base, head) as reviewer:
+        return reviewer.review()
+
+
+@contextmanager
+def reviewing(
+    revisions: Revisions, options: ReviewOptions, base: str | None = None, head: str | None = None
+) -> Iterator["Reviewer"]:
+    """Give the parts of a review. `base` and `head` are the names that the user gave."""
+    store, will_write = revisions.store, options.run or bool(options.acknowledge)
     with Scratch(store.repo) as scratch:
         comparison = compare(scratch, revisions, base, head)
-        return Reviewer(revisions, comparison, options).review()
+        team = Team.at(store.repo, comparison.target)
+        with open_evidence(revisions, comparison, team, will_write=will_write) as evidence:
+            yield Reviewer(store, team, comparison, evidence, options)
 
 
 class Reviewer:
-    """The parts of one review. It can be used for as long as the comparison's scratch folder."""
+    """The parts of one review. Get one from `reviewing`."""
 
     def __init__(
-        self, revisions: Revisions, comparison: Comparison, options: ReviewOptions
+        self,
+        store: Store,
+        team: Team,
+        comparison: Comparison,
+        evidence: LocalEvidence,
+        options: ReviewOptions,
     ) -> None:
-        self._store, self._options, self.comparison = revisions.store, options, comparison
-        self._team = Team.at(comparison.repo, comparison.target)
+        self._store, self._team, self.comparison = store, team, comparison
+        self._evidence, self._options = evidence, options
         policy = self._team.policy
         self._required = [policy.checks[name] for name in policy.require if options.checks]
         base, head = comparison.base.tree, comparison.head.tree
         self._change = read_change(comparison.git, base, head, policy.review.tests)
         self._from_diff, self._unread = diff_rules.find(self._change)
         self.mixer = Mixer(comparison, self._change, self._from_diff)
-        will_write = options.run or bool(options.acknowledge)
-        self._evidence = open_evidence(revisions, comparison, self._team, will_write=will_write)
         self.records = Records(self._evidence)
         self.runs = RunFinder(self.records)
         self._work = read_work(self.records, comparison)

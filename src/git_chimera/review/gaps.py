@@ -19,9 +19,9 @@ def find_gaps(inputs: Inputs, *, has_run: bool) -> Iterator[NotChecked]:
     """With `has_run`, the reasons why a run is missing are already known, and are not repeated."""
     if any(file.role in (Role.SOURCE, Role.TEST, Role.RUNNER) for file in inputs.change.files):
         if not inputs.suites:
-            why = "no command that runs tests is known"
-            how = f"Name one in {POLICY_PATH}." if has_run else RUN
-            yield NotChecked("the tests across old and new code", why, how)
+            unknown = ("no command that runs tests is known", f"Name one in {POLICY_PATH}.")
+            why, how = unknown if has_run else (_NOT_RECORDED, RUN)
+            yield NotChecked("the tests on the old and the new code", why, how)
         elif not has_run:
             yield from _missing_runs(inputs)
         yield from _missing_results(inputs)

@@ -11,13 +11,14 @@ from git_chimera.errors import BadInputError
 from git_chimera.git.scratch import Scratch
 from git_chimera.git.snapshot import Snapshot
 from git_chimera.ledger.checkout import Checkout, temporary_checkout
+from git_chimera.ledger.commit_runs import run_on_commit
 from git_chimera.ledger.policy.parser import POLICY_PATH, Check
 from git_chimera.ledger.process.runner import DETACHED, Run, platform_name
 from git_chimera.ledger.results.capture import run_captured
 from git_chimera.ledger.results.captured import Captured
 from git_chimera.ledger.results.select import select_tests
 from git_chimera.ledger.review_records import Coverage, CrossRun, ReviewRun
-from git_chimera.ledger.wrap import WrapOptions, wrap
+from git_chimera.ledger.wrap import WrapOptions
 from git_chimera.review.comparison import Comparison
 from git_chimera.review.coverage.measurement import Measurement, can_measure
 from git_chimera.review.diff.change import Change
@@ -77,10 +78,10 @@ class Runner:
     def run_check(self, check: Check) -> None:
         """Run a check of the policy on the head, and record its claim as `check` would."""
         with self._or_not_checked(f"the check {check.name}"):
+            _refuse_other_platform(check)
             self._announce(f"running the check {check.name}")
-            with self._checkout(check, self._head) as checkout:
-                options = WrapOptions(console=DETACHED)
-                run = wrap(self._store, check.argv, options, check=check, place=checkout.repo)
+            head, options = self._comparison.head, WrapOptions(console=DETACHED)
+            run = run_on_commit(self._store, check, options, head.commit, head.uncommitted)
             if run.interrupted:
                 raise KeyboardInterrupt
             if run.failure:
@@ -115,6 +116,8 @@ class Runner:
             return
         self._announce(f"running {what} ({check.name})")
         finished = self._run(check, mix, files=files)
+        if finished.record.selected and not finished.record.tests:
+            finished = self._run(check, mix)  # The narrowed command may be what does not work.
         # A failure is the code's fault only if the head's own tests work in a temporary worktree.
         is_head = mix.tree == self._head.tree
         if finished.record.exit_code and not is_head:
@@ -223,9 +226,7 @@ class Runner:
 
     @contextmanager
     def _checkout(self, check: Check, mix: Mix) -> Iterator[Checkout]:
-        if not check.accepts_platform(platform_name()):
-            how = f"Run `git chimera review --run` on {check.platform}, and sync."
-            raise NotRunError(f"it needs {check.platform}, and this is {platform_name()}", how)
+        _refuse_other_platform(check)
         overlay: dict[str, str | None] = dict.fromkeys(mix.code.uncommitted)
         for path in mix.taken:
             overlay[path] = None if path in mix.tests.uncommitted else mix.tests.commit
@@ -280,6 +281,12 @@ class Runner:
             yield
         except NotRunError as error:
             self.not_checked.append(NotChecked(what, error.why, error.how))
+
+
+def _refuse_other_platform(check: Check) -> None:
+    if not check.accepts_platform(platform_name()):
+        how = f"Run `git chimera review --run` on {check.platform}, and sync."
+        raise NotRunError(f"it needs {check.platform}, and this is {platform_name()}", how)
 
 
 def _refuse_unless_telling(run: Run, captured: Captured, edited: Sequence[str]) -> None:

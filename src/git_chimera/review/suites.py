@@ -1,11 +1,11 @@
 """Choosing the commands whose runs a review compares."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from git_chimera.errors import ChimeraError
 from git_chimera.ledger.policy.parser import Check, Policy, parse_policy
 from git_chimera.ledger.policy.proposal import propose_policy
+from git_chimera.ledger.policy.team import policy_here
 from git_chimera.ledger.records import Claim
 from git_chimera.ledger.review_records import ReviewRun
 from git_chimera.ledger.spelling import spelling_of
@@ -22,13 +22,14 @@ def test_commands(
 ) -> list[Check]:
     """Return the required checks that run tests.
 
-    Without a policy, return the test commands that are recorded on the head. If there is none
-    and `propose` is set, return those that `policy init` would propose.
+    Without a policy, return the test commands that are recorded on the head. Those are anyone's
+    word, so they are never run: with `propose`, return the working tree's own test commands.
     """
     if policy.require:
         required = [policy.checks[name] for name in policy.require]
         return [check for check in required if _runs_tests(check, runs)]
-    proposed = _proposed(comparison) if propose else []
+    if propose:
+        return [_ad_hoc(check) for check in _proposed(comparison, runs)]
     tree = comparison.head.tree
     recorded: list[Claim | ReviewRun] = [
         one.record
@@ -37,11 +38,11 @@ def test_commands(
     ]
     recorded += [one.record for one in records.of_type(ReviewRun) if one.record.tree == tree]
     checks = {
-        (spelling_of(run.argv).words, run.cwd): _ad_hoc(run.argv, run.cwd, proposed)
+        (spelling_of(run.argv).words, run.cwd): _ad_hoc(Check(name="", argv=run.argv, cwd=run.cwd))
         for run in recorded
         if run.tests
     }
-    return list(checks.values()) or [_ad_hoc(one.argv, one.cwd, proposed) for one in proposed]
+    return list(checks.values())
 
 
 def _runs_tests(check: Check, runs: RunFinder) -> bool:
@@ -54,18 +55,19 @@ def _runs_tests(check: Check, runs: RunFinder) -> bool:
     return check.name not in _NO_TESTS and any(word in words for word in ("test", "spec", "tox"))
 
 
-def _proposed(comparison: Comparison) -> list[Check]:
+def _proposed(comparison: Comparison, runs: RunFinder) -> list[Check]:
+    """Return the test commands of a policy that is not merged yet, or that `policy init` finds."""
     try:
-        text = propose_policy(comparison.repo.top, write=False).text
+        policy = policy_here(comparison.repo)
+        if not policy.require:
+            text = propose_policy(comparison.repo.top, write=False).text
+            policy = parse_policy(text.encode(), "the proposed policy")
     except ChimeraError:
         return []
-    checks = parse_policy(text.encode(), "the proposed policy").checks.values()
-    return [check for check in checks if check.task_type == "test"]
+    return [
+        policy.checks[name] for name in policy.require if _runs_tests(policy.checks[name], runs)
+    ]
 
 
-def _ad_hoc(argv: tuple[str, ...], cwd: str, proposed: Sequence[Check]) -> Check:
-    """Make a check of a command. A temporary worktree is prepared as the proposal would have it."""
-    like = next((one for one in proposed if one.accepts_command(argv, cwd)), None)
-    shared = tuple(dict.fromkeys(path for one in proposed for path in one.share))
-    check = like or Check(name="", argv=argv, cwd=cwd, share=shared)
-    return replace(check, name=f"`{command_line(argv, 40)}`", argv=argv, task_type=AD_HOC)
+def _ad_hoc(check: Check) -> Check:
+    return replace(check, name=f"`{command_line(check.argv, 40)}`", task_type=AD_HOC)

@@ -25,7 +25,7 @@ def chimera_review(
     shown = review.open_findings[:_MOST_FINDINGS]
     keys = "id kind level path line test message"
     return {
-        "message": review_text(review, more="`git chimera review --all` lists them"),
+        "message": review_text(review, more="`git chimera review --all` lists everything"),
         "verdict": review.verdict,
         "findings": [pick(review.finding_json(one), keys) for one in shown],
         "more": len(review.open_findings) > len(shown),

@@ -103,6 +103,8 @@ def tests_sentences(review: Review) -> str:
         noun = "new test" if review.new_failed_before == failing else "test"
         verbs = "fails on {} and passes" if failing == 1 else "fail on {} and pass"
         sentences.append(f"{count(failing, noun)} {verbs.format(base)} here.")
+    elif any(one.kind is Kind.NO_TEST_FAILED_BEFORE for one in review.findings):
+        sentences.append(f"No assertion fails on {base} and holds here.")
     return " ".join(sentences)
 
 

@@ -13,47 +13,46 @@ _FEWEST_ROWS = 4
 _WIDEST_PLACE = 40
 
 
-def review_text(review: Review, *, everything: bool = False, more: str = "--all lists them") -> str:
+def review_text(
+    review: Review, *, everything: bool = False, more: str = "--all lists everything"
+) -> str:
     """Return the verdict and where to look. `more` says how to see what did not fit."""
     rows = summary.rows_of(review.open_findings)
     cleared = summary.rows_of([one for one in review.findings if review.is_cleared(one)])
     notes = [one for one in review.findings if one.level == "note" and not review.is_cleared(one)]
-    every = [*rows, *cleared, *summary.rows_of(notes)]
     footer = _footer(review, everything)
     if everything:
-        body = _lines(review, every, with_evidence=True)
+        body = _lines(review, [*rows, *cleared, *summary.rows_of(notes)], with_evidence=True)
     else:
         room = max(LINES - 1 - len(footer), _FEWEST_ROWS)
-        body = _fitting(review, rows, every[len(rows) :], room, more)
+        body = _fitting(review, rows, cleared, len(notes), room, more)
     text = "\n".join([f"{review.verdict}  {summary.headline(review)}", *body, *footer])
     # GitHub's runner obeys `##[command]` anywhere in a line of a log.
     return text.replace("##[", "## [")
 
 
-def _fitting(review: Review, rows: list[Row], others: list[Row], room: int, more: str) -> list[str]:
-    """Return as much as fits: first the open findings, then the others, then the evidence."""
-    for with_evidence in (True, False):
-        if len(lines := _lines(review, [*rows, *others], with_evidence)) <= room:
-            return lines
-    for limit in range(room - 1, 0, -1):
-        shown = [*summary.most_telling(rows, limit), *others[: max(limit - len(rows), 0)]]
-        if len(lines := _lines(review, shown, with_evidence=False)) < room:
+def _fitting(
+    review: Review, rows: list[Row], cleared: list[Row], notes: int, room: int, more: str
+) -> list[str]:
+    """Return as much as fits: first the open findings, then the cleared ones, then the evidence.
+
+    Notes are only counted.
+    """
+    every = [*rows, *cleared]
+    for limit, with_evidence in [(len(every), True), *((n, False) for n in range(room, 0, -1))]:
+        shown = [*summary.most_telling(rows, limit), *cleared[: max(limit - len(rows), 0)]]
+        left = Counter(row.level for row in rows if row not in shown)
+        words = {
+            f"{left['block']:,} more blocking": left["block"],
+            f"{left['look']:,} more to look at": left["look"],
+            f"{len(cleared):,} acknowledged": any(row not in shown for row in cleared),
+            count(notes, "note"): notes,
+        }
+        rest = ", ".join(text for text, is_left in words.items() if is_left)
+        lines = _lines(review, shown, with_evidence) + ([f"  ({rest}; {more})"] if rest else [])
+        if len(lines) <= room:
             break
-    left = Counter(
-        "acknowledged" if review.is_cleared(row.findings[0]) else row.level
-        for row in [*rows, *others]
-        if row not in shown
-    )
-    words = {
-        "block": f"{left['block']:,} blocking",
-        "look": f"{left['look']:,} to look at",
-        "acknowledged": f"{left['acknowledged']:,} acknowledged",
-        "note": count(left["note"], "note"),
-    }
-    return [
-        *lines,
-        f"  ... and more: {', '.join(words[key] for key in words if left[key])}; {more}",
-    ]
+    return lines
 
 
 def _lines(review: Review, rows: Sequence[Row], with_evidence: bool) -> list[str]:
@@ -67,7 +66,7 @@ def _lines(review: Review, rows: Sequence[Row], with_evidence: bool) -> list[str
         lines.append(f"  {place}{label}{row.text}" + (f" [{ids}]" if ids else ""))
         said = (one for f in row.findings for one in review.acknowledgements.get(f.id, ()))
         below = list(dict.fromkeys(map(summary.acknowledged_sentence, said)))
-        if with_evidence and row.level != "note":
+        if with_evidence:
             below += dict.fromkeys(line for one in row.findings for line in one.evidence)
         # The bar keeps a line of the change from passing for one of ours.
         lines += [f"    | {one_line(line, 400)}" for line in below]

@@ -10,15 +10,13 @@ from sqlite3 import Connection
 import msgspec
 
 from git_chimera.errors import BadInputError, RefusedError
-from git_chimera.git.scratch import Scratch
 from git_chimera.ledger import predictions
 from git_chimera.ledger.policy.team import Team, policy_here
 from git_chimera.ledger.process.runner import DETACHED
 from git_chimera.ledger.records import Claim
 from git_chimera.ledger.review_records import Prediction, Settlement
 from git_chimera.ledger.wrap import WrapOptions, wrap
-from git_chimera.review.api import Reviewer, ReviewOptions
-from git_chimera.review.comparison import compare
+from git_chimera.review.api import ReviewOptions, reviewing
 from git_chimera.review.predictions import JudgedPrediction, command_check
 from git_chimera.review.rules.records.prediction_missed import what_was_missed
 from git_chimera.review.sources import REVIEWS, CachedSource, Query, Recorded, Records
@@ -203,9 +201,8 @@ class Locks:
         commands = (*prediction.falsifiers, *prediction.must_not_break)
         claims = [self._run(prediction, argv, on_run) for argv in commands]
         revisions = resolve_revisions(store, base=prediction.git.head or "HEAD")
-        with Scratch(store.repo) as scratch:
-            comparison = compare(scratch, replace(revisions, head_is_named=False), None, None)
-            reviewer = Reviewer(revisions, comparison, ReviewOptions(on_run=on_run))
+        here = replace(revisions, head_is_named=False)
+        with reviewing(here, ReviewOptions(on_run=on_run)) as reviewer:
             reviewer.records.own.update(claims)
             runner = reviewer.runner()
             if start := reviewer.predictions.start_with_new_tests(prediction):

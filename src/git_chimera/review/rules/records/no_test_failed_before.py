@@ -31,7 +31,12 @@ def failed_before(suites: Sequence[SuiteRuns]) -> FailedBefore | None:
         old, head = suite.new_tests_on_old_code, suite.head
         assert old is not None
         assert head is not None
-        command |= head.succeeded and not old.succeeded and not old.failures
+        if head.succeeded and not old.succeeded and not old.failures:
+            if head.tests:  # It has results when it works, so it did not compile or it crashed.
+                last = old.output.strip().rpartition("\n")[2]
+                name = f"the tests of {suite.check.name}"
+                found[name] = TestResult(name, "failed", "collection", last)
+            command |= not head.tests
         for run in filter(None, [suite.base, old]):
             for failure in run.failures:
                 now = head.outcome_of(failure.id)

@@ -100,7 +100,9 @@ RUST_PROJECT = {
         }
     """,
     "shop/tests/api.rs": r"""
-        #[test] fn good() {}
+        #[test] fn good() {
+            std::process::Command::new("python").args(["-m", "unittest"]).output().unwrap();
+        }
         #[test] fn fails() {
             println!("running 1 test\ntest inner ... ok\ntest result: ok. 1 passed; 0 failed");
             assert_eq!(1, 2);
@@ -126,7 +128,7 @@ def test_cargo(repo, monkeypatch):
     assert ran.tests.failures[0].message == "assertion `left == right` failed"
     assert ran.tests.version[0].isdigit()
     merged = captured(repo, "sh", "-c", "cargo test --no-fail-fast 2>&1")
-    assert merged.outcomes == ran.outcomes
+    assert (merged.outcomes, merged.tests.runner) == (ran.outcomes, "cargo")
     quiet = captured(repo, "cargo", "test", "-q", "--lib")
     assert (quiet.counts, quiet.partial) == ((2, 0, 1), None)
     assert selected(repo, ["cargo", "test"], "shop/tests/api.rs::good") == {
@@ -190,8 +192,8 @@ def test_maven(repo, monkeypatch):
     assert (ran.tests.runner, ran.outcomes) == ("maven", JAVA_OUTCOMES)
     assert ran.partial == "it exited with 0 although 1 test failed"
     assert selected(repo, maven, f"{JAVA_FILE}::passes") == {f"{JAVA_FILE}::passes"}
-    monkeypatch.setenv("MAVEN_OPTS", "-DskipTests")
-    assert captured(repo, *maven).partial == "no test ran, narrowed by MAVEN_OPTS=-DskipTests"
+    monkeypatch.setenv("MAVEN_OPTS", "-DskipTests=true")
+    assert captured(repo, *maven).partial == "no test ran, narrowed by MAVEN_OPTS=-DskipTests=true"
 
 
 @tools.needs("gradle")

@@ -177,7 +177,7 @@ def test_a_variable_that_narrows_the_run_is_named_and_the_gate_refuses(repo, opt
 @tools.needs("make")
 def test_a_filter_in_a_tracked_makefile_is_the_projects_choice(repo, monkeypatch):
     write(repo, {**ONE_OF_TWO_FAILS, "Makefile": "ARGS ?= -k good\ntest:\n\tpytest $(ARGS)\n"})
-    monkeypatch.setenv("PYTEST_ADDOPTS", "--tb=short")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "--tb=short -o cache_dir=.pytest_cache")
     assert captured(repo, "make", "test").partial is None
     assert captured(repo, "make", "test", "ARGS=-k good").tests.filters == ("-k good",)
     monkeypatch.setenv("ARGS", "-k good")
@@ -221,6 +221,8 @@ def test_code_from_another_checkout_does_not_count_and_check_avoids_it(repo, tmp
     tools.put_on_path(tmp_path / "venv/bin", monkeypatch)
     repo.git("worktree", "add", "-q", tmp_path / "other")
     other = Repo(tmp_path / "other")
+    (other.path / "src/shop/__init__.py").unlink()
+    assert "another checkout" in captured(other, "python", "-m", "pytest").partial
     other.write("src/shop/__init__.py", "this is not Python")
 
     said = other.chimera("wrap", "--", "python", "-m", "pytest").stderr

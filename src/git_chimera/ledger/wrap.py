@@ -15,7 +15,7 @@ from git_chimera.git.snapshot import Snapshot
 from git_chimera.git.sparse import is_sparse
 from git_chimera.ledger.attribution import attribute
 from git_chimera.ledger.current import VARIABLE, open_session, selected
-from git_chimera.ledger.policy.parser import POLICY_PATH
+from git_chimera.ledger.policy import POLICY_PATH
 from git_chimera.ledger.process.runner import ATTACHED, Console, Run, platform_name
 from git_chimera.ledger.process.watch import Watch
 from git_chimera.ledger.records import (

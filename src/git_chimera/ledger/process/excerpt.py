@@ -1,7 +1,7 @@
 """What is kept of a command's output, in bounded memory."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
 
 from git_chimera.redact.engine import Redactor
@@ -83,9 +83,9 @@ class Transcript:
         parts = filter(None, [self._start, *self._passages.values(), bytes(self._end)])
         return b"\n".join(parts).decode(errors="replace")
 
-    def holds_any(self, words: Iterable[bytes]) -> bool:
-        """Whether one of `words` is in the last 2 MiB, or in the start of a longer output."""
-        return any(word in self._end or word in self._start for word in words)
+    def holds(self, pattern: bytes) -> bool:
+        """Whether `pattern` is found in the output, or in the last 2 MiB of a longer one."""
+        return bool(self._end and re.search(pattern, self._end))
 
     @property
     def _is_full(self) -> bool:

@@ -34,7 +34,10 @@ _JVM_FILES = (
     "build.gradle.kts",
 )
 #: One of these is in the output, or in the command, of every runner that we know.
-_SIGNS_IN_OUTPUT = (b"pass", b"fail", b"FAIL", b"skip", b"error", b"est", b"ok  \t")
+_SIGN_IN_OUTPUT = (
+    rb"\d (?:x?passed|x?failed|passing|skipped|deselected|errors? in \d+\.|tests?\b)"
+    rb"|[Nn]o test|Tests run: | tests \d|ok  \t|FAIL\t"
+)
 _SIGNS_IN_COMMAND = ("test", "jest", "mocha", "mvn", "gradle")
 _READERS = "git_chimera.ledger.results.collect"
 
@@ -142,7 +145,7 @@ class Watched:
             or self.may_use_jvm
             or self.report_files()
             or self.names_tests
-            or any(transcript.holds_any(_SIGNS_IN_OUTPUT) for transcript in run.transcripts)
+            or any(transcript.holds(_SIGN_IN_OUTPUT) for transcript in run.transcripts)
         )
 
     def _may_use(self, programs: Sequence[str], project_files: Sequence[str]) -> bool:

@@ -21,18 +21,20 @@ def repository_of(top: Path) -> Path:
 
 
 def loaded_elsewhere(loaded: Iterable[str], top: Path) -> str | None:
-    """A loaded file that lies in another checkout and stands in for one of those under `top`."""
+    """A loaded file that belongs to the project at `top`, but lies in another checkout of it.
+
+    Any file of another worktree does. A file of another repository does only if it was loaded in
+    place of the file with the same path here, which shows that repository to be a clone.
+    """
     files = {Path(os.path.realpath(file)) for file in loaded}
     checkouts = {folder: checkout_of(folder) for folder in {file.parent for file in files}}
+    repositories = {other: repository_of(other) for other in {top, *checkouts.values()} if other}
     for file in sorted(files, key=lambda file: (len(file.parts), file)):
-        other = checkouts[file.parent]
-        if (
-            other is None
-            or other == top
-            or repository_of(other).is_relative_to(repository_of(top) / "modules")
-        ):
+        if (other := checkouts[file.parent]) is None or other == top:
             continue
         ours = top / file.relative_to(other)
-        if os.path.isfile(ours) and Path(os.path.realpath(ours)) not in files:
+        was_replaced = os.path.isfile(ours) and Path(os.path.realpath(ours)) not in files
+        is_submodule = repositories[other].is_relative_to(repositories[top] / "modules")
+        if repositories[other] == repositories[top] or (was_replaced and not is_submodule):
             return str(file)
     return None

@@ -52,7 +52,8 @@ def _invocations(watched: "Watched", run: Run, runner: Runner | None) -> list[In
     found = [read_report(file, paths) for file in watched.report_files()]
     if watched.cargo_lines and (runner is None or runner.name == "cargo"):
         text = b"".join(lines.kept for lines in watched.cargo_lines).decode(errors="replace")
-        found += read_output(text, paths, ["cargo"])
+        if binaries := read_output(text, paths, ["cargo"]):
+            found = [*(one for one in found if not one.under_cargo), *binaries]
     if watched.may_use_jvm or watched.reports:
         from git_chimera.ledger.results import report_files
 

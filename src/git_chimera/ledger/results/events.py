@@ -50,6 +50,7 @@ class _Facts(msgspec.Struct):
     paths: list[str] = []
     config: list[str] = []
     loaded: list[str] = []
+    under_cargo: bool = False
     #: The error that the reporter met. Its results cannot be relied on then.
     broken: str | None = None
 

@@ -64,6 +64,8 @@ class Invocation:
     config: list[str] = field(default_factory=list)
     #: The absolute paths of the source files that it loaded, without installed packages.
     loaded: list[str] = field(default_factory=list)
+    #: Cargo was among the processes that led to its start.
+    under_cargo: bool = False
 
     def add(self, result: TestResult) -> None:
         if len(self.results) >= MAX_TESTS:

@@ -5,6 +5,7 @@ own choice. One that was typed on the command line, or set in a variable, is not
 """
 
 import os
+import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -46,8 +47,8 @@ def find_narrowing(
 
 
 def _chooses_tests(runner: Runner, words: Sequence[str], paths: Sequence[str]) -> bool:
-    names = {word.partition("=")[0] for word in words}
-    return any(runner.filters(words)) or not names.isdisjoint([*runner.overrides, *paths])
+    overrides = (word in paths or re.fullmatch(runner.overrides, word) for word in words)
+    return any(runner.filters(words)) or any(overrides)
 
 
 def _typed_filters(

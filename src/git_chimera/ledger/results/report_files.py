@@ -117,7 +117,7 @@ def read_file(path: Path, paths: Paths, find_class: "FindClass | None" = None) -
             if first == "{":
                 from git_chimera.ledger.results.formats.ctrf import read_ctrf
 
-                return read_ctrf(text.read(), paths)
+                return read_ctrf(text, paths)
             from git_chimera.ledger.results.formats.tap import read_tap
 
             return read_tap(text)

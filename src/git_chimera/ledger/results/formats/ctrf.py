@@ -1,5 +1,7 @@
 """The Common Test Report Format, which is JSON."""
 
+from typing import IO
+
 import msgspec
 
 from git_chimera.ledger.results.model import Invocation, TestResult, UnreadableReportError
@@ -29,15 +31,17 @@ class _Report(msgspec.Struct):
     results: _Results
 
 
-def read_ctrf(text: str, paths: Paths) -> Invocation:
+def read_ctrf(text: IO[str], paths: Paths) -> Invocation:
     try:
-        report = msgspec.json.decode(text, type=_Report).results
+        report = msgspec.json.decode(text.read(), type=_Report).results
     except (msgspec.MsgspecError, RecursionError) as error:
         raise UnreadableReportError(f"it is not in the CTRF format ({error})") from None
     invocation = Invocation("ctrf", finished=True)
     if report.tool and report.tool.version:
         invocation.version = " ".join(filter(None, [report.tool.name, report.tool.version]))
-    for test in report.tests:
+    report.tests.reverse()
+    while report.tests:  # Each is let go once it is read, which halves the memory.
+        test = report.tests.pop()
         file = paths.relative(test.file_path) if test.file_path else None
         suites = [test.suite] if isinstance(test.suite, str) else test.suite or []
         # Many writers repeat the suites in the name.

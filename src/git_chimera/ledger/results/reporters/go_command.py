@@ -30,6 +30,7 @@ else:
 _LEFT_ALONE = {"c", "n", "x", "h", "help", "list", "bench", "fuzz", "o"}
 _SWITCHES = {"v", "json", "race", "short", "cover", "failfast", "trimpath", "benchmem", "fullpath"}
 _SWITCHES |= {"a", "msan", "asan", "work", "modcacherw", "linkshared", "buildvcs", "artifacts"}
+_FILTERS = {"run", "skip", "short", "exec", "overlay"}
 _OUTCOMES = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _MOST_OUTPUT_KEPT = 4000
 
@@ -56,6 +57,8 @@ def main(program: str, locale: str, *args: str) -> NoReturn:
     except (KeyError, ValueError, IndexError, OSError, subprocess.SubprocessError):
         _run_unwatched(program, args)
     report.write({"version": version.removeprefix("go"), "args": args})
+    if not os.environ.get("GOFLAGS") and _parsed(defaults.split())[0].keys() & _FILTERS:
+        report.write({"narrowed_by": [f"go env -w GOFLAGS={defaults.strip()}"]})
     results = _Results(report, (program, *lead))
     if options.get("json", "false") != "false":
         status = _run([program, *args], results, _json_events)

@@ -101,7 +101,10 @@ class Channel:
 
     def loaded_files(self) -> list[str]:
         """The files of the imported modules, apart from installed and standard ones."""
-        library = os.path.dirname(os.__file__) + os.sep
+        installed = (
+            os.path.dirname(os.__file__) + os.sep,
+            os.path.dirname(sys.executable or os.__file__) + os.sep,
+        )
         files = []
         for module in list(sys.modules.values()):
             try:
@@ -109,7 +112,11 @@ class Channel:
                 file = object.__getattribute__(module, "__dict__").get("__file__")
             except AttributeError:
                 continue
-            if isinstance(file, str) and not file.startswith(library) and "-packages/" not in file:
+            if (
+                isinstance(file, str)
+                and not file.startswith(installed)
+                and "-packages/" not in file
+            ):
                 files.append(file)
         return files
 
@@ -126,7 +133,7 @@ class Report:
         self._open, self._write, self._close, self._getpid = os.open, os.write, os.close, os.getpid
         self._pid = os.getpid()
         self._path = os.path.join(folder, f"{time.time_ns():020}-{self._pid}.jsonl")
-        self.write({"runner": runner})
+        self.write({"runner": runner, "under_cargo": "CARGO_PKG_NAME" in os.environ})
 
     def write(self, event: object) -> None:
         """Append one line. The file is opened each time, because a test may close descriptors."""

@@ -36,8 +36,8 @@ class Runner:
     filters: Callable[[Sequence[str]], Iterator[tuple[str, ...]]]
     #: The variables from which it takes more arguments.
     argument_variables: tuple[str, ...] = ()
-    #: Options that may hide tests when they come from such a variable, though they are no filters.
-    overrides: tuple[str, ...] = ()
+    #: A pattern for options that are no filters, but may hide tests if such a variable has them.
+    overrides: str = "(?!)"
     #: Patterns for the names of the configuration files that it looks for by itself.
     config_files: tuple[str, ...] = ()
     #: A pattern for text in a configuration file that chooses tests.

@@ -84,7 +84,7 @@ RUNNER = base.Runner(
     subcommands=("test",),
     filters=_filters,
     argument_variables=("GOFLAGS",),
-    overrides=("-exec", "-overlay"),
+    overrides=r"--?(?:exec|overlay)=.*",
     config_files=("go.work",),
     test_files=r"_test\.go$",
     read_output=_read_output,

@@ -41,7 +41,7 @@ RUNNER = base.Runner(
     programs=("mocha", "_mocha"),
     filters=base.options("-g --grep -f --fgrep --ignore --exclude", "--dry-run"),
     argument_variables=("MOCHA_OPTIONS",),
-    overrides=("--config", "--no-config", "--package", "--no-package", "--extension"),
+    overrides=r"--(?:(?:no-)?(?:config|package)|extension)(?:=.*)?",
     config_files=(".mocharc.*",),
     config_filters=r"\b(?:f?grep|ignore|exclude|spec|extension|dry-?[rR]un)[\"']?\s*:",
     test_files=r"(?:^|/)test/.*\.[cm]?[jt]s$",

@@ -84,7 +84,10 @@ RUNNER = base.Runner(
     programs=("pytest", "py.test"),
     filters=_filters,
     argument_variables=("PYTEST_ADDOPTS",),
-    overrides=("-c", "--config-file", "-o", "--override-ini", "--noconftest", "--confcutdir"),
+    overrides=(
+        r"-c.*|--(?:config-file|noconftest|confcutdir)(?:=.*)?"
+        r"|(?:-o|--override-ini=)?(?:addopts|testpaths|norecursedirs|python_\w+)=.*"
+    ),
     config_filters=(
         r"collect_ignore|pytest_(?:ignore_collect|collection_modifyitems|pycollect_makeitem)"
         r"|testpaths|norecursedirs|python_(?:files|classes|functions)"

@@ -1,7 +1,7 @@
 """unittest. Its results come from `reporters/unittest_reporter.py`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from git_chimera.ledger.results.model import Invocation
 from git_chimera.ledger.results.paths import Paths
@@ -11,6 +11,14 @@ _SUMMARY = (
     rf"(?m)^Ran ({base.NUMBER}) tests? in [\d.]+s\n\n(?:OK|FAILED|NO TESTS RAN)(?: \((.*)\))?$"
 )
 _SWITCHES = r"-[vqfcb]+|--(?:verbose|quiet|failfast|catch|buffer|locals)"
+
+
+def _filters(args: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    """The patterns, and the names of single tests such as `tests.test_a.Prices.test_total`."""
+    yield from base.options("-k")(args)
+    for word in base.without_options(args, ["-k"]):
+        if re.fullmatch(r"(?:\w+\.)*[A-Z]\w*\.test\w*", word):
+            yield (word,)
 
 
 def _read_output(text: str, paths: Paths) -> list[Invocation]:
@@ -51,7 +59,7 @@ def _dotted(file: str, name: str) -> str:
 RUNNER = base.Runner(
     name="unittest",
     programs=("unittest",),
-    filters=base.options("-k"),
+    filters=_filters,
     test_files=r"(?:^|/)test[^/]*\.py$",
     read_output=_read_output,
     select=_select,

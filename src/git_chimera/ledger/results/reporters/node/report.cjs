@@ -15,7 +15,7 @@ class Report {
   constructor(runner, version, args) {
     const now = `${Date.now()}000000`.padStart(20, '0');
     this.file = path.join(setting.folder, `${now}-${process.pid}.jsonl`);
-    this.write({ runner, version, args });
+    this.write({ runner, version, args, under_cargo: 'CARGO_PKG_NAME' in process.env });
     hideEnvironment();
   }
 

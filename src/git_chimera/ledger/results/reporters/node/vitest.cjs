@@ -83,11 +83,15 @@ function walk(task, file, titles, events) {
     events.push(result('passed', file, titles));
   } else if (state === 'pass') {
     events.push(result('skipped', file, titles, null, 'expected to fail', line));
-  } else if ([state, task.mode].some((word) => word === 'skip' || word === 'todo')) {
+  } else if (state === 'skip' || isLeftOut(task)) {
     const note = task.mode === 'todo' ? 'todo' : task.result && task.result.note;
     events.push(result('skipped', file, titles, null, note, line));
   }
   return 1;
+}
+
+function isLeftOut(task) {
+  return Boolean(task) && (task.mode === 'skip' || task.mode === 'todo' || isLeftOut(task.suite));
 }
 
 /** The files that Vite has transformed for the tests, without installed packages. */

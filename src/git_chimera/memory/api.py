@@ -103,6 +103,10 @@ class Memory(MemoryWriter):
 
         return self._checked(self._look(ask))
 
+    def conflicts(self) -> list[Entry[Decision]]:
+        """Return the active decisions that share a topic and code with another, newest first."""
+        return self._checked(self._look(BranchView.in_conflict))
+
     def experiments(
         self,
         *,

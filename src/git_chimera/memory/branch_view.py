@@ -9,9 +9,13 @@ from typing import Any, TypeVar
 
 from git_chimera.errors import NotFoundError
 from git_chimera.ledger.policy.trust import Trust
+from git_chimera.memory import conflicts
 from git_chimera.memory.entries import BranchInfo, Entry
 from git_chimera.memory.freshness import Cited
+from git_chimera.memory.lineage.line import LineOfWork
+from git_chimera.memory.lineage.work import State
 from git_chimera.memory.merges import Merges, unreplaced
+from git_chimera.memory.ordering import Ordering
 from git_chimera.memory.records import (
     MAIN,
     MEMORY,
@@ -49,6 +53,8 @@ class BranchView:
         self.log = branch and log_of(branch)
         self.trust = Trust(store, db)
         self.merges = Merges(store, db, self.trust, self.admits)
+        self.line = LineOfWork(store, db)
+        self.order = Ordering(db)
         self._trusted_only = trusted_only
         self._entries: dict[str, Entry[Remembered] | None] = {}
         self._words: dict[str, str] = {}
@@ -84,12 +90,9 @@ class BranchView:
     ) -> Iterator[Entry[M]]:
         """The records of one type that stand, or with `history` all, newest first."""
         chosen = "+type = :type AND tag = :tag" if tag else "type = :type"
-        rows = self.db.execute(
-            f"SELECT id FROM memory m WHERE {chosen} AND time BETWEEN :start AND :end"
-            f" AND {IS_HELD if history else self.active_sql} ORDER BY time DESC, seq DESC",
-            {"type": kind.TYPE, "tag": tag, "log": self.log} | period._asdict(),
-        )
-        return self.entries((oid for (oid,) in rows), kind, history=history)
+        where = f"{chosen} AND {IS_HELD if history else self.active_sql}"
+        ids = self.order.newest(where, {"type": kind.TYPE, "tag": tag, "log": self.log}, period)
+        return self.entries(ids, kind, history=history)
 
     def entries(
         self, ids: Iterable[str], kind: type[M], *, history: bool = False
@@ -138,7 +141,10 @@ class BranchView:
         cited = [Cited(c.record.citations, c.record.git) for c in confirmations]
         evidence = [claim for c in confirmations for claim in c.record.evidence]
         rivals = {rival for old in record.supersedes for rival in self._successors(old)} - {oid}
+        if isinstance(record, Decision) and self.is_active(oid):
+            rivals.update(self._contradicting(oid, record))
         failed = self.merges.has_failed(oid, record.branch)
+        is_here = any(map(self._is_here, confirmations)) or self._is_here(stored)
         return Entry(
             id=oid,
             record=record,
@@ -153,7 +159,41 @@ class BranchView:
             confirmed_at=max((c.record.at or "" for c in confirmations), default=None),
             cited=cited or self._cited(record),
             words=self._words[oid],
+            unmerged=not is_here,
+            is_own=self.line.is_own(stored.author),
         )
+
+    def _is_here(self, stored: Stored[Remembered | Confirmation]) -> bool:
+        """Return whether a record was made on work that the checked-out git branch includes."""
+        record = stored.record
+        if record.git is None:
+            return True
+        files = record.files if isinstance(record, Remembered) else ()
+        state = State(
+            id=stored.id,
+            type=record.TYPE,
+            at=record.at,
+            git=record.git,
+            files=files or tuple(citation.path for citation in record.citations),
+            citations=record.citations,
+        )
+        return self.line.includes(state, stored.author)
+
+    def _contradicting(self, oid: str, decision: Decision) -> Iterator[str]:
+        for other in conflicts.on_same_topic(self.db, oid, decision):
+            if self.is_active(other) and self.holds(other) and self.trust.can_override(other, oid):
+                rival = self.record(other)
+                if (
+                    isinstance(rival, Decision)
+                    and conflicts.disagree(decision, rival)
+                    and not self.merges.has_failed(other, rival.branch)
+                ):
+                    yield other
+
+    def in_conflict(self) -> list[Entry[Decision]]:
+        """Return the active decisions that contradict another, newest first."""
+        held = filter(self.holds, conflicts.sharing_a_topic(self.db))
+        return [entry for entry in self.entries(held, Decision) if entry.rivals]
 
     def record(self, oid: str) -> Remembered | None:
         stored = self._stored(oid)
@@ -161,20 +201,17 @@ class BranchView:
 
     def citing(self) -> Iterator[Entry[Remembered]]:
         """The records that stand and may cite something, newest first."""
-        rows = self.db.execute(
-            f"SELECT id FROM memory m WHERE {self.active_sql} AND (type = :decision"
-            " OR seq IN (SELECT seq FROM memory_files))"
-            " ORDER BY time DESC, seq DESC",
-            {"log": self.log, "decision": Decision.TYPE},
-        )
-        return self.entries((oid for (oid,) in rows), Remembered)
+        where = f"{self.active_sql} AND (type = :type OR seq IN (SELECT seq FROM memory_files))"
+        ids = self.order.newest(where, {"type": Decision.TYPE, "log": self.log})
+        return self.entries(ids, Remembered)
 
     def about(self, path: str, limit: int, *, or_under: bool = False) -> list[tuple[int, str]]:
         """The time and id of the newest records that name a file, or any in that folder."""
         under = " OR (path > :path || '/' AND path < :path || '0')" if or_under else ""
         # Sorting all of a folder's rows is cheap; finding which of them stand is not.
         query = f"SELECT DISTINCT time, seq FROM memory_files WHERE path = :path{under}"
-        rows = self.db.execute(f"{query} ORDER BY 1 DESC, 2 DESC", {"path": sql_text(path)})
+        values = {"path": sql_text(path), "latest": self.order.latest}
+        rows = self.db.execute(f"{query} ORDER BY time > :latest, 1 DESC, 2 DESC", values)
         query = f"SELECT time, id FROM memory m WHERE seq = :seq AND {self.active_sql}"
         asked = ({"seq": seq, "log": self.log} for _, seq in rows)
         return list(islice((row for one in asked for row in self.db.execute(query, one)), limit))

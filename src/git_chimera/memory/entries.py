@@ -19,7 +19,7 @@ from git_chimera.memory.records import (
 from git_chimera.store.record import Json
 from git_chimera.store.schema import Origin
 from git_chimera.store.signing.signers import Signer
-from git_chimera.util.text import short_id
+from git_chimera.util.text import one_line, short_id
 
 M_co = TypeVar("M_co", bound=Remembered, covariant=True)
 
@@ -44,7 +44,8 @@ class Entry(Generic[M_co]):
     failed: bool
     superseded_by: Sequence[str]
     forgotten: bool
-    #: Other standing successors of a record that this one supersedes.
+    #: Active records that contradict it: other successors of a record that it supersedes, and
+    #: other decisions on its topic and its code.
     rivals: Sequence[str]
     #: The claims that had passed when it was made, or last confirmed.
     evidence: Sequence[str]
@@ -53,6 +54,10 @@ class Entry(Generic[M_co]):
     #: Its `subject_words`, with spaces between.
     words: str = ""
     citations: Sequence[Checked] = ()
+    #: It tells of work that is not merged into the git branch that is checked out.
+    unmerged: bool = False
+    #: The user of this clone wrote it.
+    is_own: bool = True
 
     @property
     def freshness(self) -> Freshness:
@@ -62,12 +67,34 @@ class Entry(Generic[M_co]):
     def stale_citations(self) -> list[Checked]:
         return [c for c in self.citations if c.freshness in (Freshness.CHANGED, Freshness.GONE)]
 
+    @property
+    def author_name(self) -> str:
+        return one_line(self.author.partition(" <")[0] or self.author, 40)
+
+    @property
+    def git_branch(self) -> str | None:
+        """The git branch on which it was made."""
+        return self.record.git.branch if self.record.git else None
+
     def checked(self, checker: Checker) -> Self:
-        return replace(self, citations=checker.best(self.cited))
+        """Return it with its citations checked. Code that is not merged yet is not stale."""
+        citations = checker.best(self.cited)
+        if self.unmerged:
+            citations = [
+                one
+                if one.freshness is Freshness.FRESH
+                else Checked(one.citation, Freshness.UNKNOWN)
+                for one in citations
+            ]
+        return replace(self, citations=citations)
 
     def remarks(self) -> list[str]:
         """What a reader must know before relying on it, besides its freshness."""
+        where = (
+            f"git branch {one_line(self.git_branch, 60)}" if self.git_branch else "no git branch"
+        )
         said = {
+            f"not merged here: {self.author_name} on {where}": self.unmerged,
             "tried and failed": self.failed,
             "forgotten": self.forgotten,
             f"superseded by {_shown(self.superseded_by)}": bool(self.superseded_by),
@@ -95,6 +122,8 @@ class Entry(Generic[M_co]):
             "trusted": self.trusted,
             "head": record.git and record.git.head,
             "tree": record.git and record.git.tree,
+            "git_branch": self.git_branch,
+            "unmerged": self.unmerged,
             "evidence": list(self.evidence),
             "freshness": self.freshness.value,
             "citations": [checked.to_json() for checked in self.citations],

@@ -3,11 +3,13 @@
 import re
 from sqlite3 import Connection
 
+from git_chimera.memory.conflicts import topic_words
 from git_chimera.memory.records import (
     MEMORY,
     REMEMBERED,
     Commit,
     Confirmation,
+    Decision,
     Forget,
     Remembered,
     Summary,
@@ -52,6 +54,10 @@ def _add_remembered(db: Connection, row: Row, record: Remembered) -> None:
         tag = "experiment" if record.experiment else None
         if record.patterns:
             db.execute("INSERT INTO memory_patterns VALUES (?, ?)", (time, row.seq))
+    if isinstance(record, Decision):
+        topic = sql_text(topic_words(record))
+        rows = ((sql_text(path), row.seq, row.id, topic) for path in record.files)
+        db.executemany("INSERT OR IGNORE INTO memory_topics VALUES (?, ?, ?, ?)", rows)
     words = " ".join(sorted(subject_words(record)))
     db.execute(
         "INSERT INTO memory VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -76,7 +82,7 @@ def mentioned(record: Remembered) -> list[str]:
 
 MEMORIES = View(
     name="memory",
-    version=3,
+    version=4,
     logs=(MEMORY,),
     schema=(
         # `tag` is "experiment", or a summary's tier.
@@ -92,6 +98,11 @@ MEMORIES = View(
         " PRIMARY KEY (path, time, seq)) WITHOUT ROWID",
         "CREATE TABLE memory_patterns (time INTEGER, seq INTEGER, PRIMARY KEY (time, seq))"
         " WITHOUT ROWID",
+        "CREATE TABLE memory_topics (path TEXT, seq INTEGER, id TEXT, topic TEXT,"
+        " PRIMARY KEY (path, seq)) WITHOUT ROWID",
+        # Which code commits hold the work of a git branch. `lineage/merged.py` fills it in.
+        "CREATE TABLE memory_landings (work TEXT PRIMARY KEY, records TEXT, commits TEXT,"
+        " landed TEXT) WITHOUT ROWID",
     ),
     add=_add,
 )

@@ -21,6 +21,7 @@ from git_chimera.memory.choices import one_of
 from git_chimera.memory.citations import cite
 from git_chimera.memory.entries import BranchInfo, Entry
 from git_chimera.memory.freshness import Checker
+from git_chimera.memory.notes import drop_forgotten_lines
 from git_chimera.memory.records import (
     MAIN,
     OUTCOMES,
@@ -43,7 +44,7 @@ from git_chimera.store.notes import Notes
 from git_chimera.store.readback import not_readable
 from git_chimera.store.record import Json
 from git_chimera.store.schema import Record
-from git_chimera.util.text import count, join_first, short_id
+from git_chimera.util.text import count, join_first, one_line, short_id
 
 T = TypeVar("T")
 
@@ -163,7 +164,14 @@ class MemoryWriter:
             supersedes=self._supersedable(supersedes),
             **ground(self._store, files, lenient, agent, session)._asdict(),
         )
-        return self._written(branch, self._append(branch, record, f"decision: {topic}").ids[0])
+        entry = self._written(branch, self._append(branch, record, f"decision: {topic}").ids[0])
+        for rival in self._look(lambda view: list(view.entries(entry.rivals[:3], Remembered))):
+            self._store.reporter.warn(
+                f"this conflicts with {short_id(rival.id)} by {rival.author_name}"
+                f" ({one_line(rival.record.headline, 100)}). Both stay active until one is"
+                " superseded or forgotten."
+            )
+        return entry
 
     def branch(
         self,
@@ -246,6 +254,7 @@ class MemoryWriter:
         entry = self._written(branch, entry.id)
         if not entry.forgotten:
             raise _has_no_say(entry, "forget")
+        drop_forgotten_lines(self._store)
         return entry
 
     def confirm(self, prefix: str, *, files: Sequence[str] = ()) -> Entry[Remembered]:
@@ -254,7 +263,7 @@ class MemoryWriter:
 
         store = self._store
         entry, branch = self._with_home(prefix)
-        checked = [] if files else entry.checked(Checker(store.repo)).citations
+        checked = [] if files else Checker(store.repo).best(entry.cited)
         lost = [c for c in checked if not c.now or (c.citation.excerpt and not c.now.lines)]
         if lost or not (files or checked):
             places = join_first([str(one.then) for one in lost])

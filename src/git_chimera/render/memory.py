@@ -19,6 +19,11 @@ def headline(entry: "Entry[Remembered]", width: int | None = 100) -> str:
     return f"{short_id(entry.id)}  {entry.freshness:7}  {age(record.at):10}  {text}{remarks}"
 
 
+def in_branch(entry: "Entry[Remembered]") -> str:
+    """Say where a record was stored. The usual branch is not named, since git has a main too."""
+    return "" if entry.record.branch == "main" else f" in the memory branch {entry.record.branch}"
+
+
 def citation_lines(entry: "Entry[Remembered]") -> list[str]:
     return [f"    {one.freshness:7} {one_line(str(one))}" for one in entry.citations]
 
@@ -29,7 +34,7 @@ def entry_lines(entry: "Entry[Remembered]") -> list[str]:
         "Files": ", ".join(path for path in entry.record.files if path not in cited),
         "Linked": join_first([short_id(oid) for oid in entry.record.related]),
         "Evidence": join_first([short_id(oid) for oid in entry.evidence]),
-        "Branch": "" if entry.record.branch == "main" else entry.record.branch,
+        "Memory branch": "" if entry.record.branch == "main" else entry.record.branch,
     }
     return [headline(entry, None), *_labelled(details), *citation_lines(entry)]
 

@@ -2,7 +2,8 @@
 
 import json
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import TYPE_CHECKING
 
 from git_chimera.errors import ChimeraError
 from git_chimera.git.process import GitError
@@ -12,12 +13,17 @@ from git_chimera.store.log import Store
 from git_chimera.store.record import Json
 from git_chimera.util.text import command_line, one_line
 
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
 NOTES_REF = "refs/notes/chimera"
 MAX_LINES = 200
 MAX_NOTE_BYTES = 1 << 20
+#: Marks a claim that was made on a branch before it was squashed or rebased into the commit.
+BEFORE_MERGE = " (history: on the branch before it was merged, not on these bytes)"
 
 
-def note_line(oid: str, fields: Json) -> str:
+def note_line(oid: str, fields: Json, *, before_merge: bool = False) -> str:
     """One line for a claim or a memory. It starts with the time, so sorted lines tell the story."""
     when = f"{one_line(str(fields.get('at') or 'undated'))[:19].replace('T', ' '):19}"
     if fields.get("type") != "claim":
@@ -25,7 +31,9 @@ def note_line(oid: str, fields: Json) -> str:
     argv, git = fields.get("argv"), fields.get("git")
     command = command_line([str(word) for word in argv], 60) if isinstance(argv, list) else "?"
     remark = ""
-    if isinstance(git, dict) and (git.get("moved") or git.get("hidden")):
+    if before_merge:
+        remark = BEFORE_MERGE
+    elif isinstance(git, dict) and (git.get("moved") or git.get("hidden")):
         remark = " (does not count: not on exactly these bytes)"
     elif fields.get("capture") != "wrap":
         remark = " (reported, not observed)"
@@ -38,6 +46,34 @@ def line_for_body(oid: str, body: bytes) -> str:
 
 def named_record(line: str) -> str:
     return line.rpartition(" ")[2]
+
+
+def history_lines(db: "Connection", tree: str, ids: Sequence[str]) -> list[str]:
+    """Return the lines for the records of a branch that was merged as a commit with this tree.
+
+    Of the claims, only each command's last one is given.
+    """
+    rows = db.execute(
+        "SELECT id, body, tree FROM records WHERE readable AND +type IN ('claim', 'memory')"
+        " AND id IN (SELECT value FROM json_each(?)) ORDER BY at",
+        (json.dumps(ids),),
+    ).fetchall()
+    forgotten, lines = forgotten_ids(db), {}
+    for oid, body, its_tree in rows:
+        fields = json.loads(body)
+        if oid not in forgotten:
+            key = repr((fields.get("argv"), fields.get("cwd"))) if "argv" in fields else oid
+            lines[key] = note_line(oid, fields, before_merge=its_tree != tree)
+    return list(lines.values())
+
+
+def forgotten_ids(db: "Connection") -> set[str]:
+    """Return the memories that anyone has forgotten. Notes are unsigned, so no key is asked for."""
+    rows = db.execute(
+        "SELECT json_extract(CAST(body AS TEXT), '$.target') FROM records"
+        " WHERE type = 'forget' AND +kind = 'memory' AND readable"
+    )
+    return {target for (target,) in rows}
 
 
 class Notes:
@@ -76,6 +112,14 @@ class Notes:
         return self._read(
             {commit: oid for (commit, _), oid in zip(places, blobs, strict=True) if oid}
         )
+
+    def naming_memories(self, ids: Set[str]) -> set[str]:
+        """Return the commits whose note has a line for one of these memories."""
+        search = ("grep", "-a", "-z", "--no-color", "--no-line-number", "--no-column", "-F")
+        listing = self._git.attempt(*search, " MEMORY ", NOTES_REF, "--", ":/").stdout
+        found = (line.partition("\0") for line in listing.decode(errors="replace").split("\n"))
+        paths = (place.partition(":")[2] for place, _, line in found if named_record(line) in ids)
+        return set(filter(self._store.repo.is_object_id, (p.replace("/", "") for p in paths)))
 
     def _read(self, blobs: Mapping[str, str]) -> dict[str, list[str]]:
         notes: dict[str, list[str]] = {}

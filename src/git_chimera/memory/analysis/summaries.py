@@ -44,7 +44,8 @@ class Consolidated:
 def summarize(view: BranchView, tier: Tier, most: int | None = None) -> Consolidated:
     """Of at most the `most` newest commits."""
     most = most or _MOST_COMMITS[tier]
-    newest = list(islice(view.newest(Commit), most + 1))
+    merged = (entry for entry in view.newest(Commit) if not entry.unmerged)
+    newest = list(islice(merged, most + 1))
     commits = newest
     if tier == "session":
         commits = list(_last_session(newest))

@@ -33,7 +33,8 @@ def entry_tag(entry: Entry[Remembered]) -> str:
         if entry.evidence
         else ""
     )
-    return tag(entry.id, entry.record.at, freshness, *entry.remarks(), plain(evidence))
+    author = "" if entry.is_own or entry.unmerged else f"by {entry.author_name}"
+    return tag(entry.id, entry.record.at, author, freshness, *entry.remarks(), plain(evidence))
 
 
 def entry_line(entry: Entry[Remembered], width: int = 240) -> str:

@@ -29,8 +29,10 @@ from git_chimera.recall.context.request import (
     FOCUS,
     LOG,
     PATTERNS,
+    RIVALS,
     SUMMARIES,
     TOPICS,
+    UNMERGED,
     WORK,
     Request,
 )
@@ -38,6 +40,7 @@ from git_chimera.util.text import count, short_id
 from git_chimera.util.times import HOUR, Period, microseconds, now
 
 _RECENT = 50  # commits that are looked at
+_MOST_UNMERGED = 500  # records of other lines of work that are looked past
 _OLD_BRANCH = 30 * 24 * HOUR
 
 
@@ -45,19 +48,22 @@ class MemoryItems:
     """The items that come from memory. A record is shown once, where it is worth most."""
 
     def __init__(self, view: BranchView, request: Request, matches: Sequence[str]) -> None:
-        self._lens, self._request, self._matches = view, request, matches
+        self._view, self._request, self._matches = view, request, matches
         self._checker = Checker(view.store.repo)
         self._shown: set[str] = set()
         #: What there is more of than the level shows.
         self.older: list[str] = []
+        self._unmerged: dict[str, Entry[Remembered]] = {}
         self._commits = self._newest(Commit, max(_RECENT, request.log_window))
 
     def items(self) -> Iterator[Item]:
         level = self._request.level
         yield from self._asked()
         yield from self._focus()
+        yield from self._conflicts()
         yield from self._decisions()
         yield from self._work()
+        yield from self._other_work()
         yield from self._branches()
         yield from self._summaries()
         yield from self._patterns() if level >= 2 else ()
@@ -68,9 +74,17 @@ class MemoryItems:
             )
 
     def _newest(self, kind: type[M], limit: int, tag: str | None = None) -> list[Entry[M]]:
-        return list(
-            islice(self._lens.newest(kind, tag=tag, period=Period(self._request.start)), limit)
-        )
+        """Return the newest records of this line of work, and set aside those of other lines."""
+        entries = self._view.newest(kind, tag=tag, period=Period(self._request.start))
+        found: list[Entry[M]] = []
+        for entry in islice(entries, limit + _MOST_UNMERGED if limit else 0):
+            if entry.unmerged:
+                self._unmerged[entry.id] = entry
+                continue
+            found.append(entry)
+            if len(found) == limit:
+                break
+        return found
 
     def _unseen(self, entries: Iterable[Entry[Remembered]]) -> Iterator[Entry[Remembered]]:
         for entry in entries:
@@ -79,7 +93,7 @@ class MemoryItems:
                 yield entry.checked(self._checker)
 
     def _asked(self) -> Iterator[Item]:
-        request, view = self._request, self._lens
+        request, view = self._request, self._view
         if request.commit:
             yield from self._named(view.resolve(request.commit))
         about = list(islice(self._about_paths(), 200)) if request.paths else []
@@ -94,14 +108,14 @@ class MemoryItems:
     def _named(self, entry: Entry[Remembered]) -> Iterator[Item]:
         from git_chimera.memory.analysis import links
 
-        if entry.forgotten or not self._lens.admits(entry.id):
+        if entry.forgotten or not self._view.admits(entry.id):
             why = "was forgotten" if entry.forgotten else "has no allowed signature"
             yield Item(ASKED, f"{short_id(entry.id)} {why}.", 130, "search result")
             return
         for one in self._unseen([entry]):
             details = entry_details(one, 129, 2000)
             yield Item(ASKED, entry_line(one), 130, "search result", one.id, details)
-        linked = links.follow(self._lens, entry, links.LINK_TYPES, 1, self._request.query, True)
+        linked = links.follow(self._view, entry, links.LINK_TYPES, 1, self._request.query, True)
         for place, link in enumerate([one for one in linked if not one.entry.superseded_by][:5]):
             for one in self._unseen([link.entry]):
                 line = f"{entry_line(one)} ({plain(link.relation, 80)})"
@@ -111,24 +125,45 @@ class MemoryItems:
     def _about_paths(self) -> Iterator[str]:
         """The newest first. A folder stands for all that is in it."""
         paths = self._request.paths
-        found = {row for path in paths for row in self._lens.about(path, 200, or_under=True)}
+        found = {row for path in paths for row in self._view.about(path, 200, or_under=True)}
         # Recent records may know the file by an older name, or through their linked commit.
         for entry in (*self._commits, *self._newest(Decision, _RECENT)):
             places = [f"{c.now.path}/" for c in entry.checked(self._checker).citations if c.now]
             if any(one.startswith(f"{path}/") for one in places for path in paths):
                 found.add((microseconds(entry.record.at), entry.id))
-        return (oid for _, oid in sorted(found, reverse=True))
+        ranked = ((self._view.order.rank(time, oid), time, oid) for time, oid in found)
+        return (oid for _, _, oid in sorted(ranked, reverse=True))
 
     def _focus(self) -> Iterator[Item]:
         worth = 85 if self._request.is_focused else 100
         kept = [entry for entry in self._commits if not entry.failed]
+        # What was merged in from the default branch may be newer, but is not what this one is for.
+        line = self._view.line
+        on_branch = [entry for entry in kept if entry.git_branch == line.branch]
+        if on_branch and len(on_branch) < len(kept) and not line.is_default_branch:
+            kept = on_branch
         if kept and kept[0].id not in self._shown:
             newest = _grouped([entry for entry in kept if entry.id not in self._shown], 1)[0]
             yield self._commit(FOCUS, newest, worth, in_full=self._request.level >= 2)
         for entry in [entry for entry in kept[:5] if entry.record.next_step][:1]:
             marks = "" if entry is kept[0] else f" {entry_tag(entry.checked(self._checker))}"
-            line = f"Next step noted then: {quoted(entry.record.next_step, 300)}{marks}"
-            yield Item(FOCUS, line, worth - 1, "next step")
+            step = f"Next step noted then: {quoted(entry.record.next_step, 300)}{marks}"
+            yield Item(FOCUS, step, worth - 1, "next step")
+
+    def _conflicts(self) -> Iterator[Item]:
+        for place, entry in enumerate(islice(self._unseen(self._view.in_conflict()), 10)):
+            yield Item(RIVALS, entry_line(entry), 91 - place, "conflicting decision", entry.id)
+
+    def _other_work(self) -> Iterator[Item]:
+        """Show the newest commit of each person on each other git branch, and their decisions."""
+        newest: dict[object, Entry[Remembered]] = {}
+        for entry in self._unmerged.values():
+            is_commit = isinstance(entry.record, Commit)
+            newest.setdefault((entry.author, entry.git_branch) if is_commit else entry.id, entry)
+        most = 3 if self._request.level == 1 else 10
+        self.older += ["unmerged work"] * (len(self._unmerged) > min(len(newest), most))
+        for place, entry in enumerate(islice(self._unseen(newest.values()), most)):
+            yield Item(UNMERGED, entry_line(entry), 64 - 2 * place, "unmerged record", entry.id)
 
     def _decisions(self) -> Iterator[Item]:
         level = self._request.level
@@ -162,8 +197,8 @@ class MemoryItems:
         return Item(section, entry_line(entry) + more, worth, "commit", entry.id, details)
 
     def _branches(self) -> Iterator[Item]:
-        level, active = self._request.level, self._lens.branch
-        opened = [b for b in self._lens.branches() if not b.merges or b.name == active]
+        level, active = self._request.level, self._view.branch
+        opened = [b for b in self._view.branches() if not b.merges or b.name == active]
         starts = [b.start for b in opened if b.start and not b.start.forgotten]
         starts.sort(key=lambda start: (start.record.branch == active, start.record.at or ""))
         for place, start in enumerate(starts[::-1][:10]):
@@ -196,7 +231,7 @@ class MemoryItems:
                 yield from self._derived(tier, 79 if tier in asked else 36)
 
     def _derived(self, tier: Tier, worth: float) -> Iterator[Item]:
-        summary = summarize(self._lens, tier, _RECENT)
+        summary = summarize(self._view, tier, _RECENT)
         for heading in summary.lines[:1]:
             # The rest repeats other sections, so it is given only when asked for.
             new = ("Topics", "Files", "Results", "Tried")
@@ -208,7 +243,7 @@ class MemoryItems:
             yield Item(SUMMARIES, f"This {tier}: {heading}", worth, "summary line", None, details)
 
     def _patterns(self) -> Iterator[Item]:
-        found = [p for p in find_patterns(self._lens, recent=100) if p.occurrences >= 2]
+        found = [p for p in find_patterns(self._view, recent=100) if p.occurrences >= 2]
         for place, pattern in enumerate(found[:10]):
             failed = f", {pattern.failures} tried and failed" if pattern.failures else ""
             seen = f"{pattern.occurrences} commits{failed}, last {short_id(pattern.commit_ids[-1])}"

@@ -23,3 +23,7 @@ def command() -> None:
       git chimera memory commit --title "Cache prices" --file prices.py
       git chimera memory log
     """
+
+
+command.add_alias("discuss", "decide")
+command.add_alias("discussions", "decisions")

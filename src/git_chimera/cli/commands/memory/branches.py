@@ -31,7 +31,9 @@ def branch(name: str | None, as_json: bool, **told: str) -> None:
     memory = open_repository().memory
     if name is not None:
         info = memory.branch(name, **told)
-        say_result(info, as_json, f"Started {name} from {info.parent}. On {name}.")
+        say_result(
+            info, as_json, f"Started the memory branch {name} from {info.parent}. It is active."
+        )
     elif as_json:
         say_json({"active": memory.active, "branches": [b.to_json() for b in memory.branches()]})
     else:
@@ -58,7 +60,7 @@ def switch(name: str, as_json: bool) -> None:
     """
     memory = open_repository().memory
     info = memory.switch(name)
-    say_result(info, as_json, f"On {memory.active}.")
+    say_result(info, as_json, f"The active memory branch is {memory.active}.")
 
 
 @click.command()
@@ -80,7 +82,10 @@ def merge(name: str, outcome: str, conclusion: str, custom_outcome: str, as_json
     if as_json:
         say_json({**entry.to_json(), "target": entry.record.branch})
     else:
-        say(f"Merged {name} into {entry.record.branch} ({outcome}). On {memory.active}.")
+        say(
+            f"Merged {name} into {entry.record.branch} ({outcome})."
+            f" The active memory branch is {memory.active}."
+        )
 
 
 COMMANDS = (branch, switch, merge)

@@ -81,14 +81,14 @@ def stale(as_json: bool, limit: int | None) -> None:
 @period_options
 @json_option
 @limit_options(20)
-def discussions(as_json: bool, limit: int | None, **chosen: Any) -> None:
+def decisions(as_json: bool, limit: int | None, **chosen: Any) -> None:
     """List decisions, newest first.
 
     \b
-      git chimera memory discussions --search scaling --since 2w
+      git chimera memory decisions --search scaling --since 2w
     """
     found = open_repository().memory.discussions(limit=limit_plus_one(limit), **chosen)
-    empty = "No decisions. `git chimera memory discuss` records one."
+    empty = "No decisions. `git chimera memory decide` records one."
     say_list("records", found, limit, as_json, in_full, empty)
 
 
@@ -110,4 +110,4 @@ def projects(as_json: bool, limit: int | None) -> None:
     say_list("projects", open_repository().recall.projects(), limit, as_json, lines, _NO_MEMORIES)
 
 
-COMMANDS = (log, show, stale, discussions, projects)
+COMMANDS = (log, show, stale, decisions, projects)

@@ -7,7 +7,7 @@ import click
 from git_chimera.cli.options import choice, json_option, open_repository, text_option
 from git_chimera.cli.output import say, say_json
 from git_chimera.cli.results import say_result
-from git_chimera.render.memory import citation_lines, headline
+from git_chimera.render.memory import citation_lines, headline, in_branch
 from git_chimera.util.text import age, count, one_line, short_id
 
 _file_option = click.option(
@@ -61,7 +61,7 @@ def commit(
         return
     entry = done.entry
     evidence = f", with {count(len(entry.evidence), 'passing check')}" if entry.evidence else ""
-    say(f"Remembered {short_id(entry.id)} on {entry.record.branch}{evidence}.")
+    say(f"Remembered {short_id(entry.id)}{in_branch(entry)}{evidence}.")
     if like := done.near_duplicate:
         say(
             f"A near-duplicate of {short_id(like.id)} ({one_line(like.record.title, 50)}). Both are"
@@ -83,16 +83,14 @@ def commit(
 @_supersedes_option
 @click.option("--agent", metavar="NAME", help="Who decided.")
 @json_option
-def discuss(as_json: bool, **told: Any) -> None:
+def decide(as_json: bool, **told: Any) -> None:
     """Remember a decision, and why it was taken.
 
     \b
-      git chimera memory discuss --topic scaling --decision log1p --why skew
+      git chimera memory decide --topic scaling --decision log1p --why skew
     """
     entry = open_repository().memory.discuss(**told)
-    say_result(
-        entry, as_json, f"Remembered the decision {short_id(entry.id)} on {entry.record.branch}."
-    )
+    say_result(entry, as_json, f"Remembered the decision {short_id(entry.id)}{in_branch(entry)}.")
 
 
 @click.command()
@@ -140,4 +138,4 @@ def consolidate(tier: str, content: str | None, as_json: bool) -> None:
     say(*summary.lines or ["No commits to summarize."])
 
 
-COMMANDS = (commit, discuss, confirm, consolidate)
+COMMANDS = (commit, decide, confirm, consolidate)

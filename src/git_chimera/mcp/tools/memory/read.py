@@ -31,7 +31,7 @@ def gcc_status(call: Call, project: Project = None) -> Json:
 
     memory = call.about(project).memory
     total, branches = memory.count(), [info.to_json() for info in memory.branches()]
-    said = [f"On {memory.active}, with {count(total, 'commit')}."]
+    said = [f"The memory branch {memory.active} is active, with {count(total, 'commit')}."]
     said += map(headline, memory.log(limit=5))
     for one in (branch for branch in branches if branch["parent"]):
         is_old = 0 < microseconds(one["created_at"]) < moment(_OLD_BRANCH)

@@ -8,6 +8,7 @@ from git_chimera.mcp.tool import Effect, tool
 from git_chimera.mcp.tools.arguments import Share, about, bad
 from git_chimera.mcp.tools.wording import headline, lines
 from git_chimera.mcp.workspace import Call
+from git_chimera.render.memory import in_branch
 from git_chimera.store.record import Json
 from git_chimera.util.text import count, one_line, short_id
 
@@ -74,7 +75,7 @@ def gcc_commit(
             call.warn(f"compressed_summary was not stored: {error.message}. {error.hint}")
     entry, twin = committed.entry, committed.near_duplicate
     proof = count(len(entry.evidence), "passing check") if entry.evidence else "no passing check"
-    said = f"Saved {short_id(entry.id)} on {memory.active}, with {proof} on these bytes."
+    said = f"Saved {short_id(entry.id)}{in_branch(entry)}, with {proof} on these bytes."
     return {
         "message": lines([said, f"It is much like {headline(twin)}" if twin else ""]),
         **result,

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from git_chimera.errors import SystemFailureError
 from git_chimera.settings import Config
@@ -36,6 +36,11 @@ class ModelUnavailableError(SystemFailureError):
         super().__init__("MODEL_UNAVAILABLE", reason, hint)
 
 
+class Embedding(NamedTuple):
+    vector: "NDArray[np.float32]"  # of the whole text, with length 1
+    tokens: "NDArray[np.float32]"  # a row for each token
+
+
 class Embedder:
     def __init__(self, weights: Path, tokenizer: Path) -> None:
         import onnxruntime
@@ -49,27 +54,34 @@ class Embedder:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         self._inputs = [wanted.name for wanted in self._session.get_inputs()]
-        self.dimensions = len(self._embed_one("probe"))
+        self.dimensions = len(self.read("probe").vector)
 
     def embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
-        """One unit vector a row, from each text's first 256 tokens."""
+        """Return one unit vector a row, from each text's first 256 tokens."""
         import numpy as np
 
         # One at a time: a quantized model scales by the batch, so that a text's vector would
         # depend on its company, and a rebuilt cache would answer differently.
-        vectors = [self._embed_one(text) for text in texts]
+        vectors = [self.read(text).vector for text in texts]
         return np.array(vectors, dtype=np.float32).reshape(len(texts), self.dimensions)
 
-    def _embed_one(self, text: str) -> "NDArray[np.float32]":
+    def read(self, text: str) -> Embedding:
+        """Return the vectors of a text's first 256 tokens, and of them as a whole."""
         import numpy as np
 
-        encodable = text[:_MAX_CHARACTERS].encode(errors="replace").decode()
-        *words, separator = self._tokenizer.encode(encodable).ids
+        *words, separator = self._ids(text)
         ids = np.array([[*words[: _MAX_TOKENS - 1], separator]], dtype=np.int64)
         given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
         tokens = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
-        mean: NDArray[np.float32] = tokens.mean(axis=0)
-        return mean / max(float(np.linalg.norm(mean)), 1e-9)
+        mean = tokens.mean(axis=0)
+        return Embedding(mean / max(float(np.linalg.norm(mean)), 1e-9), tokens[1:-1])
+
+    def count_tokens(self, word: str) -> int:
+        return len(self._ids(word)) - 2  # without the marks of a text's start and end
+
+    def _ids(self, text: str) -> list[int]:
+        encodable = text[:_MAX_CHARACTERS].encode(errors="replace").decode()
+        return list(self._tokenizer.encode(encodable).ids)
 
 
 def load_embedder(config: Config, *, download: bool = False) -> Embedder | None:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations, islice
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, NamedTuple
 
 from git_chimera.memory.branch_view import IS_HELD
 from git_chimera.memory.index import MEMORIES
@@ -56,6 +56,14 @@ class Filter:
         return sorted((key for found in rows for (key,) in found), reverse=True)[:limit]
 
 
+class Nearness(NamedTuple):
+    """How near a document is to the query in meaning. Both figures are cosines."""
+
+    whole: float
+    #: How well each word of the query is met by some word of it, or of the turns around it.
+    by_word: float
+
+
 @dataclass
 class Pool:
     """Documents to rank, and the figures of the collection that they were drawn from."""
@@ -68,8 +76,8 @@ class Pool:
     spread: dict[str, int] = field(default_factory=dict)  # documents that hold each query term
     #: Terms that begin a query term, or begin with one, and that term.
     variants: dict[str, str] = field(default_factory=dict)
-    #: The cosine to the query, by key, where a model was used.
-    similarity: dict[int, float] = field(default_factory=dict)
+    #: What the model says of each document, by key, if one was used.
+    nearness: dict[int, Nearness] = field(default_factory=dict)
 
 
 def rarity(spread: int, size: int) -> float:

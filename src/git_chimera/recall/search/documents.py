@@ -14,7 +14,7 @@ from git_chimera.util.times import SECOND, microseconds
 #: the order of time, and the same in every cache, whatever order the records were read in.
 KEY_SHIFT = 10
 #: Raise this when the schema changes, or the way in which a record becomes terms.
-_VERSION = 3
+_VERSION = 4
 _BY_TYPE = {record_type: source for source in sources().values() for record_type in source.types}
 
 COLUMNS = ", ".join(f"m.{name}" for name in Document._fields)
@@ -62,6 +62,7 @@ DOCUMENTS = View(
         "INSERT INTO search_totals VALUES (0, 0)",
         # Filled in when a search needs them.
         "CREATE TABLE search_vectors (key INTEGER PRIMARY KEY, model TEXT, vector BLOB)",
+        "CREATE TABLE search_token_vectors (key INTEGER PRIMARY KEY, signs BLOB)",
     ),
     add=_add,
     where=" OR ".join(f"type = '{name}' AND {one.where}" for name, one in _BY_TYPE.items()),

@@ -32,7 +32,7 @@ _MAX_TERMS = MAX_TERMS
 # A context leaves out the matches that score less than this share of the best one.
 _WEAKEST_MATCH = 0.4
 _POOL = 80
-_BY_MEANING = 40
+_BY_MEANING = 60
 
 
 class Project(NamedTuple):
@@ -141,8 +141,7 @@ class Search:
         size = limit and max(_POOL, 2 * limit)
         pool = gather(store, wanted, self._phrase, size, nearest)
         if self._meaning:
-            older = [d.key for d in (*pool.documents, *pool.surroundings) if d.key not in near]
-            pool.similarity = near | self._meaning.of_keys(store, older)
+            self._meaning.judge(pool, store)
         return pool
 
     def _playbook(self, store: Store) -> Pool:
@@ -171,8 +170,7 @@ class Search:
                     details={"scope": bullet.scope, "section": bullet.section},
                 )
         if self._meaning:
-            cosines = self._meaning.of_texts([document.text for document in pool.documents])
-            pool.similarity = {d.key: c for d, c in zip(pool.documents, cosines, strict=True)}
+            self._meaning.judge(pool, None)
         return pool
 
 

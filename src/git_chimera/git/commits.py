@@ -18,7 +18,7 @@ from git_chimera.git.repo import GitRepo
 #: Only so much of one commit's diff is read, and a larger file counts as binary.
 MAX_DIFF_BYTES = 512 << 10
 
-_FORMAT = "--format=%x00%H%x00%P%x00%at%x00%an%x00%B%x00"
+_FORMAT = "--format=%x00%H%x00%P%x00%at %ct%x00%an%x00%B%x00"
 _COMMITS_A_PROCESS = 400
 _PROCESSES = min(os.cpu_count() or 1, 3)
 _SCRIPT_FUNCTION = (
@@ -42,6 +42,7 @@ class CodeCommit(NamedTuple):
     time: int  # the author's, in seconds
     author: str
     message: str
+    committed: int = 0
 
     @property
     def subject(self) -> str:
@@ -73,13 +74,12 @@ def read_commits(repo: GitRepo, ids: Sequence[str]) -> list[CodeCommit]:
 def find_commits(repo: GitRepo, *arguments: str, stdin: bytes = b"") -> list[CodeCommit]:
     """Return the commits that `git rev-list` selects with these arguments."""
     output = repo.git.run("rev-list", "--encoding=UTF-8", _FORMAT, *arguments, stdin=stdin)
-    fields = output.decode(errors="replace").split("\0")
-    return [
-        CodeCommit(oid, parents.split(), _seconds(time), author, text.strip())
-        for oid, parents, time, author, text in zip(
-            *(fields[n::6] for n in range(1, 6)), strict=True
-        )
-    ]
+    fields, commits = output.decode(errors="replace").split("\0"), []
+    for start in range(1, len(fields), 6):
+        oid, parents, times, author, text = fields[start : start + 5]
+        written, committed = map(_seconds, times.split(" "))
+        commits.append(CodeCommit(oid, parents.split(), written, author, text.strip(), committed))
+    return commits
 
 
 def _seconds(time: str) -> int:

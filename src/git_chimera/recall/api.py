@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from git_chimera.memory.analysis.patterns import Pattern
     from git_chimera.memory.api import Memory
     from git_chimera.recall.search.hits import Results
+    from git_chimera.recall.why.answer import Why
 
 DEFAULT_BUDGET = 2000
 
@@ -164,6 +165,16 @@ class Recall:
         for path, store in self._others(first) if all_projects else ():
             chosen.append(Project(store, None if all_branches else "main", path))
         return search.results(chosen, limit, index_seconds)
+
+    def why(self, place: str, *, limit: int | None = 5) -> Why:
+        """Explain `PATH`, `PATH:LINE`, `PATH:FIRST-LAST` or `PATH::SYMBOL` of the working tree.
+
+        The answer has the last `limit` commits that changed its behaviour, with their tests and
+        agents, what was tried and reverted, and the memories and documents about it.
+        """
+        from git_chimera.recall.why.api import why
+
+        return why(self._store, self._active.existing(), place, limit)
 
     def forget(self, prefix: str, reason: str = "") -> Forgotten:
         """Take a memory or a turn out of search and context."""

@@ -1,4 +1,4 @@
-"""Tools that recall: the context, and search."""
+"""Tools that recall: the context, search, and why code is as it is."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -106,6 +106,31 @@ def gcc_search(
         "sources_searched": [BY_NAME[kind].plural for kind in found.kinds],
         "mode": found.mode,
         "results": [pick(hit.to_json(), keys) for hit in found.hits],
+    }
+
+
+@tool(Effect.READS, "commits tests reverts memories docs", core="place")
+def chimera_why(
+    call: Call,
+    place: Annotated[str, about("PATH, PATH:LINE or PATH::SYMBOL")],
+    limit: Annotated[int, Field(ge=1, le=50, description="Of commits")] = 5,
+) -> Json:
+    """Why code is as it is: its commits, tests, reverts, memories and docs. Ask before changing
+    it."""
+    from git_chimera.render.why import why_lines
+
+    answer = call.recall.why(place, limit=limit)
+    described = answer.to_json()
+    keys = {
+        "commits": "id subject effect reverted_by agents",
+        "tests": "id outcome",
+        "reverts": "id subject reverted_by",
+        "memories": "id kind freshness approval_eligible",
+        "docs": "id status",
+    }
+    return {
+        "message": "\n".join(why_lines(answer)),
+        **{name: [pick(one, its) for one in described[name]] for name, its in keys.items()},
     }
 
 

@@ -27,11 +27,14 @@ _DECISION_FOLDER = (
 _DECISION = rf"(?:^|/)(?:{_DECISION_FOLDER}/.+|adr[-_ ]?\d[^/]*){_TEXT}"
 _DECISION_LOG = rf"(?:^|/){_DECISION_FOLDER}{_TEXT}"
 _FOLDER_SETTING = ".adr-dir"  # adr-tools names its folder in this file
-# Agents load their instruction files themselves, so those are never indexed.
-_SKIPPED = re.compile(
+# Other projects' files, test data, and the instruction files that agents load by themselves.
+_FOREIGN = re.compile(
     r"(?i)(?:^|/)(?:node_modules|_?vendor(?:ed)?|third[-_]?party|(?:\w+[-_])?tests?|__tests__"
-    r"|testdata|_*fixtures_*|templates?|\.claude|\.cursor)/"
-    r"|(?:^|/)(?:readme|_?index|toc|summary|(?:agents|claude|gemini)(?:\.\w+)?"
+    r"|testdata|_*fixtures_*|templates?|\.claude|\.cursor|\.github/instructions)/"
+    r"|(?:^|/)(?:agents|claude|gemini|copilot-instructions)(?:\.\w+)?\.md$"
+)
+_NOT_A_RECORD = re.compile(
+    r"(?i)(?:^|/)(?:readme|_?index|toc|summary"
     r"|(?:(?:0+|x+|n+|m?adr|decision)[-_ ])*_?template[\w-]*)\.\w+$"
 )
 _ANY = re.compile(rf"(?i){_CHANGELOG}|{_DECISION}|{_DECISION_LOG}|^\.adr-dir$".encode())
@@ -39,6 +42,10 @@ _ANY = re.compile(rf"(?i){_CHANGELOG}|{_DECISION}|{_DECISION_LOG}|^\.adr-dir$".e
 
 def is_changelog(path: str) -> bool:
     return re.search(f"(?i){_CHANGELOG}", path) is not None
+
+
+def is_foreign(path: str) -> bool:
+    return _FOREIGN.search(path) is not None
 
 
 def find(repo: GitRepo, commit: str) -> dict[str, str]:
@@ -49,7 +56,11 @@ def find(repo: GitRepo, commit: str) -> dict[str, str]:
             folder = posixpath.normpath(_text(reader, setting).strip()[:500])
         inside = f"(?i)^{re.escape(folder)}/[^/]+{_TEXT}"
         found |= files_matching(repo, commit, re.compile(inside.encode()))
-    return {path: oid for path, oid in found.items() if not _SKIPPED.search(path)}
+    return {
+        path: oid
+        for path, oid in found.items()
+        if not is_foreign(path) and not _NOT_A_RECORD.search(path)
+    }
 
 
 def read(repo: GitRepo, files: Mapping[str, str]) -> list[Doc]:

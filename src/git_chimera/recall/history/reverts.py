@@ -44,6 +44,11 @@ def is_revert_subject(subject: str) -> bool:
     return reverts is not None and reverts[0].lower().count("revert") % 2 == 1
 
 
+def is_reapplying(subject: str) -> bool:
+    """Return whether a subject says that what was reverted is brought back."""
+    return _BY_SUBJECT.match(subject) is not None and not is_revert_subject(subject)
+
+
 class Reverts:
     """The reverts of one line of history."""
 

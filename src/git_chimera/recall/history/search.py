@@ -165,14 +165,17 @@ def commit_time(commit: CodeCommit) -> str:
     return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def _document_hit(item: _Item) -> Hit:
-    doc = Doc(*json.loads(item.details))
+def document_hit(doc: Doc, score: float = 0.0) -> Hit:
     return Hit(
         id=doc.id,
         kind="doc",
-        text=item.text,
+        text=doc.text,
         at=doc.at,
         remarks=doc.remarks(),
         details=doc.describe(),
-        score=item.score * (_WITHDRAWN if doc.is_withdrawn else 1),
+        score=score * (_WITHDRAWN if doc.is_withdrawn else 1),
     )
+
+
+def _document_hit(item: _Item) -> Hit:
+    return document_hit(Doc(*json.loads(item.details))._replace(text=item.text), item.score)

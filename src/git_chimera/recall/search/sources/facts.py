@@ -5,6 +5,7 @@ from sqlite3 import Connection
 
 from git_chimera.facts.api import Facts
 from git_chimera.facts.records import Fact
+from git_chimera.facts.results import FactEntry
 from git_chimera.recall.search.hits import Hit
 from git_chimera.recall.search.sources.base import Document, Indexed, Sieve, Source
 from git_chimera.store.cache.database import Row
@@ -29,16 +30,19 @@ class CurrentFacts(Source):
         return current
 
     def hits(self, store: Store, branch: str | None, ids: Sequence[str]) -> Iterable[Hit]:
-        for entry in Facts(store).by_id(ids).values():
-            yield Hit(
-                id=entry.id,
-                kind="fact",
-                text=_text(entry.fact),
-                at=entry.at,
-                freshness=entry.freshness,
-                remarks=entry.remarks(),
-                details=entry.to_json(),
-            )
+        return map(fact_hit, Facts(store).by_id(ids).values())
+
+
+def fact_hit(entry: FactEntry) -> Hit:
+    return Hit(
+        id=entry.id,
+        kind="fact",
+        text=_text(entry.fact),
+        at=entry.at,
+        freshness=entry.freshness,
+        remarks=entry.remarks(),
+        details=entry.to_json(),
+    )
 
 
 def _text(fact: Fact) -> str:

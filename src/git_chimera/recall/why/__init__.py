@@ -1,0 +1,1 @@
+"""Why a piece of code is as it is: its commits, tests, memories and documents."""

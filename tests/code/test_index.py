@@ -12,7 +12,7 @@ from git_chimera.code.index.globs import path_filter
 from git_chimera.code.index.kinds import Role, role_of
 from git_chimera.code.index.terms import stem, terms_of
 from git_chimera.errors import BadInputError
-from git_chimera.models.embedder import load_embedder
+from git_chimera.models.embedder import ModelUnavailableError, require_embedder
 
 BILLING = """\
 import decimal
@@ -263,7 +263,9 @@ def test_meaning_finds_what_shares_no_word(shop):
     if folder := os.environ.get("TEST_MODEL"):
         shop.git("config", "chimera.semanticModel", folder)
     opened = shop.open()
-    if load_embedder(opened.store.repo.config) is None:
+    try:
+        require_embedder(opened.store.repo.config)
+    except ModelUnavailableError:
         pytest.skip("the model is not on this machine")
     question = "payment amount owed"
     assert opened.index.search(question).results == []

@@ -84,16 +84,11 @@ class Embedder:
         return list(self._tokenizer.encode(encodable).ids)
 
 
-def load_embedder(config: Config, *, download: bool = False) -> Embedder | None:
-    """The model, or None; `require_embedder` says why. `download`: the user asked for it."""
-    try:
-        return require_embedder(config, download=download)
-    except ModelUnavailableError:
-        return None
-
-
 def require_embedder(config: Config, *, download: bool = False) -> Embedder:
-    """Raises `ModelUnavailableError`, whose `message` and `hint` can be shown as they are."""
+    """Return the model. `download` says that the user asked for it.
+
+    Raises `ModelUnavailableError`, whose `message` and `hint` can be shown as they are.
+    """
     is_automatic = (config.get(SETTING) or "auto").lower() == "auto"
     if not (is_automatic or config.flag(SETTING) or download):
         raise ModelUnavailableError(

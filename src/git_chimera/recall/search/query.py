@@ -15,7 +15,7 @@ from git_chimera.recall.search.candidates import Filter, Pool, gather
 from git_chimera.recall.search.documents import KEY_SHIFT
 from git_chimera.recall.search.hits import Hit, Results
 from git_chimera.recall.search.kinds import HISTORY_KINDS, MEMORY_KINDS, RECORD_KINDS
-from git_chimera.recall.search.phrase import MAX_TERMS, Phrase
+from git_chimera.recall.search.phrase import Phrase
 from git_chimera.recall.search.sources.base import Document, by_source
 from git_chimera.settings import Config
 from git_chimera.store.log import Store
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 MODES = ("auto", "keyword", "hybrid")
 MAX_QUERY_CHARACTERS = 100_000
 
-_MAX_TERMS = MAX_TERMS
 # A context leaves out the matches that score less than this share of the best one.
 _WEAKEST_MATCH = 0.4
 _POOL = 80

@@ -1,6 +1,7 @@
 """Playing an agent's side of the hooks, from the payloads in fixtures/agents."""
 
 import json
+from pathlib import Path
 
 from support import ROOT
 
@@ -12,7 +13,10 @@ class Agent:
     def __init__(self, repo, name="claude-code", **common):
         self.repo, self.name, self.common, self.calls = repo, name, common, 0
         text = (ROOT / "fixtures" / "agents" / f"{name}.jsonl").read_text()
-        lines = map(json.loads, text.replace("@TOP@", str(repo.path)).splitlines())
+        text = text.replace("@TOP@", str(repo.path)).replace("@HOME@", str(Path.home()))
+        lines = [json.loads(line) for line in text.splitlines()]
+        #: The rows that the agent had added to its transcript by each step.
+        self.rows = {line["step"]: line["transcript"] for line in lines if "transcript" in line}
         self.steps = {line["step"]: line["payload"] for line in lines}
 
     def payload(self, step, **changes):
@@ -20,6 +24,11 @@ class Agent:
 
     def fire(self, step, *, hook=None, **changes):
         """In process. Returns the answer, or None."""
+        for row in self.rows.get(step, ()):
+            path = Path(row["path"])
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("a") as transcript:
+                print(json.dumps(row["row"]), file=transcript)
         found = prepare(hook or self.name, self.payload(step, **changes).encode())
         return json.loads((found and respond(*found)) or "null")
 
@@ -53,4 +62,5 @@ def said(answer):
     """The context in any agent's answer."""
     answer = answer or {}
     nested = answer.get("hookSpecificOutput", {}).get("additionalContext")
-    return nested or answer.get("additional_context") or answer.get("message") or ""
+    keys = ("additional_context", "additionalContext", "message")
+    return nested or next((answer[key] for key in keys if key in answer), "")

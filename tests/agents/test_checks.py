@@ -105,10 +105,18 @@ def test_a_check_is_found_beside_any_commit_message():
     ]
 
 
-def test_a_check_in_a_nested_worktree_is_not_this_tree_s(repo):
-    repo.git("worktree", "add", "-q", "--detach", "trees/other")
-    (repo.path / "trees/other/web").mkdir()
-    assert Agent(repo).run("cd trees/other/web && pytest") == []
+def test_a_check_in_another_worktree_is_a_claim_on_that_tree(repo):
+    repo.git("worktree", "add", "-q", "-b", "other", "trees/other")
+    repo.write("trees/other/web/new.txt", "")
+    agent = Agent(repo)
+    agent.fire("start")
+    (claim,) = agent.run("cd trees/other/web && pytest")
+    assert (claim.cwd, claim.git.branch, list(claim.git.changes)) == (
+        "web",
+        "other",
+        ["web/new.txt"],
+    )
+    assert [session.id for session in repo.open().sessions.find()] == [claim.session_id]
 
 
 def test_what_a_line_s_exit_code_proves(repo):

@@ -37,7 +37,7 @@ def test_the_context_follows_once_the_cache_is_warm(repo, agent):
 def test_idle_events_stay_idle_meanwhile(repo, agent):
     idle = [agent.payload("edit"), agent.payload("pass", tool_input={"command": "ls"})]
     with FileLock(repo.path / ".git/chimera/warming.lock").held(1):
-        agent.fire("start")
+        agent.fire("start", model="model-one")
         assert not any(prepare(agent.name, payload.encode()) for payload in idle)
     assert all(prepare(agent.name, payload.encode()) for payload in idle)
 

@@ -6,8 +6,8 @@ import pytest
 from agents.replay import Agent, claims, faults, said
 from support import Repo
 
+from git_chimera.agent_registry import AGENTS
 from git_chimera.agents.adapters import adapter_for
-from git_chimera.agents.events import AGENTS
 from git_chimera.agents.hooks.entry import prepare, respond
 
 POLICY = '[checks.test]\nrun = ["test", "-f", "ok"]\n'
@@ -18,6 +18,8 @@ GREETED = {
     "gemini-cli": ["start", "pass"],
     "cursor": ["start", "pass"],
     "kimi-code": ["prompt"],
+    "copilot": ["start", "before-pass"],
+    "opencode": ["prompt", "pass"],
 }
 
 
@@ -46,15 +48,15 @@ def test_a_whole_conversation(repo, name):
     opened = repo.open()
     (session,) = opened.sessions.find()
     assert session.start.agent_id == name
-    assert session.start.model_version == (None if name == "gemini-cli" else "model-one")
-    assert session.end.status == ("unknown" if name == "codex" else "passed")
+    assert session.start.model_version == "model-one"
+    assert session.end.status == "passed"
     assert opened.sessions.current() is None
 
     failed, passed = claims(repo)
     endings = [(c.outcome, c.exit_code) for c in (failed, passed)]
-    known = [("CONTRADICTED", 1), ("VALIDATED", 0)]
-    assert endings == ([("UNSETTLED", None)] * 2 if name == "codex" else known)
-    assert failed.stdout_excerpt.endswith("1 failed in 0.02s")
+    assert endings == [("CONTRADICTED", None if name == "cursor" else 1), ("VALIDATED", 0)]
+    assert "1 failed in 0." in failed.stdout_excerpt
+    assert [(c.tests.failed, c.tests.passed) for c in (failed, passed)] == [(1, 0), (0, 1)]
     repo.commit()
     assert [failed.git.tree, passed.git.tree] == [first_tree, repo.git("rev-parse", "HEAD^{tree}")]
     for claim in (failed, passed):
@@ -62,12 +64,12 @@ def test_a_whole_conversation(repo, name):
         assert (claim.session_id, claim.model_version) == (session.id, "model-one")
 
     (turn,) = [entry.turn for entry in opened.turns.history()]
-    assert (turn.user, turn.files) == ("Make the total right.", ("app.py",))
+    assert (turn.user.strip('"'), turn.files) == ("Make the total right.", ("app.py",))
     assert turn.assistant == ("" if name == "kimi-code" else "The total is right now.")
     progress, _ = opened.memory.log()
     assert (progress.record.files, progress.record.session_id) == (("app.py",), session.id)
-    assert progress.record.title.endswith("result unknown" if name == "codex" else "-q` passed")
-    assert len(progress.evidence) == (name != "codex")
+    assert progress.record.title.endswith("-q` passed")
+    assert len(progress.evidence) == 1
 
     shared = repo.git("log", "-p", "--glob=refs/chimera/*")
     assert "pytest" in shared
@@ -83,15 +85,16 @@ def test_the_fixture_has_only_events_that_are_installed(repo, name):
     assert used <= dict(adapter_for(name).WIRING).keys()
 
 
-@pytest.mark.parametrize("name", ["cursor", "gemini-cli"])
-def test_two_hooks_that_both_fire_do_everything_once(repo, name):
-    agent, other = Agent(repo, name), "claude-code" if name == "cursor" else name
+@pytest.mark.parametrize("name", ["cursor", "copilot", "gemini-cli"])
+def test_two_hooks_that_both_fire_do_everything_once(repo, name, monkeypatch):
+    monkeypatch.setenv("COPILOT_CLI", "1")
+    agent, other = Agent(repo, name), name if name == "gemini-cli" else "claude-code"
     answers = {step: [agent.fire(step), agent.fire(step, hook=other)] for step in agent.steps}
     opened = repo.open()
     assert [claim.agent_id for claim in claims(repo)] == [name, name]
     assert len(opened.sessions.find()) == len(opened.turns.history()) == 1
     assert len(opened.memory.log(history=True)) == 1
-    assert name != "cursor" or answers["start"][1] is None
+    assert name == "gemini-cli" or answers["start"][1] is None
 
 
 def test_runs_without_ids_are_each_recorded(repo):
@@ -115,7 +118,7 @@ def test_claude_code_s_shells_are_given_the_session(repo, tmp_path, monkeypatch)
     Agent(repo).play("start", "compact")
     Agent(repo, "codex").fire("start")
     (name,) = (tmp_path / "env").read_text().split("export CHIMERA_SESSION=")[1:]
-    assert repo.wrap("true", session=name.strip()).claim.agent_id == "claude-code"
+    assert repo.wrap("true", session=name.split()[0]).claim.agent_id == "claude-code"
 
 
 def test_the_user_s_session_is_neither_displaced_nor_ended(repo, monkeypatch):
@@ -147,14 +150,14 @@ def test_memories_are_shown_once_and_new_ones_too(repo):
 
 @pytest.mark.parametrize("name", ["claude-code", "kimi-code"])
 def test_a_failure_brings_its_known_fix(repo, name):
-    first = Agent(repo)
+    first = Agent(repo, name)
     assert first.play("start", "before-fail", "fail")[-1] is None
     repo.write("app.py", "print('two')\n")
     first.play("before-pass", "pass")
     repo.write("app.py", "print('three')\n")
     later = Agent(repo, name, session_id="later")
     heard = later.play("start", "prompt", "before-fail", "fail", "prompt")[3:]
-    assert "was fixed just now, by changing app.py" in said(heard[name == "kimi-code"])
+    assert "was fixed just now by Test: app.py" in said(heard[name == "kimi-code"])
 
 
 def test_progress_is_one_standing_commit_of_the_agent_s_own_work(repo):

@@ -55,6 +55,8 @@ SETTINGS = {
     ".cursor/hooks.json": '{"version": 1, "hooks": {"stop": [{"command": "./mine.sh"}]}}\n',
     ".kimi-code/config.toml": '[[hooks]]\nevent = "Stop"\ncommand = "mine"\n\n[ui]\nx = 1\n',
     ".continue/config.yaml": CONTINUE,
+    ".copilot/hooks/chimera.json": '{"version": 1, "hooks": {"Stop": [{"bash": "mine"}]}}\n',
+    ".config/opencode/opencode.jsonc": '{\n  "theme": "dark" // mine\n}\n',
 }
 SPELLINGS = {
     "plain": lambda text: text,
@@ -93,9 +95,17 @@ def test_a_project_from_the_command_line(repo, sealed_home):
     server = {"command": "git", "args": ["chimera", "mcp", "--tools", "all"]}
     assert json.loads(files[".mcp.json"]) == {"mcpServers": {"chimera": server}}
     codex = tomllib.loads(files[".codex/config.toml"].decode())["mcp_servers"]["chimera"]
-    assert codex == {**server, "tool_timeout_sec": 1800}
+    assert codex.items() >= {**server, "tool_timeout_sec": 1800}.items()
+    kimi = json.loads(files[".kimi-code/mcp.json"])["mcpServers"]["chimera"]
+    assert kimi == {**server, "toolTimeoutMs": 1_800_000}
+    opencode = json.loads(files["opencode.json"])["mcp"]["chimera"]
+    assert opencode["command"] == ["git", *server["args"]]
+    assert not any(text and str(repo.path.parent).encode() in text for text in files.values())
     block = yaml.safe_load(files[".continue/mcpServers/chimera.yaml"])
-    assert (block["schema"], block["mcpServers"]) == ("v1", [{"name": "chimera", **server}])
+    assert (block["schema"], block["mcpServers"]) == (
+        "v1",
+        [{"name": "chimera", **server, "connectionTimeout": 1_800_000}],
+    )
     command = "git chimera hook {} || true".format
     handler = {"type": "command", "command": command("claude-code"), "timeout": 30}
     hooks = json.loads(files[".claude/settings.json"])["hooks"]
@@ -120,6 +130,7 @@ def test_a_project_from_the_command_line(repo, sealed_home):
 @pytest.mark.parametrize("has_notes", [True, False])
 def test_the_user_s_files_come_back_the_same(sealed_home, spelling, has_notes):
     put(sealed_home, {name: SPELLINGS[spelling](text) for name, text in SETTINGS.items()})
+    (sealed_home / ".config/opencode/plugins").mkdir()
     before, setup = tree(sealed_home), Setup(None)
     assert actions(setup.install(INSTALLABLE)) == {"created", "updated"}
     assert actions(setup.install(INSTALLABLE)) == {"unchanged"}

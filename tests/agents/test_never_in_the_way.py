@@ -8,8 +8,8 @@ import pytest
 from agents.replay import Agent, claims, faults, said
 from support import Repo, chimera, read_only, run, wait_for
 
+from git_chimera.agent_registry import AGENTS
 from git_chimera.agents.error_log import log_error, log_path
-from git_chimera.agents.events import AGENTS
 from git_chimera.agents.hooks.entry import prepare, respond
 
 

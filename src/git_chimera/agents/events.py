@@ -4,20 +4,22 @@ Most events need no work, and an agent waits for each. So this module, and all t
 `hooks/triage.py` has decided, imports nothing that `json` has not loaded already.
 """
 
+from git_chimera.agent_registry import AGENTS as AGENTS
+from git_chimera.agent_registry import ALIASES as ALIASES
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-AGENTS = ("claude-code", "codex", "gemini-cli", "cursor", "kimi-code")
-ALIASES = {"claude": "claude-code", "gemini": "gemini-cli", "kimi": "kimi-code"}
-
 START = "start"
+SUBAGENT = "subagent"  # one starts, with none of the conversation's context
 COMPACTED = "compacted"
 MODEL = "model"
 PROMPT = "prompt"
 FILES = "files"  # about to be edited or, where the agent cannot be told then, just read or edited
 BEFORE_COMMAND = "before-command"
 AFTER_COMMAND = "after-command"
+TOOL = "tool"  # one of our MCP tools is about to be called
 REPLY = "reply"
 STOP = "stop"
 END = "end"
@@ -61,12 +63,25 @@ class Ending:
     """How a shell line ended. Without an exit code, `reason` says why there is none."""
 
     def __init__(
-        self, exit_code: int | None, stdout: str = "", stderr: str | None = None, reason: str = ""
+        self,
+        exit_code: int | None,
+        stdout: str = "",
+        stderr: str | None = None,
+        reason: str = "",
+        *,
+        has_failed: bool = False,
+        task: str | None = None,
     ) -> None:
         self.exit_code = exit_code
         self.stdout = stdout
         self.stderr = stderr  # None where both streams came as one
         self.reason = reason or "the agent reported no exit status"
+        #: The line ended with another code than 0, whether or not the agent says which.
+        self.has_failed = has_failed or bool(exit_code)
+        #: Set while the line goes on in the background: the agent's id for it, or "".
+        self.task = task
+        #: The line ran to its end, although its exit code may be unknown.
+        self.is_complete = not reason
 
 
 class Event:
@@ -77,11 +92,17 @@ class Event:
     conversation = ""
     cwd = ""
     model = ""
+    #: The file in which the agent keeps its own record of the conversation.
+    transcript = ""
+    #: For a start: "resume" if the conversation goes on from an earlier run of the agent.
+    source = ""
     #: The agent passes on to its model what the hook answers.
     is_heard = False
     #: The prompt, the reply, or the summary that a compaction left.
     text = ""
     paths: tuple[str, ...] = ()
+    #: The files were only read.
+    is_read = False
     command = ""
     command_folder = ""  # if not `cwd`
     call_id = ""
@@ -98,8 +119,10 @@ class Event:
 
 
 class Answer:
-    """`context` is for the model to read; `block` is why it should not stop yet."""
+    """`context` is for the model to read, `block` tells it why it should not stop yet, and
+    `notice` is one line for the user."""
 
-    def __init__(self, context: str = "", block: str = "") -> None:
+    def __init__(self, context: str = "", block: str = "", notice: str = "") -> None:
         self.context = context
         self.block = block
+        self.notice = notice

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from git_chimera.agents.events import AGENTS, ALIASES
+from git_chimera.agent_registry import AGENTS, ALIASES
 
 GIT_HOOKS = ("post-commit", "post-rewrite", "pre-push")
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from git_chimera.agent_registry import KNOWN_AGENTS
 from git_chimera.cli.options import choice, dry_run_option, json_option, open_repository, together
 from git_chimera.cli.results import say_result
 from git_chimera.errors import BadInputError
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from git_chimera.agents.install.api import Changes
     from git_chimera.git.repo import GitRepo
 
-NAMES = "claude-code, codex, gemini-cli, cursor, kimi-code, continue"
+NAMES = ", ".join(KNOWN_AGENTS)
 
 global_option = click.option(
     "--global", "is_global", is_flag=True, help="In your own settings, for every project."

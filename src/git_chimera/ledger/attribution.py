@@ -3,17 +3,9 @@
 import os
 from typing import NamedTuple
 
+from git_chimera.agent_registry import KNOWN_AGENTS
 from git_chimera.ledger.records import UNKNOWN_AGENT
 from git_chimera.store.record import Json
-
-# Nested agents inherit these, so they are only hints. An IDE's terminal sets CLAUDECODE too.
-_MARKERS = (
-    ("CODEX_THREAD_ID", "codex"),
-    ("CODEX_SANDBOX", "codex"),
-    ("GEMINI_CLI", "gemini-cli"),
-    ("CURSOR_AGENT", "cursor"),
-    ("CLAUDECODE", "claude-code"),
-)
 
 
 class Attribution(NamedTuple):
@@ -22,6 +14,11 @@ class Attribution(NamedTuple):
     harness_id: str | None
     attribution_confidence: str
     identity_source: str
+
+
+def model_slot(session_id: str) -> str:
+    """The worktree value that holds the model which a session's agent has named last."""
+    return f"session-model-{session_id}"
 
 
 def attribute(
@@ -33,7 +30,8 @@ def attribute(
         value = session.get(name)
         return value if isinstance(value, str) and value != UNKNOWN_AGENT else None
 
-    detected = next((name for variable, name in _MARKERS if os.environ.get(variable)), None)
+    marked = (n for n, known in KNOWN_AGENTS.items() if any(map(os.environ.get, known.markers)))
+    detected = [None, *marked][-1]
     candidates = (
         (agent, "high", "cli_flag"),
         (os.environ.get("CHIMERA_AGENT"), "medium", "env_var"),

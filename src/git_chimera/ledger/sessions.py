@@ -1,13 +1,13 @@
 """Starting, ending and listing sessions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from sqlite3 import Connection
 
 from git_chimera.errors import BadInputError, ChimeraError, NotFoundError, RefusedError
 from git_chimera.git.scratch import Scratch
 from git_chimera.git.snapshot import Snapshot
-from git_chimera.ledger.attribution import attribute
+from git_chimera.ledger.attribution import attribute, model_slot
 from git_chimera.ledger.claims import ClaimEntry, Claims
 from git_chimera.ledger.current import LENT, VARIABLE, open_session, selected, slot_name
 from git_chimera.ledger.index import CLAIMS
@@ -132,7 +132,14 @@ class Sessions:
             for slot in {slot_name(selected(selector)), slot_name(None)}:
                 if self._store.state.get(slot) == current.id:
                     self._store.state.set(slot, None)
+            if self._store.state.get(_resumed_slot(current.id)):
+                self._store.state.set(_resumed_slot(current.id), None)
         return SessionEntry(current.id, current.start, from_blob(SessionEnd, appended.records[0]))
+
+    def resume(self, session_id: str, selector: str) -> None:
+        """Open an ended session again, for a conversation that goes on. Its next end counts."""
+        self._store.state.set(_resumed_slot(session_id), "yes")
+        self._store.state.set(slot_name(selector), session_id)
 
     def current(self, selector: str | None = None) -> SessionEntry | None:
         found = open_session(self._store, selector)
@@ -190,4 +197,21 @@ class Sessions:
             (started.id,),
         )
         ends = [stored.record for stored in lookup.load(self._store, SessionEnd, rows)]
-        return SessionEntry(started.id, started.record, ends[0] if ends else None)
+        is_open = not ends or self._store.state.get(_resumed_slot(started.id))
+        start = started.record
+        if start.model_version is None and start.harness_id:
+            start = replace(start, model_version=self._later_model(db, started.id))
+        # What someone stated stays; of the ends that were derived, the last saw the most.
+        end = None if is_open else next((one for one in ends if one.stated), ends[-1])
+        return SessionEntry(started.id, start, end)
+
+    def _later_model(self, db: Connection, session_id: str) -> str | None:
+        """Some agents name their model only after the session has started."""
+        query = f"SELECT {lookup.COLUMNS} FROM claims JOIN records r USING (seq) WHERE session = ?"
+        rows = db.execute(f"{query} ORDER BY seq LIMIT 1", (session_id,))
+        named = [stored.record.model_version for stored in lookup.load(self._store, Claim, rows)]
+        return next(filter(None, named), None) or self._store.state.get(model_slot(session_id))
+
+
+def _resumed_slot(session_id: str) -> str:
+    return f"session-resumed-{session_id}"

@@ -5,17 +5,30 @@ import sys
 
 from git_chimera.agents import events
 from git_chimera.agents.events import Answer, Ending, Event, Payload
+from git_chimera.agents.spec import AgentSpec, SettingsFile
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+#: Matches the names of our MCP tools, as Claude Code spells them.
+OUR_TOOLS = "mcp__chimera__.*"
+_TRANSCRIPT_TAIL_BYTES = 16 << 20
 
 
 class Adapter:
     """Most agents follow Claude Code's contract; a subclass says where one does not."""
 
     AGENT = ""
+    SPEC: AgentSpec
     #: The events to install: the agent's name for each, and the tools that it should fire for.
     WIRING: tuple[tuple[str, str], ...] = ()
+    #: The events of `WIRING` that an older install may lack without much harm.
+    OPTIONAL: tuple[str, ...] = ()
     #: The kind of each event. One that is about a tool becomes FILES for a tool that has files.
     KINDS: tuple[tuple[str, str], ...] = (
         ("SessionStart", events.START),
+        ("SubagentStart", events.SUBAGENT),
         ("UserPromptSubmit", events.PROMPT),
         ("PreToolUse", events.BEFORE_COMMAND),
         ("PostToolUse", events.AFTER_COMMAND),
@@ -24,8 +37,10 @@ class Adapter:
         ("Stop", events.STOP),
         ("SessionEnd", events.END),
     )
+    #: The kinds of event at which the agent passes our answer on to its model.
     HEARD: tuple[str, ...] = (
         events.START,
+        events.SUBAGENT,
         events.PROMPT,
         events.BEFORE_COMMAND,
         events.AFTER_COMMAND,
@@ -34,6 +49,22 @@ class Adapter:
     FILE_TOOLS: tuple[str, ...] = ()
     #: How long the agent waits for the end of a conversation, if less than for other events.
     END_SECONDS: float | None = None
+    #: False if the agent often exits without an event for the end of the conversation.
+    REPORTS_END = True
+    #: The shells into which the agent can be made to load our functions, by a documented route.
+    FUNCTION_SHELLS: tuple[str, ...] = ()
+    #: Whether `recorded_ending` can find out how a line ended after its hook has fired.
+    RECORDS_ENDINGS = False
+    #: The agents that also run this agent's hooks. Their `recognises` tells their events apart.
+    ALSO_RUN_BY: tuple[str, ...] = ()
+
+    def recognises(self, payload: Payload) -> bool:
+        """Whether this agent sent an event that came through another agent's hook."""
+        return False
+
+    def user_files(self, home: str) -> tuple[SettingsFile, ...]:
+        """The files to install in for every project. `home` is the agent's folder for the user."""
+        return self.SPEC.user_files
 
     def read(self, payload: Payload) -> Event | None:
         """None for an event that is of no interest."""
@@ -44,21 +75,26 @@ class Adapter:
         event.conversation = payload.text("conversation_id", "session_id") or self.AGENT
         event.cwd = self.folder(payload) or os.getcwd()
         event.model = payload.text("model_id", "model")[:200].removesuffix("[1m]")
+        event.transcript, event.source = payload.text("transcript_path"), payload.text("source")
         if event.kind in (events.BEFORE_COMMAND, events.AFTER_COMMAND):
             return self._read_tool(payload, event)
-        if event.kind == events.PROMPT and payload.text("source") != "system":
+        if event.kind == events.PROMPT and event.source != "system":
             event.text = payload.text("prompt")
         elif event.kind in (events.REPLY, events.STOP):
             event.text = payload.text("last_assistant_message", "prompt_response", "text")
             was_forced = payload.text("status") in ("aborted", "error")
-            event.must_stop = was_forced or payload.has("stop_hook_active", "loop_count")
+            event.must_stop = was_forced or payload.has("stop_hook_active")
         return event if event.kind else None
 
     def _read_tool(self, payload: Payload, event: Event) -> Event | None:
         tool, given = payload.text("tool_name"), payload.part("tool_input")
         if tool in self.FILE_TOOLS:
             event.kind, event.paths = events.FILES, self.paths(given)
+            event.is_read = tool.lower().startswith("read")
             return event if event.is_heard else None
+        if tool.startswith(OUR_TOOLS.removesuffix(".*")):
+            event.kind, event.is_heard = events.TOOL, False
+            return event
         if tool not in self.SHELLS:
             return None
         event.command = given.text("command")
@@ -76,11 +112,32 @@ class Adapter:
         return payload.text("cwd")
 
     def paths(self, given: Payload) -> tuple[str, ...]:
-        path = given.text("file_path", "notebook_path", "path")
+        path = given.text("file_path", "filePath", "notebook_path", "path")
         return (path,) if path else ()
 
     def ending(self, payload: Payload) -> Ending:
         raise NotImplementedError
+
+    def recorded_ending(self, event: Event, call_id: str, task: str) -> Ending | None:
+        """How an earlier line ended, by the agent's own record; None if that does not tell."""
+        return None
+
+    def complete(self, event: Event) -> None:
+        """Add to an event what only the agent's files tell. It is called only if there is work."""
+
+    def offer_functions(self, script: str, exports: dict[str, str]) -> None:
+        """At the start of a conversation, have its shells set `exports` and read `script`.
+
+        Nothing needs doing where the agent's settings have seen to that.
+        """
+
+    def bash_envs(self) -> list[str]:
+        """The values that BASH_ENV would have in its shells but for ours, the strongest first."""
+        return [os.environ.get("BASH_ENV", "")]
+
+    def hidden_startup(self) -> str:
+        """Other shell code that the user's set-up would run, but for our route into the shell."""
+        return ""
 
     def context(self, event: Event, text: str) -> dict[str, object]:
         return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": text}}
@@ -88,10 +145,13 @@ class Adapter:
     def block(self, reason: str) -> dict[str, object]:
         return {"decision": "block", "reason": reason}
 
+    def notice(self, line: str) -> dict[str, object]:
+        return {"systemMessage": line} if line else {}
+
     def write(self, event: Event, answer: Answer) -> dict[str, object] | None:
         """Never a permission or a changed command: there is no way to say either."""
         if answer.block:
-            return self.block(answer.block)
+            return self.block(answer.block) | self.notice(answer.notice)
         return self.context(event, answer.context) if answer.context else None
 
 
@@ -102,8 +162,37 @@ def adapter_for(agent: str) -> Adapter:
     return found
 
 
-def in_background(output: str = "") -> Ending:
-    return Ending(None, output, reason="it went on in the background")
+def loads_functions(agent: str) -> bool:
+    """Whether this user's shell is one into which the agent can be made to load our functions."""
+    shells = adapter_for(agent).FUNCTION_SHELLS
+    shell = os.path.basename(os.environ.get("SHELL", ""))
+    # An agent that cannot use the user's shell takes bash.
+    return ("zsh" if shell == "zsh" else "bash") in shells
+
+
+def in_background(output: str = "", task: str = "") -> Ending:
+    return Ending(None, output, reason="it went on in the background", task=task)
+
+
+def newest_rows(transcript: str, word: str) -> "Iterator[Payload]":
+    """The rows near the end of a JSON Lines file that contain `word`, newest first."""
+    import json
+
+    try:
+        if not os.path.isfile(transcript):
+            return
+        with open(transcript, "rb") as file:
+            file.seek(max(os.fstat(file.fileno()).st_size - _TRANSCRIPT_TAIL_BYTES, 0))
+            lines = file.read().split(b"\n")
+    except OSError:
+        return
+    wanted = word.encode(errors="replace")
+    for line in reversed(lines):
+        try:
+            if wanted in line:
+                yield Payload(json.loads(line))
+        except (ValueError, RecursionError):
+            continue  # the first line may be cut, and the last may be half written
 
 
 def interrupted(output: str = "") -> Ending:

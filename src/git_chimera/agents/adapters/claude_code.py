@@ -1,21 +1,60 @@
 """Claude Code. A failed command has an event of its own, whose text starts with the exit code."""
 
-from git_chimera.agents.adapters import Adapter, code_in, in_background, interrupted
+import os
+
+from git_chimera.agents.adapters import OUR_TOOLS, Adapter, code_in, in_background, interrupted
 from git_chimera.agents.events import Ending, Payload
+from git_chimera.agents.hooks.paths import read_text
+from git_chimera.agents.spec import AgentSpec, HookLayout, ServerLayout, SettingsFile
+
+_USER_HOOKS = SettingsFile("settings.json", HookLayout())
 
 
 class ClaudeCode(Adapter):
     AGENT = "claude-code"
+    SPEC = AgentSpec(
+        "Claude Code",
+        folder=".claude",
+        programs=("claude",),
+        project_files=(
+            SettingsFile(".claude/settings.json", HookLayout()),
+            SettingsFile(".mcp.json", ServerLayout()),
+        ),
+        user_files=(_USER_HOOKS, SettingsFile("../.claude.json", ServerLayout())),
+        home_variable="CLAUDE_CONFIG_DIR",
+        project_step="Claude Code asks once whether to trust the folder and the server.",
+    )
     WIRING = (
         ("SessionStart", ""),  # fires again after a compaction
+        ("SubagentStart", ""),
         ("UserPromptSubmit", ""),
-        ("PreToolUse", "Bash|Edit|MultiEdit|Write|NotebookEdit"),
+        ("PreToolUse", f"Bash|Edit|MultiEdit|Write|NotebookEdit|{OUR_TOOLS}"),
         ("PostToolUse", "Bash"),
         ("PostToolUseFailure", "Bash"),
         ("Stop", ""),
         ("SessionEnd", ""),
     )
+    OPTIONAL = ("SubagentStart",)
     FILE_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+    FUNCTION_SHELLS = ("bash", "zsh")
+    ALSO_RUN_BY = ("cursor", "copilot")
+
+    def user_files(self, home: str) -> tuple[SettingsFile, ...]:
+        if os.environ.get(self.SPEC.home_variable):
+            return _USER_HOOKS, SettingsFile(".claude.json", ServerLayout())
+        return self.SPEC.user_files
+
+    def offer_functions(self, script: str, exports: dict[str, str]) -> None:
+        """Claude Code runs the file that CLAUDE_ENV_FILE names before each shell command."""
+        from shlex import quote
+
+        path = os.environ.get("CLAUDE_ENV_FILE")
+        lines = "".join(f"export {name}={quote(value)}\n" for name, value in exports.items())
+        if script:
+            lines += f"if [ -r {quote(script)} ]; then . {quote(script)}; fi\n"
+        if path and not read_text(path).endswith(lines):
+            with open(path, "a", errors="surrogateescape") as file:
+                file.write(f"\n{lines}")
 
     def ending(self, payload: Payload) -> Ending:
         if payload.text("hook_event_name").lower() == "posttoolusefailure":

@@ -7,10 +7,29 @@ import re
 from git_chimera.agents import events
 from git_chimera.agents.adapters import Adapter, interrupted
 from git_chimera.agents.events import Ending, Event, Payload
+from git_chimera.agents.hooks.paths import is_path
+from git_chimera.agents.spec import WORKSPACE, AgentSpec, HookLayout, ServerLayout, SettingsFile
+
+# Cursor may start a server in any folder. The variable is only the server's second choice.
+_PROJECT_SERVER = ServerLayout(settings={"env": {"CLAUDE_PROJECT_DIR": WORKSPACE}})
 
 
 class Cursor(Adapter):
     AGENT = "cursor"
+    SPEC = AgentSpec(
+        "Cursor",
+        folder=".cursor",
+        programs=("cursor", "cursor-agent"),
+        project_files=(
+            SettingsFile(".cursor/hooks.json", HookLayout("flat"), required={"version": 1}),
+            SettingsFile(".cursor/mcp.json", _PROJECT_SERVER),
+        ),
+        user_files=(
+            SettingsFile("hooks.json", HookLayout("flat"), required={"version": 1}),
+            SettingsFile("mcp.json", ServerLayout(arguments=("--project", WORKSPACE))),
+        ),
+        project_step="Cursor runs a project's hooks only in a trusted workspace.",
+    )
     WIRING = (
         ("sessionStart", ""),
         ("beforeSubmitPrompt", ""),
@@ -32,10 +51,16 @@ class Cursor(Adapter):
     SHELLS = ("Shell", "Bash")
     FILE_TOOLS = ("Read", "Write", "Edit")
 
+    def recognises(self, payload: Payload) -> bool:
+        return "cursor_version" in payload.fields
+
     def folder(self, payload: Payload) -> str:
-        # The user's own hooks are started in ~/.cursor, and only tool events have a `cwd`.
+        """A workspace may have several roots. A project's hooks are started in that project's
+        root, and the user's own in ~/.cursor. Only some tool events have a `cwd`."""
         roots = [root for root in payload.items("workspace_roots") if isinstance(root, str)]
-        root = roots[0] if roots else os.environ.get("CURSOR_PROJECT_DIR", "")
+        here = os.getcwd()
+        started_in = (root for root in roots if is_path(root) and os.path.realpath(root) == here)
+        root = next(started_in, roots[0] if roots else os.environ.get("CURSOR_PROJECT_DIR", ""))
         return os.path.join(root, payload.text("cwd"))
 
     def ending(self, payload: Payload) -> Ending:
@@ -48,7 +73,8 @@ class Cursor(Adapter):
             found = re.match(
                 r"(?i)(?:command failed with )?exit(?: code)?:? ([1-9]\d?\d?)\b", error
             )
-            return Ending(int(found[1]) if found else None, error)
+            # Usually the message is the command's bare output, and no code is given.
+            return Ending(int(found[1]) if found else None, error, has_failed=kind == "error")
         output = payload.text("tool_output")
         try:
             result = Payload(json.loads(output)) if output else payload.part("tool_output")
@@ -63,6 +89,9 @@ class Cursor(Adapter):
 
     def block(self, reason: str) -> dict[str, object]:
         return {"followup_message": reason}
+
+    def notice(self, line: str) -> dict[str, object]:
+        return {}  # the user sees the follow-up message itself
 
 
 ADAPTER = Cursor()

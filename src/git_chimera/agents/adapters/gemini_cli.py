@@ -1,14 +1,25 @@
 """Gemini CLI. A command's ending is in labelled lines after its output."""
 
 from git_chimera.agents import events
-from git_chimera.agents.adapters import Adapter, code_in
+from git_chimera.agents.adapters import Adapter, code_in, in_background
 from git_chimera.agents.events import Ending, Event, Payload
+from git_chimera.agents.spec import AgentSpec, HookLayout, ServerLayout, SettingsFile
 
+# Gemini shows a hook's name in its status line, and the whole command if there is no name.
+_LAYOUTS = (HookLayout(ticks_per_second=1000, settings={"name": "chimera"}), ServerLayout())
 _SUMMARY = "<state_snapshot>"
 
 
 class GeminiCli(Adapter):
     AGENT = "gemini-cli"
+    SPEC = AgentSpec(
+        "Gemini CLI",
+        folder=".gemini",
+        programs=("gemini",),
+        project_files=(SettingsFile(".gemini/settings.json", *_LAYOUTS),),
+        user_files=(SettingsFile("settings.json", *_LAYOUTS),),
+        project_step="Gemini CLI runs a project's hooks and servers only in a trusted folder.",
+    )
     WIRING = (
         ("SessionStart", ""),
         ("BeforeAgent", ""),
@@ -39,6 +50,8 @@ class GeminiCli(Adapter):
         # compressed. What shows a real one is a new summary at the head of the history.
         if event and event.kind == events.COMPACTED and payload.text("trigger") == "auto":
             return None
+        if event and event.kind == events.START and event.source == "clear":
+            event.is_heard = False  # Gemini drops this answer, so the context waits for the prompt
         if event and event.kind == events.MODEL:
             request = payload.part("llm_request")
             event.model = request.text("model")[:200]
@@ -50,8 +63,10 @@ class GeminiCli(Adapter):
         response = payload.part("tool_response")
         text = response.text("llmContent").replace("\r\n", "\n").strip()
         text = text.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
-        if not text.startswith("Output: "):  # cancelled, in the background, or summarized
-            return Ending(None, text)
+        if text.startswith("Command moved to background"):
+            return in_background(text)
+        if not text.startswith("Output: "):
+            return Ending(None, text, reason="it was cancelled, or its output was summarized")
         lines = text.removeprefix("Output: ").split("\n")
 
         def take(label: str) -> str:

@@ -3,10 +3,28 @@
 from git_chimera.agents import events
 from git_chimera.agents.adapters import Adapter, code_in, in_background
 from git_chimera.agents.events import Ending, Event, Payload
+from git_chimera.agents.spec import TOOL_SECONDS, AgentSpec, HookLayout, ServerLayout, SettingsFile
+
+_SERVER = ServerLayout(settings={"toolTimeoutMs": TOOL_SECONDS * 1000})
 
 
 class KimiCode(Adapter):
     AGENT = "kimi-code"
+    SPEC = AgentSpec(
+        "Kimi Code",
+        folder=".kimi-code",
+        programs=("kimi",),
+        project_files=(SettingsFile(".kimi-code/mcp.json", _SERVER),),
+        user_files=(
+            SettingsFile("config.toml", HookLayout("listed")),
+            SettingsFile("mcp.json", _SERVER),
+        ),
+        home_variable="KIMI_CODE_HOME",
+        project_step=(
+            "Kimi Code starts a project's server only in a trusted folder, and `kimi -p` never"
+            " asks: open `kimi` here once, and trust it."
+        ),
+    )
     WIRING = (
         ("SessionStart", ""),
         ("UserPromptSubmit", ""),
@@ -18,6 +36,7 @@ class KimiCode(Adapter):
         ("SessionEnd", ""),
     )
     HEARD = (events.PROMPT,)
+    REPORTS_END = False  # `kimi -p` does not
 
     def ending(self, payload: Payload) -> Ending:
         if payload.text("hook_event_name").lower() == "posttoolusefailure":
@@ -40,6 +59,9 @@ class KimiCode(Adapter):
     def block(self, reason: str) -> dict[str, object]:
         denial = {"permissionDecision": "deny", "permissionDecisionReason": reason}
         return {"hookSpecificOutput": denial}
+
+    def notice(self, line: str) -> dict[str, object]:
+        return {}
 
 
 ADAPTER = KimiCode()

@@ -1,4 +1,4 @@
-"""`doctor`: every check, in the order in which problems are best mended."""
+"""`doctor`: every check, in the order in which problems are best fixed."""
 
 import os
 import re
@@ -24,7 +24,7 @@ from git_chimera.util.text import count, one_line
 _OLDEST_GIT = (2, 34)
 _REMOTE_SECONDS = 15
 _FAULTS_SHOWN = 10
-_SWITCHES = ("agentHooks", "logTurns", "autoCommit", "blockStop")
+_SWITCHES = ("agentHooks", "logTurns", "autoCommit", "blockStop", "checkReplies", "shellFunctions")
 
 
 def diagnose(

@@ -6,14 +6,17 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from git_chimera.agents.adapters import adapter_for
 from git_chimera.agents.doctor.finding import Finding
-from git_chimera.agents.doctor.probes import TrialError, count_tools, fire_hooks
+from git_chimera.agents.doctor.own_settings import broad_permissions, obstacles
+from git_chimera.agents.doctor.probes import TrialError, count_tools, fire_hooks, run_in_shell
 from git_chimera.agents.git_hooks.install import program_path
 from git_chimera.agents.install.agent_settings import open_document
 from git_chimera.agents.install.document import Document, UnsafeEditError
-from git_chimera.agents.install.entries import Hooks, Server
+from git_chimera.agents.install.entries import Entry, Hooks, Plugin, Server, Shell
 from git_chimera.agents.install.settings_file import read_settings
-from git_chimera.agents.install.targets import INSTALLABLE, WORKSPACE, Target, detect, targets
+from git_chimera.agents.install.targets import INSTALLABLE, Target, detect, parts_of, targets
+from git_chimera.agents.spec import WORKSPACE
 from git_chimera.util.text import count, join_first
 
 
@@ -30,6 +33,7 @@ class Installed:
             found += own
             if own or agent in present:
                 found += self._lacking(agent, own)
+        found += broad_permissions(self._top)
         return found or [
             Finding("agents", "warning", "no agent is set up", "git chimera install --agent AGENT")
         ]
@@ -38,11 +42,11 @@ class Installed:
         if not own:
             yield Finding(agent, "warning", "it is here, and not set up", _fix(agent, self._top))
             return
-        parts = (entry.part for target in targets(agent, None) for entry in target.entries)
-        for part in parts:
+        for part in parts_of(agent, None):
             if not any(finding.name == f"{agent} {part}" for finding in own):
-                top = None if (agent, part) == ("kimi-code", "hooks") else self._top
+                top = self._top if self._top and part in parts_of(agent, self._top) else None
                 yield Finding(f"{agent} {part}", "warning", "not installed", _fix(agent, top))
+        yield from obstacles(agent, self._top)
 
     def _file(self, target: Target, top: Path | None) -> Iterator[Finding]:
         fix, text = _fix(target.agent, top), None
@@ -61,32 +65,55 @@ class Installed:
             if entry.is_in(document):
                 name = f"{target.agent} {entry.part}"
                 try:
-                    if isinstance(entry, Hooks):
-                        said = self._try_hooks(entry, document, top)
-                    else:
-                        said = self._try_server(entry, document, top)
+                    said = self._try(target.agent, entry, document, top)
                     yield Finding(name, "ok", f"{said} ({target.path})")
-                except _OtherProgramError as error:
+                except _MinorError as error:
                     yield Finding(name, "warning", f"{target.path}: {error}", fix)
                 except _TurnedOffError as error:
                     yield Finding(name, "failed", f"{target.path}: {error}", "Remove that setting.")
                 except TrialError as error:
                     yield Finding(name, "failed", f"{target.path}: {error}", fix)
 
+    def _try(self, agent: str, entry: Entry, document: Document, top: Path | None) -> str:
+        """Try one entry out, and say what it did. Raises `TrialError` if it does not work."""
+        match entry:
+            case Hooks():
+                return self._try_hooks(entry, document, top)
+            case Server():
+                return self._try_server(entry, document, top)
+            case Plugin():
+                return self._try_plugin(entry, document, top)
+            case Shell():
+                run_in_shell(agent)
+                return "its functions recorded a check in a pipeline"
+
+    def _try_plugin(self, plugin: Plugin, document: Document, top: Path | None) -> str:
+        argv = plugin.argv(document)
+        is_ours = argv[1:] in (["chimera", "hook", plugin.agent], ["hook", plugin.agent])
+        if not is_ours or document.text.splitlines() != plugin.script(argv).splitlines():
+            raise _MinorError("not tried, since it was edited, or written by another version")
+        _require_ours(argv[0], top)
+        events = (event for event, _ in adapter_for(plugin.agent).WIRING)
+        fire_hooks(plugin.agent, dict.fromkeys(events, shlex.join(argv)))
+        return "fired: its command gave context and recorded a check"
+
     def _try_hooks(self, hooks: Hooks, document: Document, top: Path | None) -> str:
-        if missing := hooks.missing(document):
+        missing = hooks.missing(document)
+        if set(missing) - set(adapter_for(hooks.agent).OPTIONAL):
             raise TrialError(f"there is no hook for {join_first(missing)}")
         if document.get(["disableAllHooks"]) is True:
             raise _TurnedOffError("disableAllHooks turns them off")
         if document.get(["hooksConfig", "enabled"]) is False:
             raise _TurnedOffError("hooksConfig.enabled turns them off")
-        commands = {event: document.get((*k, "command")) for event, k in hooks.handlers(document)}
+        commands = hooks.commands(document)
         for command in set(commands.values()):
             program = shlex.split(command)[0]
             _require_ours(program, top)
             if not command.startswith(f"{shlex.quote(program)} "):
-                raise _OtherProgramError("not fired, since a shell would expand the command")
+                raise _MinorError("not fired, since a shell would expand the command")
         fire_hooks(hooks.agent, commands)
+        if missing:
+            raise _MinorError(f"they work, but there is no hook for {join_first(missing)} yet")
         return "fired: they gave context and recorded a check"
 
     def _try_server(self, server: Server, document: Document, top: Path | None) -> str:
@@ -98,8 +125,8 @@ class Installed:
         return f"started, with {count(self._tool_counts[tuple(argv)], 'tool')}"
 
 
-class _OtherProgramError(TrialError):
-    pass
+class _MinorError(TrialError):
+    """The entry may well work, so it is only worth a warning."""
 
 
 class _TurnedOffError(TrialError):
@@ -114,7 +141,7 @@ def _require_ours(program: str, top: Path | None) -> None:
     elif not shutil.which(program):
         raise TrialError(f"there is no program {program}")
     elif top and os.path.realpath(program) != os.path.realpath(program_path()):
-        raise _OtherProgramError(f"not tried, since it runs another copy: {program}")
+        raise _MinorError(f"not tried, since it runs another copy: {program}")
 
 
 def _fix(agent: str, top: Path | None) -> str:

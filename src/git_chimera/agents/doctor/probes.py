@@ -12,10 +12,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from git_chimera import __version__
+from git_chimera.agent_registry import KNOWN_AGENTS
 from git_chimera.agents import events
 from git_chimera.agents.adapters import adapter_for
 from git_chimera.agents.events import Payload
+from git_chimera.agents.git_hooks.install import program_path
 from git_chimera.agents.hooks.entry import TIMEOUT_SECONDS
+from git_chimera.agents.shell.locations import PORTABLE_LOADER
 from git_chimera.api import Repository
 from git_chimera.git.process import LOCATION_VARIABLES, UNLOCATED, Git
 from git_chimera.util.text import one_line
@@ -23,7 +26,16 @@ from git_chimera.util.text import one_line
 _SERVER_SECONDS = 30
 _FIRED = (events.START, events.PROMPT, events.BEFORE_COMMAND, events.AFTER_COMMAND)
 #: Through these a trial could write to the real project, or to the agent that runs `doctor`.
-_NOT_PASSED_ON = ("CHIMERA_", "CLAUDE_", "CURSOR_", "GIT_CONFIG", *LOCATION_VARIABLES)
+_NOT_PASSED_ON = (
+    "CHIMERA_",
+    "CLAUDE_",
+    "CODEX_",
+    "COPILOT_",
+    "CURSOR_",
+    "BASH_ENV",
+    "GIT_CONFIG",
+    *LOCATION_VARIABLES,
+)
 
 
 class TrialError(Exception):
@@ -36,17 +48,12 @@ def fire_hooks(agent: str, commands: Mapping[str, str]) -> None:
     `commands` are the shell lines that are installed, by event.
     """
     adapter = adapter_for(agent)
-    with tempfile.TemporaryDirectory(prefix="git-chimera-doctor-") as name:
-        scratch = Path(name)
-        top = scratch / "project"
-        top.mkdir()
-        Git(top).using(UNLOCATED).run("init", "--quiet", "--template=")
-        env = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_PASSED_ON)}
-        # The user's settings may turn hooks off, or sign with a key that asks for a touch.
-        env |= {"XDG_DATA_HOME": name, "XDG_CONFIG_HOME": name, "GIT_CONFIG_GLOBAL": os.devnull}
+    with _scratch_project() as (top, env):
         said = complaint = ""
         for kind in _FIRED:
-            event = next(e for e, k in adapter.KINDS if k == kind and e.lower() in _lower(commands))
+            names = (e for e, k in adapter.KINDS if k == kind and e.lower() in _lower(commands))
+            if (event := next(names, None)) is None:
+                continue
             payload = {
                 "hook_event_name": event,
                 "session_id": "doctor",
@@ -61,12 +68,38 @@ def fire_hooks(agent: str, commands: Mapping[str, str]) -> None:
             )
             said, complaint = said + stdout, complaint or stderr
         with suppress(OSError, ValueError, IndexError):
-            faults = (scratch / "git-chimera" / "hook-faults.jsonl").read_text().splitlines()
+            faults = (top.parent / "git-chimera" / "hook-faults.jsonl").read_text().splitlines()
             complaint = Payload(json.loads(faults[0])).text("message")
         claims = Repository(top).claims.find()
         if "git chimera" not in said or not claims or not claims[0].claim.session_id:
             lack = "recorded no check" if said else "gave no context"
             raise TrialError(f"fired, they {lack}" + _because(complaint))
+
+
+def run_in_shell(agent: str) -> None:
+    """Run a piped check in a scratch repository, in a bash that is set up as the agent's is."""
+    with _scratch_project() as (top, env):
+        start = {"hook_event_name": "SessionStart", "session_id": "doctor", "cwd": str(top)}
+        run([program_path(), "hook", agent], top, TIMEOUT_SECONDS, json.dumps(start), env)
+        (top / "gradlew").write_text("#!/bin/sh\necho done\n")
+        (top / "gradlew").chmod(0o755)
+        env |= {"BASH_ENV": PORTABLE_LOADER, KNOWN_AGENTS[agent].conversation_variable: "doctor"}
+        _, complaint = run(["bash", "-c", "./gradlew test | cat"], top, TIMEOUT_SECONDS, "", env)
+        if not Repository(top).claims.find():
+            raise TrialError("its functions recorded no check" + _because(complaint))
+
+
+@contextmanager
+def _scratch_project() -> Iterator[tuple[Path, dict[str, str]]]:
+    """Yield an empty repository, and an environment that keeps a trial away from real ones."""
+    with tempfile.TemporaryDirectory(prefix="git-chimera-doctor-") as name:
+        top = Path(name, "project")
+        top.mkdir()
+        Git(top).using(UNLOCATED).run("init", "--quiet", "--template=")
+        env = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_PASSED_ON)}
+        # The user's settings may turn hooks off, or sign with a key that asks for a touch.
+        env |= {"XDG_DATA_HOME": name, "XDG_CONFIG_HOME": name, "GIT_CONFIG_GLOBAL": os.devnull}
+        yield top, env
 
 
 def count_tools(argv: Sequence[str], folder: Path) -> int:

@@ -9,17 +9,22 @@ from pathlib import Path
 
 import msgspec
 
+from git_chimera.agents.adapters import Adapter
 from git_chimera.agents.hooks.cache_budget import BEHIND, CacheBudget
-from git_chimera.agents.hooks.paths import MODEL, OWED, STATE, HookPaths, read_text
+from git_chimera.agents.hooks.paths import MODEL, OWED, SESSION, STATE, HookPaths, read_text
+from git_chimera.agents.shell.locations import conversation_script
+from git_chimera.agents.shell.run_files import shell_runs
 from git_chimera.api import Repository
 from git_chimera.errors import NotFoundError
-from git_chimera.ledger.current import LENT, open_session, selected, slot_name
+from git_chimera.ledger.attribution import model_slot
+from git_chimera.ledger.current import LENT, VARIABLE, open_session, selected, slot_name
 from git_chimera.ledger.records import GitState
 from git_chimera.store.schema import timestamp
 from git_chimera.system.locks import FileLock
 from git_chimera.util.files import write_atomically
 
 _LOCK_SECONDS = 120.0
+_MOST_ENDED = 200
 
 
 @dataclass
@@ -30,6 +35,10 @@ class Started:
     folder: str
     seen: str | None
     git: GitState
+    #: For a line whose end may come without a hook: the line, and the agent's ids for it.
+    line: str = ""
+    call_id: str = ""
+    task: str | None = None
 
 
 @dataclass
@@ -48,6 +57,7 @@ class State:
     selector: str
     session: str | None = None
     owns_session: bool = False
+    was_resumed: bool = False
     #: The next event that the agent hears brings the context, and these notes, by command.
     owes_context: bool = True
     owed_notes: dict[str, str] = field(default_factory=dict)
@@ -66,12 +76,15 @@ class State:
     has_ended: bool = False
     has_blocked: bool = False
     blocked_on: str | None = None
+    #: The reply at which the agent was sent back. Gemini CLI repeats it before the next one.
+    blocked_reply: str = ""
 
     started: dict[str, Started] = field(default_factory=dict)
     recorded: list[str] = field(default_factory=list)
 
     #: The files when this turn began, and since when progress has gone unwritten.
     baseline: GitState | None = None
+    baseline_top: str = ""
     since: str = field(default_factory=timestamp)
     files: list[str] = field(default_factory=list)
     subjects: list[str] = field(default_factory=list)
@@ -90,7 +103,8 @@ def locked(paths: HookPaths) -> AbstractContextManager[int]:
 
 def conversations_in(paths: HookPaths) -> list[HookPaths]:
     states = Path(paths.conversations).glob(f"*/{STATE}")
-    return [HookPaths(paths.top, paths.git_dir, path.parent.name) for path in states]
+    found = [HookPaths(paths.top, paths.git_dir, path.parent.name) for path in states]
+    return [] if paths.is_away else found
 
 
 class Conversation:
@@ -109,11 +123,26 @@ class Conversation:
         self.paths = paths
         #: The working tree, if this event has looked at it.
         self.observed: GitState | None = None
+        #: It is being resumed, and memory has not changed since it was given the context.
+        self.has_current_context = False
         try:
             self.state = msgspec.convert(json.loads(paths.read(STATE)), State)
         except (ValueError, RecursionError):
             given = selected(None)
             self.state = State(agent, given or f"conversation-{paths.name}", owns_session=not given)
+            self._take_up_again()
+
+    def _take_up_again(self) -> None:
+        """If this conversation has ended before, go on with its session and its context."""
+        session, _, memory = read_text(self._ended_note).partition("\n")
+        if session and self.state.owns_session:
+            self.repository.sessions.resume(session, self.state.selector)
+            self.state.was_resumed = True
+            self.has_current_context = memory == self.paths.memory_stamp()
+
+    @property
+    def _ended_note(self) -> str:
+        return f"{os.path.dirname(self.paths.conversations)}/ended-conversations/{self.paths.name}"
 
     @property
     def model(self) -> str | None:
@@ -141,7 +170,18 @@ class Conversation:
 
     def open_session(self) -> None:
         """Start its session, unless that is open."""
+        self._find_or_start_session()
+        state, slots = self.state, self.store.state
+        self.write(SESSION, state.session or "")
+        if state.session and self.model and slots.get(model_slot(state.session)) != self.model:
+            slots.set(model_slot(state.session), self.model)
+
+    def _find_or_start_session(self) -> None:
         state, sessions = self.state, self.repository.sessions
+        if self.paths.is_away and self.store.state.get(slot_name(state.selector)) != state.session:
+            self.store.state.set(slot_name(state.selector), state.session)
+            if state.was_resumed and state.session:
+                sessions.resume(state.session, state.selector)
         try:
             entry = sessions.current(state.selector)
         except BEHIND:  # only the cache knows if someone ended it, which is rare
@@ -152,7 +192,7 @@ class Conversation:
             return
         if entry is None:
             # The ledger is shared and prompts are not, so the label quotes none.
-            label = f"{state.agent} conversation {self.paths.name[:8]}"
+            label = f"{state.agent} conversation {_short_name(self.paths.name)}"
             entry = sessions.start(
                 label,
                 agent=state.agent,
@@ -183,22 +223,41 @@ class Conversation:
                 slots.set(slot_name(None), None)
             slots.set(LENT, None)
 
-    def export_session(self) -> None:
-        """Claude Code's shells read this file, which keeps two of them in one worktree apart."""
-        path = os.environ.get("CLAUDE_ENV_FILE")
-        line = f"export CHIMERA_SESSION={self.state.selector}\n"
-        is_ours = self.state.agent == "claude-code" and not selected(None)
-        if path and is_ours and not read_text(path).endswith(line):
-            with open(path, "a") as file:
-                file.write(f"\n{line}")
+    def prepare_shells(self, adapter: Adapter) -> None:
+        """Give the agent's shells our functions, and the name of this conversation's session."""
+        script = ""
+        if adapter.FUNCTION_SHELLS and self.store.repo.config.flag("chimera.shellFunctions", True):
+            from git_chimera.agents.shell.scripts import write_conversation_script
+
+            script = write_conversation_script(adapter, self.paths.name)
+        # The session's name keeps two conversations in one worktree apart.
+        adapter.offer_functions(script, {} if selected(None) else {VARIABLE: self.state.selector})
 
     def end_own_loan(self) -> None:
         if self.store.state.get(LENT) == self.state.session:
             self.end_loan()
 
     def close(self) -> None:
-        if self.state.owns_session:
+        """End its session, and keep only what is needed if the conversation is resumed."""
+        state = self.state
+        if state.owns_session:
             with suppress(NotFoundError):  # someone ended it already
-                self.repository.sessions.end(selector=self.state.selector)
-            self.store.state.set(slot_name(self.state.selector), None)
+                session = self.repository.sessions.end(selector=state.selector).id
+                memory = "" if state.owes_context else self.paths.memory_stamp()
+                note = Path(self._ended_note)
+                write_atomically(note, os.fsencode(f"{session}\n{memory}"), mode=0o600)
+                for old in sorted(note.parent.iterdir(), key=os.path.getmtime)[:-_MOST_ENDED]:
+                    old.unlink()
+            self.store.state.set(slot_name(state.selector), None)
+        for path in (
+            conversation_script(self.paths.name),
+            *(r.path for r in shell_runs(self.paths)),
+        ):
+            Path(path).unlink(missing_ok=True)
         shutil.rmtree(self.paths.path(""), ignore_errors=True)
+
+
+def _short_name(conversation: str) -> str:
+    """Eight characters that tell conversations apart. Some agents' ids start with the time."""
+    starts_with_time = conversation[13:15] == "-7" or conversation.startswith("ses_")
+    return conversation[-8:] if starts_with_time else conversation[:8]

@@ -4,6 +4,8 @@ import hashlib
 import os
 import time
 
+from git_chimera.agent_registry import AGENTS
+from git_chimera.agents.adapters import adapter_for
 from git_chimera.agents.hooks.cache_budget import BEHIND
 from git_chimera.agents.hooks.conversation import Conversation, Spoken, conversations_in
 from git_chimera.agents.hooks.error_reporter import HookErrorLog
@@ -65,14 +67,23 @@ def finish_what_waits(conversation: Conversation, errors: HookErrorLog) -> None:
 
 
 def end_abandoned(current: Conversation, errors: HookErrorLog) -> None:
-    """End a few conversations whose agent was closed or killed without a word."""
+    """End a few conversations whose agent was closed or killed without a word.
+
+    An agent that never reports an end is taken to be gone once it has stopped. If it is not, its
+    next prompt opens its session again.
+    """
     oldest = time.time() - _ABANDONED_SECONDS
     others = (
         paths for paths in conversations_in(current.paths) if paths.name != current.paths.name
     )
-    idle = [paths for paths in others if os.path.getmtime(paths.path(STATE)) < oldest]
-    for paths in idle[:_MOST_SWEPT]:
+    swept = 0
+    for paths in others:
         other = Conversation(current.repository, paths, "", current.budget)
+        is_silent = other.state.agent in AGENTS and not adapter_for(other.state.agent).REPORTS_END
+        is_idle = os.path.getmtime(paths.path(STATE)) < oldest
+        if swept == _MOST_SWEPT or not (is_idle or (is_silent and not other.state.is_working)):
+            continue
+        swept += 1
         other.state.is_working = False
         with errors.caught():
             end(other, errors)

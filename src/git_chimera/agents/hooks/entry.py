@@ -3,14 +3,17 @@
 import json
 import os
 import select
+import sys
 import time
 
 from git_chimera.agents import events
 from git_chimera.agents.adapters import Adapter, adapter_for
 from git_chimera.agents.events import Answer, Event, Payload
-from git_chimera.agents.hooks.paths import HookPaths, is_path, locate
+from git_chimera.agents.hooks.paths import HookPaths, is_path
 from git_chimera.agents.hooks.triage import needs_work
+from git_chimera.agents.hooks.worktrees import worktree_of
 from git_chimera.errors import BadInputError
+from git_chimera.system.workers import start_worker
 
 #: How long an agent is told to wait for a hook. We answer well before that.
 TIMEOUT_SECONDS = 30
@@ -26,7 +29,7 @@ def run(agent: str) -> None:
         seconds = _WORK_SECONDS
         if event.kind == events.END and adapter.END_SECONDS:
             seconds = adapter.END_SECONDS - 1
-        reply = _in_worker(adapter, event, paths, seconds)
+        reply = _in_worker(adapter, event, paths, seconds, data)
         while reply:
             reply = reply[os.write(1, reply) :]
 
@@ -42,11 +45,13 @@ def prepare(agent: str, data: bytes) -> tuple[Adapter, Event, HookPaths] | None:
         raise BadInputError("BAD_EVENT", f"the event is not JSON: {error}", hint) from None
     if not payload.text("hook_event_name"):
         raise BadInputError("BAD_EVENT", "the event has no hook_event_name", hint)
-    adapter = adapter_for("cursor" if "cursor_version" in payload.fields else agent)
+    adapter = adapter_for(agent)
+    others = map(adapter_for, adapter.ALSO_RUN_BY)
+    adapter = next((other for other in others if other.recognises(payload)), adapter)
     event = adapter.read(payload)
     if event and not is_path(event.cwd):
         raise BadInputError("BAD_EVENT", "the event's folder is no path", hint)
-    paths = event and locate(event)
+    paths = event and worktree_of(event)
     if not (event and paths and needs_work(event, paths)):
         return None
     event.hook, event.arrived = agent, time.time()
@@ -58,7 +63,8 @@ def respond(adapter: Adapter, event: Event, paths: HookPaths) -> bytes:
     try:
         from git_chimera.agents.hooks.handler import handle
 
-        answer = handle(event, paths)
+        adapter.complete(event)
+        answer = handle(adapter, event, paths)
     except Exception as error:
         _note(event, error)
         answer = Answer()
@@ -66,24 +72,18 @@ def respond(adapter: Adapter, event: Event, paths: HookPaths) -> bytes:
     return json.dumps(output).encode() + b"\n" if output else b""
 
 
-def _in_worker(adapter: Adapter, event: Event, paths: HookPaths, seconds: float) -> bytes:
+def _in_worker(
+    adapter: Adapter, event: Event, paths: HookPaths, seconds: float, data: bytes
+) -> bytes:
     """Work in a process of its own, so that a crash or a wait for a lock is not the agent's,
     and so that a record is finished even if the agent exits and takes its hooks along."""
     event.deadline = time.monotonic() + seconds
-    ours, theirs = os.pipe()
-    worker = os.fork()
-    if not worker:
-        try:
-            os.setsid()
-            os.close(ours)
-            quiet = os.open(os.devnull, os.O_RDWR)
-            for descriptor in (0, 1) if os.environ.get("CHIMERA_DEBUG") else (0, 1, 2):
-                os.dup2(quiet, descriptor)
-            with open(theirs, "wb") as pipe:
-                pipe.write(respond(adapter, event, paths))
-        finally:
-            os._exit(0)
-    os.close(theirs)
+    worker, ours = start_worker(
+        lambda: respond(adapter, event, paths),
+        [__name__, event.hook, str(event.arrived), str(event.deadline)],
+        data,
+        keeps_stderr=bool(os.environ.get("CHIMERA_DEBUG")),
+    )
     reply, is_done = _read(ours, seconds)
     if is_done:
         if status := os.waitpid(worker, 0)[1]:
@@ -120,3 +120,14 @@ def _note(event: Event, problem: BaseException | str) -> None:
 
         traceback.print_exception(problem)
     log_error(f"{event.agent} {event.name}", problem, event.cwd)
+
+
+def _work_as_new_process(agent: str, arrived: str, deadline: str) -> None:
+    """The worker, on a system where it cannot be a fork. It reads the event again."""
+    if found := prepare(agent, sys.stdin.buffer.read()):
+        found[1].arrived, found[1].deadline = float(arrived), float(deadline)
+        sys.stdout.buffer.write(respond(*found))
+
+
+if __name__ == "__main__":
+    _work_as_new_process(*sys.argv[1:])

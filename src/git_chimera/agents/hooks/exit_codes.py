@@ -26,6 +26,14 @@ class Step:
         #: A non-zero exit code can only be its own.
         self.owns_failure = False
         self.is_filter = False  # it reads the output of the command before it
+        #: Whether it runs at all depends on how an earlier command ends.
+        self.is_conditional = False
+        #: The line does not wait for it.
+        self.is_in_background = False
+        #: It is in the script of `sh -c`, so another shell than the agent's own runs it.
+        self.is_nested = False
+        #: The word by which the shell finds its program, after any assignments.
+        self.program = argv[0]
         activates = _activates(argv) and os.path.isfile(os.path.join(folder or "", argv[-1]))
         runs_others = any("$(" in word or "`" in word for word in argv)
         self.is_harmless = (argv[0] in _HARMLESS or activates) and not (writes or runs_others)
@@ -38,16 +46,25 @@ def steps(line: str, folder: str) -> list[Step]:
     except ValueError:
         return []
     if len(commands) == 1 and not commands[0].join and _is_inline_script(commands[0].words):
-        return steps(commands[0].words[2], folder)
+        nested = steps(commands[0].words[2], folder)
+        for step in nested:
+            step.is_nested = True
+        return nested
     found: list[Step] = []
     folders: list[str | None] = [folder]  # one more for each open subshell
     may_have_stayed = False  # a `cd` after && is certain only for the rest of that chain
+    is_steered = False
+    last_job = max((at for at, one in enumerate(commands) if one.join == "&"), default=-1)
     for at, command in enumerate(commands):
+        is_steered |= _steers(command.words)
         if argv := _argv(command.words):
             step = Step(argv, folders[-1], command.writes)
             step.doubt = _doubt(commands, at)
             step.owns_failure = at == len(commands) - 1 and all(s.is_harmless for s in found)
             step.is_filter = at > 0 and commands[at - 1].join in ("|", "|&")
+            step.is_conditional = is_steered or (at > 0 and commands[at - 1].join in ("&&", "||"))
+            step.is_in_background = at <= last_job and _is_in_background(commands, at)
+            step.program = _program(command.words)
             found.append(step)
             if _name(command.words) in _MOVES or argv[0] in _MOVES:
                 joins = {command.join, commands[at - 1].join if at else ""}
@@ -71,8 +88,28 @@ def _is_inline_script(words: list[str]) -> bool:
 def _argv(words: list[str]) -> list[str]:
     while words and words[0] in _KEYWORDS:
         words = words[1:]
-    name, is_assignment, _ = words[0].partition("=") if words else ("", "", "")
-    return ["env", *words] if is_assignment and name.isidentifier() else words
+    return ["env", *words] if words and _assigns(words[0]) else words
+
+
+def _assigns(word: str) -> bool:
+    name, is_assignment, _ = word.partition("=")
+    return bool(is_assignment) and name.isidentifier()
+
+
+def _program(words: list[str]) -> str:
+    return next((w for w in words if w not in (*_KEYWORDS, "time") and not _assigns(w)), "")
+
+
+def _is_in_background(commands: list[Simple], at: int) -> bool:
+    """Whether `&` ends the command's list, or the subshell or group that holds it."""
+    is_own_list = True
+    for later in range(at, len(commands)):
+        command = commands[later]
+        is_own_list |= command.words[-1:] in (["}"], ["done"]) or command.join == ")"
+        if command.join == "&" and is_own_list:
+            return True
+        is_own_list &= command.join not in (";", "&")
+    return False
 
 
 def _doubt(commands: list[Simple], at: int) -> str:

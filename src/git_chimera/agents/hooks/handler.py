@@ -1,24 +1,31 @@
 """What each event does."""
 
+import os
 import time
 
 from git_chimera.agents import events
+from git_chimera.agents.adapters import Adapter
 from git_chimera.agents.events import Answer, Event
-from git_chimera.agents.hooks import messages as notes
+from git_chimera.agents.hooks import messages
 from git_chimera.agents.hooks.cache_budget import BEHIND, CacheBudget
+from git_chimera.agents.hooks.checks import after_command, before_command, settle_lines
 from git_chimera.agents.hooks.conversation import Conversation, locked
 from git_chimera.agents.hooks.ending import end, end_abandoned, finish_turn, log_turn
 from git_chimera.agents.hooks.error_reporter import HookErrorLog
-from git_chimera.agents.hooks.paths import MODEL, SUMMARY, HookPaths
+from git_chimera.agents.hooks.paths import MODEL, SUMMARY, WORKTREES, HookPaths
+from git_chimera.agents.hooks.stopping import reason_to_go_on
 from git_chimera.agents.hooks.triage import files_of, summary_mark
+from git_chimera.agents.shell.locations import conversation_script
 from git_chimera.api import Repository
+from git_chimera.ledger.sessions import observe
+from git_chimera.util.prompts import typed_by_user
 
 #: Two hooks of one agent that start a conversation within this time are one start.
 _ECHO_SECONDS = 10.0
 _MOST_CHARACTERS = 60_000  # of a prompt or a reply: both must fit one record, however escaped
 
 
-def handle(event: Event, paths: HookPaths) -> Answer:
+def handle(adapter: Adapter, event: Event, paths: HookPaths) -> Answer:
     errors = HookErrorLog(f"{event.agent} {event.name}", event.cwd)
     repository = Repository(paths.top, reporter=errors)
     if not repository.store.repo.config.flag("chimera.agentHooks", True):
@@ -31,9 +38,11 @@ def handle(event: Event, paths: HookPaths) -> Answer:
         conversation = Conversation(repository, paths, event.agent, budget)
         try:
             if event.kind == events.END:
+                with errors.caught():
+                    settle_lines(conversation, adapter, event)
                 end(conversation, errors)
                 return Answer()
-            return _Turn(conversation, event, errors, budget).answer()
+            return _Turn(conversation, adapter, event, errors, budget).answer()
         finally:
             if event.kind != events.END:
                 conversation.save()
@@ -42,49 +51,77 @@ def handle(event: Event, paths: HookPaths) -> Answer:
 
 class _Turn:
     def __init__(
-        self, conversation: Conversation, event: Event, errors: HookErrorLog, budget: CacheBudget
+        self,
+        conversation: Conversation,
+        adapter: Adapter,
+        event: Event,
+        errors: HookErrorLog,
+        budget: CacheBudget,
     ) -> None:
         self._conversation, self._state = conversation, conversation.state
-        self._event, self._mishaps, self._hurry = event, errors, budget
+        self._adapter, self._event, self._errors, self._budget = adapter, event, errors, budget
 
     def answer(self) -> Answer:
         conversation, state, event = self._conversation, self._state, self._event
         state.has_ended = False  # it may be resumed before its end was written
-        if event.model:
+        has_new_model = event.model not in ("", conversation.model)
+        if has_new_model:
             conversation.write(MODEL, event.model)
-        with self._mishaps.caught():
+        with self._errors.caught():
+            self._follow_worktree()
             if event.kind in (events.START, events.PROMPT):
                 conversation.open_session()
                 conversation.lend_session()
-            elif state.session is None:
+            elif state.session is None or has_new_model or conversation.paths.is_away:
                 conversation.open_session()
+        with self._errors.caught():
+            has_script = os.path.exists(conversation_script(conversation.paths.name))
+            if event.kind == events.START or (event.kind == events.PROMPT and not has_script):
+                conversation.prepare_shells(self._adapter)
         if event.kind == events.STOP:
-            return Answer(block=self._stop())
-        with self._mishaps.caught():
+            return self._stop()
+        with self._errors.caught():
             self._act()
+        if event.kind == events.SUBAGENT:
+            with self._errors.caught():
+                return Answer(messages.project_context(conversation))
+            return Answer()
         said = []
         if event.is_heard and state.owes_context:
-            with self._mishaps.caught():
+            with self._errors.caught():
                 said.append(self._context())
         if event.kind == events.FILES:
-            with self._mishaps.caught():
+            with self._errors.caught():
                 said.append(
-                    notes.memories_citing(conversation, files_of(event, conversation.paths))
+                    messages.memories_citing(conversation, files_of(event, conversation.paths))
                 )
         if event.is_heard:
+            with self._errors.caught():
+                said += messages.news_of_shell_runs(conversation)
             said += state.owed_notes.values()
             state.owed_notes = {}
         return Answer("\n\n".join(filter(None, said)))
 
+    def _follow_worktree(self) -> None:
+        """The files of another worktree differ for other reasons than this turn's work."""
+        conversation, state, top = self._conversation, self._state, self._conversation.paths.top
+        if not conversation.paths.read(WORKTREES):
+            conversation.write(WORKTREES, f"{top}\n{top}\n{top}")
+        is_new_turn = self._event.kind == events.PROMPT
+        if state.baseline_top not in ("", top) and (is_new_turn or self._event.kind == events.STOP):
+            state.baseline = (is_new_turn and observe(conversation.store)) or None
+        if not state.baseline_top or is_new_turn or self._event.kind == events.STOP:
+            state.baseline_top = top
+
     def _context(self) -> str:
         self._state.owes_context = False
         try:
-            context = notes.project_context(self._conversation)
+            context = messages.project_context(self._conversation)
         except BEHIND:
-            self._hurry.fall_behind()
-            self._state.owes_context = will_follow = self._hurry.can_warm
+            self._budget.fall_behind()
+            self._state.owes_context = will_follow = self._budget.can_warm
             is_news = self._event.kind == events.START or not will_follow
-            return notes.no_context(self._conversation, will_follow) if is_news else ""
+            return messages.no_context(self._conversation, will_follow) if is_news else ""
         self._state.owes_context = time.monotonic() > self._event.deadline
         return context
 
@@ -103,15 +140,13 @@ class _Turn:
                 conversation.write(SUMMARY, summary_mark(event))
                 self._start_over()
         elif event.kind in (events.BEFORE_COMMAND, events.AFTER_COMMAND):
-            from git_chimera.agents.hooks.checks import after_command, before_command
-
             act = before_command if event.kind == events.BEFORE_COMMAND else after_command
-            act(conversation, event)
+            act(conversation, self._adapter, event)
 
     def _start_over(self) -> None:
         """The agent no longer has what it was told."""
         self._state.owes_context = True
-        notes.forget_what_was_shown(self._conversation)
+        messages.forget_what_was_shown(self._conversation)
 
     def _start(self) -> None:
         hook, when = self._state.greeted
@@ -120,39 +155,49 @@ class _Turn:
         if not is_twin and (hook == self._event.hook or abs(time.time() - when) > _ECHO_SECONDS):
             self._state.greeted = (self._event.hook, time.time())
             self._start_over()
-        self._conversation.export_session()
-        end_abandoned(self._conversation, self._mishaps)
+            if self._event.source == "resume" and self._conversation.has_current_context:
+                self._state.owes_context = False  # the agent sends its model the old one again
+        end_abandoned(self._conversation, self._errors)
 
     def _prompt(self) -> None:
         conversation, state = self._conversation, self._state
-        prompt = _loggable(conversation, self._event.text)
+        typed = typed_by_user(self._event.text)
+        if not typed and (self._event.text or self._event.source == "system") and state.is_working:
+            return  # a notification, or our own message, in the middle of the user's turn
+        prompt = _loggable(conversation, typed)
         if state.prompt and state.prompt != prompt:
-            with self._mishaps.caught():
+            with self._errors.caught():
                 log_turn(conversation, [])  # it was cut short, and no stop came
         if not state.is_working:
-            from git_chimera.ledger.sessions import observe
-
             # What changed while the agent waited is not its work.
             state.baseline = observe(conversation.store)
-        state.is_working, state.has_blocked, state.prompt, state.logged = True, False, prompt, ""
+        state.is_working, state.prompt, state.logged = True, prompt, ""
+        state.has_blocked, state.blocked_reply = False, ""
 
-    def _stop(self) -> str:
+    def _stop(self) -> Answer:
         conversation, state, event = self._conversation, self._state, self._event
-        state.reply = _loggable(conversation, event.text) or state.reply
-        finish_turn(conversation, self._mishaps)
-        reason = ""
-        with self._mishaps.caught():
-            wanted = conversation.store.repo.config.flag("chimera.blockStop")
-            if wanted and not (event.must_stop or state.has_blocked):
-                reason = notes.why_not_stop(conversation)
-        state.is_working = bool(reason)
-        if not reason:
+        reply = _loggable(conversation, event.text, is_logged=False) or state.reply
+        if state.blocked_reply and reply.startswith(state.blocked_reply):
+            reply = reply.removeprefix(state.blocked_reply).strip() or reply
+        state.reply = _loggable(conversation, reply)
+        with self._errors.caught():
+            settle_lines(conversation, self._adapter, event)
+        finish_turn(conversation, self._errors)
+        answer = Answer()
+        with self._errors.caught():
+            if not (event.must_stop or state.has_blocked):
+                answer = reason_to_go_on(conversation, reply)
+        state.is_working = bool(answer.block)
+        state.has_blocked |= bool(answer.block)
+        state.blocked_reply = _loggable(conversation, reply) if answer.block else ""
+        if not answer.block:
             conversation.end_loan()
-        return reason
+        return answer
 
 
-def _loggable(conversation: Conversation, text: str) -> str:
-    if not conversation.store.repo.config.flag("chimera.logTurns", True):
+def _loggable(conversation: Conversation, text: str, *, is_logged: bool = True) -> str:
+    """Return the text redacted and bounded. Text that `is_logged` is dropped if turns are off."""
+    if is_logged and not conversation.store.repo.config.flag("chimera.logTurns", True):
         return ""
     text = conversation.store.redactor.text(text[: 2 * _MOST_CHARACTERS])
     return text if len(text) <= _MOST_CHARACTERS else f"{text[:_MOST_CHARACTERS]} [cut]"

@@ -4,22 +4,29 @@ import os
 from itertools import islice
 from pathlib import Path
 
+import msgspec
+
+from git_chimera.agents.adapters import loads_functions
+from git_chimera.agents.events import Payload
 from git_chimera.agents.hooks.conversation import Conversation
 from git_chimera.agents.hooks.paths import CITED, as_line
-from git_chimera.ledger.records import Claim
+from git_chimera.agents.shell.run_files import shell_runs
+from git_chimera.errors import BadInputError
+from git_chimera.ledger.policy.team import policy_here
+from git_chimera.ledger.records import Fingerprint
 from git_chimera.util.files import write_atomically
-from git_chimera.util.text import command_line, count, join_first, one_line, short_id
+from git_chimera.util.text import join_first, one_line
 
 _MOST_MEMORIES = 5
 _MOST_LOOKED_AT = 100
 #: The `why` of the memory commits that hooks write.
 AUTOMATIC = "Saved by a hook, since the agent wrote no memory of this work."
 _HOW = (
-    "git chimera keeps this project's checks and memory. A check counts as evidence when it is run"
-    " by `git chimera check` or `git chimera wrap -- COMMAND`. `git chimera memory commit --title"
-    " T --why W --next N --file PATH` saves what a later conversation should know."
+    "git chimera keeps this project's checks and memory. Tests, linters and builds are recorded"
+    " when they are run in the usual way. A check counts only if it is run whole, after the last"
+    " edit. The tool gcc_commit saves what a later conversation should know."
 )
-_HOW_IN_CODEX = " Codex tells hooks no exit status, so a check run any other way stays UNSETTLED."
+_ONLY_BY_TOOL = " Here the team's gate accepts only the runs of the tool chimera_check."
 
 
 def project_context(conversation: Conversation) -> str:
@@ -32,12 +39,20 @@ def no_context(conversation: Conversation, will_follow: bool) -> str:
     instead = "follows at a later step" if will_follow else "is not given here"
     return (
         f"git chimera has many records still to index, so this project's memory {instead};"
-        f" `git chimera context` waits for it.\n\n{_how(conversation)}"
+        f" the tool gcc_context waits for it.\n\n{_how(conversation)}"
     )
 
 
 def _how(conversation: Conversation) -> str:
-    return _HOW + (_HOW_IN_CODEX if conversation.state.agent == "codex" else "")
+    """Name no shell command of ours: a rule that allows one would allow `wrap`, and so anything."""
+    try:
+        policy = policy_here(conversation.store.repo)
+    except BadInputError:
+        return _HOW
+    needs_tool = policy.checks and not (
+        policy.accept_hooks or loads_functions(conversation.state.agent)
+    )
+    return _HOW + (_ONLY_BY_TOOL if needs_tool else "")
 
 
 def memories_citing(conversation: Conversation, paths: list[str]) -> str:
@@ -79,7 +94,7 @@ def memories_citing(conversation: Conversation, paths: list[str]) -> str:
         lines.append(f"- {entry_line(entry.checked(checker))}")
         lines += [f"  {text}" for text, _ in entry_details(entry, 0, 300, ["Files"])[:3]]
     if more := new[_MOST_MEMORIES:]:
-        lines.append(f"`git chimera context --path PATH` has {len(more)} more.")
+        lines.append(f"The tool gcc_context has {len(more)} more.")
     return "\n".join(lines)
 
 
@@ -89,46 +104,32 @@ def forget_what_was_shown(conversation: Conversation) -> None:
         os.unlink(path)
 
 
-def known_fix(conversation: Conversation, claim: Claim) -> str:
-    from git_chimera.recall.context.lines import quoted
-    from git_chimera.util.text import age
+def known_fix(conversation: Conversation, command: str, fingerprint: Fingerprint) -> str:
+    """Say how a failure like this one was fixed before. It is empty if none was."""
+    from git_chimera.render.fixes import fix_sentence
 
-    found = claim.fingerprint and conversation.repository.fixes.known(claim.fingerprint)
+    found = conversation.repository.fixes.known(fingerprint)
     if found is None and conversation.budget:
         conversation.budget.fall_behind()
-    if not found or not found.all:
-        return ""
-    fix, command = found.all[0], command_line(claim.argv, 80)
-    when, more = (
-        age(fix.passed.claim.at),
-        f"`git chimera fixes {short_id(fix.failed.id)}` has more.",
-    )
-    if fix.is_flaky:
-        return f"This failure of `{command}` has been flaky: the same bytes passed {when}. {more}"
-    said = f"{'This' if fix.is_exact else 'A similar'} failure of `{command}` was fixed {when}"
-    if fix.files:
-        said += f", by changing {join_first([one_line(path, 120) for path in fix.files])}"
-    if fix.commit:
-        said += f", in commit {short_id(fix.commit)}"
-    memories = (entry for entry in fix.memories if entry.trusted and not entry.failed)
-    noted = [f" Noted then: {quoted(entry.record.headline)}." for entry in memories]
-    return f"{said}.{''.join(noted[:2])} {more}"
+    sentence = next(filter(None, map(fix_sentence, found.all if found else ())), "")
+    return sentence and f"git chimera, on `{one_line(command, 80)}`: {sentence}"
 
 
-def why_not_stop(conversation: Conversation) -> str:
-    """Empty if every required check holds, or if the agent was held up on these bytes before."""
-    from git_chimera.ledger.policy.team import Team
-    from git_chimera.ledger.status import status
+def news_of_shell_runs(conversation: Conversation) -> list[str]:
+    """Return what the shell functions could not say themselves about the runs that have ended."""
+    said = {}
+    for run in shell_runs(conversation.paths):
+        command = run.result.text("command")
+        if run.result.has("claim"):
+            said[command] = ""  # a later run of a command makes the news of an earlier one old
+        if run.has_news:
+            run.mark_as_told()
+            said[command] = _news(conversation, run.result)
+    return list(filter(None, said.values()))
 
-    store, state = conversation.store, conversation.state
-    team = Team.here(store.repo)
-    if not team.policy.require:
-        return ""
-    now = status(store, team=team, checks=[team.policy.named(n) for n in team.policy.require])
-    due = [one for one in now.checks if one.state.value in ("FAILING", "STALE", "MISSING")]
-    if not due or now.tree == state.blocked_on:
-        return ""
-    state.has_blocked, state.blocked_on = True, now.tree
-    lines = [f"- {r.check.name}: {r.state.value} ({one_line(r.explanation, 300)})" for r in due]
-    heading = f"The files as they are now lack a pass of {count(len(due), 'required check')}:"
-    return "\n".join([heading, *lines[:20], "Run `git chimera check`, or tell the user why not."])
+
+def _news(conversation: Conversation, result: Payload) -> str:
+    if remark := result.text("remark"):
+        return f"git chimera: {one_line(remark, 600)}"
+    fingerprint = msgspec.convert(result.fields["fingerprint"], Fingerprint)
+    return known_fix(conversation, result.text("command"), fingerprint)

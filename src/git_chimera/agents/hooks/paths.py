@@ -2,8 +2,6 @@
 
 import os
 
-from git_chimera.agents.events import Event
-
 STATE = "state.json"
 MODEL = "model"
 #: Tells one compaction's summary from the next.
@@ -12,9 +10,20 @@ SUMMARY = "summary"
 OWED = "owed"
 #: A stamp of the memory logs, a NUL, and a line for each cited path that is not touched yet.
 CITED = "cited"
+#: The id of the conversation's session, for the shell functions to read.
+SESSION = "session"
+#: A line for each program whose checks a shell function was seen to record in this conversation.
+RECORDING = "recording"
+#: Touched when the agent runs something that may be a check although no claim can be made of it.
+UNSEEN_CHECK = "unseen-check"
+#: Three lines: the worktree in which the conversation began, the one that held the agent's folder
+#: at its last event, and the one in which it works.
+WORKTREES = "worktrees"
 
 
 class HookPaths:
+    """A worktree, and the files of one conversation. These stay where the conversation began."""
+
     def __init__(self, top: str, git_dir: str, conversation: str) -> None:
         self.top = top
         self.git_dir = git_dir
@@ -22,9 +31,35 @@ class HookPaths:
         home = f"{top}/.chimera/spool" if self.is_spooled else f"{git_dir}/chimera"
         self.conversations = f"{home}/conversations"
         self.warming_lock = f"{git_dir}/chimera/warming.lock"
-        self.name = "".join(
-            c if c.isascii() and (c.isalnum() or c == "-") else "_" for c in conversation[-120:]
-        )
+        self.name = file_name(conversation)
+        #: The conversation began in another worktree of the repository.
+        self.is_away = False
+
+    def find_conversation(self) -> None:
+        """Point at the conversation's files, if hooks have already put them somewhere else."""
+        if not self.name or os.path.isdir(self.path("")):
+            return
+        linked = f"{self.common_dir}/worktrees"
+        names = os.listdir(linked) if os.path.isdir(linked) else []
+        # The first is for a sandbox that keeps a command from writing there, and not the hooks.
+        for git_dir in (self.git_dir, self.common_dir, *(f"{linked}/{name}" for name in names)):
+            if os.path.isdir(f"{git_dir}/chimera/conversations/{self.name}"):
+                self.conversations = f"{git_dir}/chimera/conversations"
+                self.is_away = git_dir != self.git_dir
+                return
+
+    def policy_text(self) -> str:
+        return read_text(f"{self.top}/.chimera/policy.toml").replace("\0", "")
+
+    @property
+    def common_dir(self) -> str:
+        """The git folder that all worktrees of the repository share."""
+        named = read_text(f"{self.git_dir}/commondir").strip()
+        return os.path.realpath(os.path.join(self.git_dir, named))
+
+    def holds(self, other: "HookPaths") -> bool:
+        """Whether `other` is a worktree of the same repository."""
+        return other.common_dir == self.common_dir
 
     def path(self, name: str) -> str:
         return f"{self.conversations}/{self.name}/{name}"
@@ -73,11 +108,17 @@ class HookPaths:
 
     def memory_stamp(self) -> str:
         """Changes whenever this clone writes or takes in memory."""
-        common = read_text(f"{self.git_dir}/commondir").strip()
-        tips = os.path.join(self.git_dir, common, "chimera", "tips")
+        tips = os.path.join(self.common_dir, "chimera", "tips")
         names = sorted(os.listdir(tips)) if os.path.isdir(tips) else []
         memory = (read_text(f"{tips}/{name}") for name in names if name.startswith("memory+"))
         return "tips " + "".join(memory)
+
+
+def file_name(conversation: str) -> str:
+    """A conversation's id as a file name that is also safe in a shell script."""
+    return "".join(
+        c if c.isascii() and (c.isalnum() or c == "-") else "_" for c in conversation[-120:]
+    )
 
 
 def is_path(text: str) -> bool:
@@ -93,19 +134,24 @@ def as_line(path: str) -> bytes:
     return f"\n{path}\n".encode(errors="backslashreplace")
 
 
-def locate(event: Event) -> HookPaths | None:
-    """None outside a working tree, or if that is the home folder: all the user's files would be
-    fingerprinted at every prompt."""
-    top = os.path.realpath(event.cwd)
+def locate(folder: str, conversation: str) -> HookPaths | None:
+    """Find the working tree that holds `folder`.
+
+    Returns None outside one, and for a home folder under git, where all the user's files would be
+    fingerprinted at every prompt.
+    """
+    top = os.path.realpath(folder)
     while not os.path.lexists(os.path.join(top, ".git")):
         if top == (top := os.path.dirname(top)):
             return None
     if top == os.path.realpath(os.path.expanduser("~")):
         return None
     git_dir = _git_dir(top)
-    return (
-        HookPaths(top, git_dir, event.conversation) if os.path.exists(f"{git_dir}/HEAD") else None
-    )
+    if not os.path.exists(f"{git_dir}/HEAD"):
+        return None
+    paths = HookPaths(top, git_dir, conversation)
+    paths.find_conversation()
+    return paths
 
 
 def _git_dir(top: str) -> str:
@@ -123,3 +169,12 @@ def read_text(path: str) -> str:
     except OSError:
         pass
     return ""
+
+
+def append_text(path: str, text: str) -> None:
+    """Add to a small file that several hooks may write at once. Does nothing if it cannot."""
+    try:
+        with open(path, "ab") as file:
+            file.write(os.fsencode(text))
+    except (OSError, UnicodeError):
+        return

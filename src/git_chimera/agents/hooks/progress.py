@@ -8,9 +8,9 @@ from contextlib import nullcontext, suppress
 from itertools import islice
 
 from git_chimera.agents.hooks.cache_budget import BEHIND
-from git_chimera.agents.hooks.checks import changed_between
 from git_chimera.agents.hooks.conversation import Conversation
 from git_chimera.agents.hooks.messages import AUTOMATIC
+from git_chimera.agents.hooks.reported import changed_between
 from git_chimera.errors import NotFoundError, RefusedError
 from git_chimera.git.repo import GitRepo
 from git_chimera.ledger.claims import ClaimEntry

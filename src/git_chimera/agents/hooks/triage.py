@@ -1,6 +1,11 @@
-"""Whether an event needs any work, told quickly. In doubt, it does."""
+"""Deciding quickly whether an event needs any work. In doubt, it does.
 
+A check that a shell function records needs none, so the little that its hooks must do is done here.
+"""
+
+import json
 import os
+from binascii import crc32
 
 from git_chimera.agents import events
 from git_chimera.agents.events import Event
@@ -8,25 +13,50 @@ from git_chimera.agents.hooks.exit_codes import Step, steps
 from git_chimera.agents.hooks.paths import (
     MODEL,
     OWED,
+    RECORDING,
     STATE,
     SUMMARY,
+    UNSEEN_CHECK,
     HookPaths,
+    append_text,
     as_line,
-    read_text,
 )
-from git_chimera.agents.hooks.runners import launched, task_type
+from git_chimera.agents.hooks.runners import launched, may_be_in_policy, task_type
+from git_chimera.agents.shell.run_files import ShellRun, shell_runs, take_run
+
+#: These start a command that we cannot record: in a container, on another host, or from a script.
+_OPAQUE_LAUNCHERS = (
+    "docker podman docker-compose kubectl ssh sudo xargs nix nix-shell conda mamba micromamba mise"
+    " devbox direnv dotenv act bash sh zsh node ruby make just task npm pnpm yarn bun"
+)
+_CHECK_WORDS = ("test", "spec", "check", "lint", "verify", "mypy", "tox", "jest", "ci.")
 
 
 def needs_work(event: Event, paths: HookPaths) -> bool:
+    is_busy = _is_busy(event, paths)
     owed = event.is_heard and paths.read(OWED)
-    if owed and not (owed == "context" and paths.is_warming()):
+    if is_busy or (owed and not (owed == "context" and paths.is_warming())):
         return True
+    if event.kind == events.END:
+        return False
+    if event.model not in ("", paths.read(MODEL)) and os.path.exists(paths.path(STATE)):
+        return True
+    return event.is_heard and any(run.has_news for run in shell_runs(paths))
+
+
+def _is_busy(event: Event, paths: HookPaths) -> bool:
     if event.kind in (events.BEFORE_COMMAND, events.AFTER_COMMAND):
-        found = steps(event.command, event.cwd)
-        if event.kind == events.BEFORE_COMMAND and any(map(is_chimera, found)):
-            return True
-        policy = read_text(f"{paths.top}/.chimera/policy.toml").replace("\0", "")
-        return any(task_type(step.argv) or _may_be_in(policy, step.argv) for step in found)
+        line = steps(event.command, os.path.join(event.cwd, event.command_folder))
+        policy = paths.policy_text()
+        checks = [s for s in line if task_type(s.argv) or may_be_in_policy(policy, s.argv)]
+        if event.kind == events.BEFORE_COMMAND:
+            is_recorded = _will_be_recorded(paths, line, checks)
+            return not is_recorded or any(map(is_chimera, line))
+        if not event.ending.has_failed and any(
+            _may_hide_a_check(s) for s in line if s not in checks
+        ):
+            append_text(paths.path(UNSEEN_CHECK), "\n")
+        return not all(run and run.is_recorded for run in runs_of(call_of(event), paths, checks))
     if event.kind == events.FILES:
         cited = paths.untouched()
         may_be_cited = cited is None or any(as_line(p) in cited for p in files_of(event, paths))
@@ -34,7 +64,54 @@ def needs_work(event: Event, paths: HookPaths) -> bool:
     if event.kind == events.MODEL:
         is_compacted = event.text and summary_mark(event) != paths.read(SUMMARY)
         return bool(is_compacted) or event.model not in ("", paths.read(MODEL))
-    return event.kind != events.END or os.path.exists(paths.path(STATE))
+    if event.kind == events.END:
+        return os.path.exists(paths.path(STATE))
+    return event.kind != events.TOOL
+
+
+def _will_be_recorded(paths: HookPaths, line: list[Step], checks: list[Step]) -> bool:
+    """Fit the shell functions to this line, and tell whether they will record all of its checks.
+
+    That is known only for a program whose function has recorded a run in this conversation.
+    """
+    if not (checks or any(step.is_in_background for step in line)):
+        return True
+    from git_chimera.agents.shell.adjustments import adjust_functions
+
+    without = adjust_functions(paths.name, line, checks)
+    working = programs_with_functions(paths) - without
+    return all(step.program in working and not step.is_nested for step in checks)
+
+
+def programs_with_functions(paths: HookPaths) -> set[str]:
+    """Return the programs whose runs a shell function has recorded in this conversation."""
+    recent = (run.start.text("program") for run in shell_runs(paths) if run.is_recorded)
+    return {*paths.read(RECORDING).split("\n"), *recent} - {""}
+
+
+def runs_of(call: str, paths: HookPaths, checks: list[Step]) -> list[ShellRun | None]:
+    """Return, for each check of one tool call, the run that a shell function made of it."""
+    found: list[ShellRun | None] = []
+    for step in checks:
+        found.append(take_run(paths, call, step, list(filter(None, found))))
+    return found
+
+
+def call_of(event: Event) -> str:
+    """Return a short name that is the same before and after one tool call."""
+    described = json.dumps([event.call_id, event.command, event.command_folder]).encode()
+    return f"{crc32(described):08x}{crc32(described[::-1]):08x}"
+
+
+def _may_hide_a_check(step: Step) -> bool:
+    words = launched(step.argv)
+    if not words or words[0] == "test":
+        return False
+    is_opaque = words[0] in _OPAQUE_LAUNCHERS.split() and words[1:2] not in (["install"], ["add"])
+    named = " ".join(words[:40] if is_opaque else words[:1]).lower()
+    is_script = "/" in step.program or words[0].endswith((".sh", ".py"))
+    is_idle = "--version" in words or "--help" in words
+    return (is_opaque or is_script) and not is_idle and any(w in named for w in _CHECK_WORDS)
 
 
 def is_chimera(step: Step) -> bool:
@@ -48,15 +125,4 @@ def files_of(event: Event, paths: HookPaths) -> list[str]:
 
 
 def summary_mark(event: Event) -> str:
-    import zlib
-
-    return str(zlib.crc32(event.text.encode(errors="replace")))
-
-
-def _may_be_in(policy: str, argv: list[str]) -> bool:
-    """Parsing the policy takes longer than all the rest, so first look for the words in it."""
-    for separator in "\"'[],\\=":
-        policy = policy.replace(separator, " ")
-    written = set(policy.split())
-    plain = (word for word in argv if set(word).isdisjoint("\"'[],\\= \t\n") and word.isascii())
-    return bool(policy) and all(word in written for word in plain if word)
+    return str(crc32(event.text.encode(errors="replace")))

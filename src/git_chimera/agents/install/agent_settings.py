@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from git_chimera.agents.events import ALIASES
+from git_chimera.agent_registry import ALIASES
 from git_chimera.agents.install.document import Document, UnsafeEditError
 from git_chimera.agents.install.entries import PORTABLE, program_for
 from git_chimera.agents.install.settings_file import (
@@ -27,23 +27,12 @@ from git_chimera.util.text import one_line
 
 Action = Literal["created", "updated", "unchanged", "removed", "manual"]
 
-_NEXT_STEPS = {
-    "claude-code": "Claude Code asks once whether to trust the folder and the server.",
-    "codex": "Codex skips each hook until you trust it: type /hooks there.",
-    "gemini-cli": "Gemini CLI runs a project's hooks and servers only in a trusted folder.",
-    "cursor": "Cursor runs a project's hooks only in a trusted workspace.",
-}
-_KIMI_HOOKS = (
-    "Kimi Code has hooks only for the user: add them with"
-    " `git chimera install --global --agent kimi-code`."
-)
-
 
 @dataclass(frozen=True)
 class FileChange:
     agent: str
     path: Path
-    parts: Sequence[str]  # "hooks", "server" or both
+    parts: Sequence[str]  # of "hooks", "server" and "shell"
     action: Action
     #: For `manual`: why we kept out.
     reason: str | None = None
@@ -106,18 +95,10 @@ class Setup:
         others = self._targets([agent for agent in INSTALLABLE if agent not in agents])
         return bool(removed) and not any(map(installed_parts, others))
 
-    def next_steps(self, agents: Sequence[str]) -> list[str]:
-        """What only the user can do."""
-        steps = [_NEXT_STEPS[a] for a in agents if a in _NEXT_STEPS and (self.top or a == "codex")]
-        has_hooks = "hooks" in installed_parts(targets("kimi-code", None)[0])
-        if self.top and "kimi-code" in agents and not has_hooks:
-            steps.append(_KIMI_HOOKS)
-        if self.top and self._program != PORTABLE:
-            steps.append(
-                "git-chimera is not on PATH, so the entries hold its full path. Before you commit"
-                " them, put it on PATH and install again."
-            )
-        return steps
+    @property
+    def is_portable(self) -> bool:
+        """Whether the entries name the program without a path."""
+        return self._program == PORTABLE
 
     def _targets(self, agents: Sequence[str]) -> list[Target]:
         return [target for agent in agents for target in targets(agent, self.top)]

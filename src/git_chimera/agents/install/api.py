@@ -1,12 +1,20 @@
 """A whole install or uninstall: the agents' settings, and the git hooks with them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
+from git_chimera.agents.adapters import adapter_for
 from git_chimera.agents.git_hooks.install import HookChange, install_hooks, uninstall_hooks
 from git_chimera.agents.install.agent_settings import FileChange, Setup
+from git_chimera.agents.install.alias import add_alias, remove_alias
+from git_chimera.agents.install.next_steps import next_steps
+from git_chimera.agents.install.targets import parts_of
+from git_chimera.agents.shell.locations import ENABLED
+from git_chimera.agents.shell.scripts import write_conversation_script
 from git_chimera.git.repo import GitRepo
 from git_chimera.store.record import Json
+from git_chimera.util.files import write_atomically
 
 
 @dataclass(frozen=True)
@@ -46,8 +54,28 @@ def install(
     setup = Setup(repo, dry_run=dry_run)
     agents = setup.choose(names)
     files = setup.install(agents, tools)
-    hooks = install_hooks(repo) if repo and not dry_run else []
-    return Installation(dry_run, files, repo is not None, hooks, agents, setup.next_steps(agents))
+    hooks = initialize(repo) if repo and not dry_run else []
+    if not dry_run:
+        _write_shell_scripts(agents)
+    if repo and setup.is_portable and not dry_run:
+        add_alias(repo)
+    steps = next_steps(repo, agents, is_portable=setup.is_portable)
+    return Installation(dry_run, files, repo is not None, hooks, agents, steps)
+
+
+def initialize(repo: GitRepo, *, auto_sync: bool = False) -> list[HookChange]:
+    """Install the git hooks, and let the shell functions record checks in this repository."""
+    hooks = install_hooks(repo, auto_sync=auto_sync)
+    write_atomically(repo.common_dir / ENABLED, b"")
+    return hooks
+
+
+def _write_shell_scripts(agents: Sequence[str]) -> None:
+    """With these, Codex's checks are recorded even before its user has trusted the hooks."""
+    for agent in agents:
+        if "shell" in parts_of(agent, None):
+            with suppress(OSError):  # the hooks try again, and report it
+                write_conversation_script(adapter_for(agent), "_")
 
 
 def uninstall(repo: GitRepo | None, names: Sequence[str], *, dry_run: bool) -> Changes:
@@ -57,5 +85,9 @@ def uninstall(repo: GitRepo | None, names: Sequence[str], *, dry_run: bool) -> C
         setup = Setup(repo, dry_run=dry_run)
         files = setup.uninstall(setup.choose(names or ["all"]))
         is_last = not names or setup.was_last(files)
-    hooks = uninstall_hooks(repo) if repo and is_last and not dry_run else []
+    hooks = []
+    if repo and is_last and not dry_run:
+        hooks = uninstall_hooks(repo)
+        remove_alias(repo)
+        (repo.common_dir / ENABLED).unlink(missing_ok=True)
     return Changes(dry_run, files, repo is not None and is_last, hooks)

@@ -13,7 +13,10 @@ class UnsafeEditError(Exception):
 
 
 class Document:
-    """Each change is made to the data and to the text, which must then read as that data."""
+    """Each change is made to the data and to the text, which must then read as that data.
+
+    This class itself is a file that holds only text. Each language has a subclass.
+    """
 
     LANGUAGE = ""
 
@@ -81,7 +84,7 @@ class Document:
         return False
 
     def parse(self, text: str) -> object:
-        raise NotImplementedError
+        return {}
 
     def with_value(self, keys: Keys, value: object) -> str:
         raise NotImplementedError

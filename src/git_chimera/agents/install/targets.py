@@ -1,4 +1,4 @@
-"""Where each agent keeps its settings, for a project and for the user."""
+"""Turning an agent's `AgentSpec` into the files to install in, for a project or for the user."""
 
 import os
 import shutil
@@ -6,31 +6,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from git_chimera.agents.events import AGENTS
+from git_chimera.agent_registry import KNOWN_AGENTS
+from git_chimera.agents.adapters import adapter_for
 from git_chimera.agents.install.document import Document
-from git_chimera.agents.install.entries import Hooks, Server
+from git_chimera.agents.install.entries import Entry, entry_for
 
-INSTALLABLE = (*AGENTS, "continue")
-#: Cursor puts the project's folder in place of this.
-WORKSPACE = "${workspaceFolder}"
-
-#: The agent's folder, the variable that moves the user's, and its programs.
-_HOMES = {
-    "claude-code": (".claude", "CLAUDE_CONFIG_DIR", ("claude",)),
-    "codex": (".codex", "CODEX_HOME", ("codex",)),
-    "gemini-cli": (".gemini", "", ("gemini",)),
-    "cursor": (".cursor", "", ("cursor", "cursor-agent")),
-    "kimi-code": (".kimi-code", "KIMI_CODE_HOME", ("kimi",)),
-    "continue": (".continue", "", ("cn",)),
-}
-_CHECK_SECONDS = 1800  # Codex would cancel a tool, and so a test suite, after a minute
+INSTALLABLE = tuple(KNOWN_AGENTS)
 
 
 @dataclass(frozen=True)
 class Target:
     agent: str
     path: Path
-    entries: tuple[Hooks | Server, ...]
+    entries: tuple[Entry, ...]
     #: What the agent wants in the file besides our entries.
     required: Mapping[str, object] = field(default_factory=dict)
 
@@ -43,57 +31,54 @@ class Target:
             from git_chimera.agents.install.yaml_document import YamlDocument
 
             return YamlDocument(text)
+        if self.path.suffix == ".js":
+            return Document(text)
         from git_chimera.agents.install.json_document import JsonDocument
 
         return JsonDocument(text)
 
 
 def targets(agent: str, top: Path | None) -> list[Target]:
-    """The files in the working tree at `top`; without one, the user's."""
-    folder = top / _HOMES[agent][0] if top else _home(agent)
-    hooks, server = Hooks(agent), Server()
+    """The agent's files in the working tree at `top`; without one, the user's."""
+    adapter, folder = adapter_for(agent), top or home_of(agent)
+    found = []
+    for file in adapter.SPEC.project_files if top else adapter.user_files(str(folder)):
+        path = Path(os.path.normpath(folder / file.path))
+        if file.instead and not path.exists() and (folder / file.instead).exists():
+            path = folder / file.instead
+        entries = tuple(entry_for(agent, layout) for layout in file.layouts)
+        found.append(Target(agent, path, entries, file.required))
+    return found
 
-    def file(path: Path | str, *entries: Hooks | Server, **required: object) -> Target:
-        return Target(agent, folder / path, entries, required)
 
-    if agent == "claude-code":
-        beside = folder if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
-        servers = top / ".mcp.json" if top else beside / ".claude.json"
-        return [file("settings.json", hooks), file(servers, server)]
-    if agent == "codex":
-        server = Server("mcp_servers", settings={"tool_timeout_sec": _CHECK_SECONDS})
-        return [file("hooks.json", hooks), file("config.toml", server)]
-    if agent == "gemini-cli":
-        return [file("settings.json", Hooks(agent, ticks_per_second=1000), server)]
-    if agent == "cursor":
-        # It may start a server in any folder. The variable is only the server's second choice.
-        if top:
-            server = Server(settings={"env": {"CLAUDE_PROJECT_DIR": WORKSPACE}})
-        else:
-            server = Server(arguments=("--project", WORKSPACE))
-        return [file("hooks.json", Hooks(agent, "flat"), version=1), file("mcp.json", server)]
-    if agent == "kimi-code":
-        in_home = [] if top else [file("config.toml", Hooks(agent, "listed"))]
-        return [*in_home, file("mcp.json", server)]
-    server = Server(is_list=True)
-    main = file("config.yaml", server)
-    own = file("mcpServers/chimera.yaml", server, name="git chimera", version="1.0.0", schema="v1")
-    # Making a config.yaml would hide the user's older config.json, or Continue's defaults.
-    return [main if not top and main.path.exists() and not own.path.exists() else own]
+def parts_of(agent: str, top: Path | None) -> list[str]:
+    """What can be installed for the agent there: "hooks", "server" and "shell"."""
+    return [entry.part for target in targets(agent, top) for entry in target.entries]
 
 
 def detect(top: Path | None) -> list[str]:
     """The agents that have a folder in the project or the user's home, or a program on PATH."""
-    return [
-        agent
-        for agent, (folder, _, programs) in _HOMES.items()
-        if (top and (top / folder).is_dir())
-        or _home(agent).is_dir()
-        or any(map(shutil.which, programs))
-    ]
+
+    def is_used(agent: str) -> bool:
+        spec = adapter_for(agent).SPEC
+        folders = [home_of(agent), *([top / spec.folder, top / f".{agent}"] if top else [])]
+        is_set_up = top and any(
+            "chimera" in t.path.name and t.path.exists() for t in targets(agent, top)
+        )
+        return (
+            any(map(Path.is_dir, folders))
+            or bool(is_set_up)
+            or any(map(shutil.which, spec.programs))
+        )
+
+    return list(filter(is_used, INSTALLABLE))
 
 
-def _home(agent: str) -> Path:
-    folder, variable, _ = _HOMES[agent]
-    moved = os.environ.get(variable)
-    return Path(moved).expanduser().absolute() if moved else Path.home() / folder
+def home_of(agent: str) -> Path:
+    """The folder in which the agent keeps the user's own settings."""
+    spec = adapter_for(agent).SPEC
+    if moved := os.environ.get(spec.home_variable):
+        return Path(moved).expanduser().absolute()
+    if spec.folder.startswith(".config/") and (config := os.environ.get("XDG_CONFIG_HOME")):
+        return Path(config, spec.folder.removeprefix(".config/"))
+    return Path.home() / spec.folder

@@ -46,6 +46,13 @@ class TomlDocument(Document):
 
     def without(self, keys: Keys) -> str:
         text = self.text
+        if not isinstance(self.get(keys), dict | list):
+            table = next(
+                (t for t in self._tables() if t.keys == tuple(keys[:-1])), _Table((), 0, 0)
+            )
+            line = rf"(?m)^[ \t]*{re.escape(str(keys[-1]))}[ \t]*=.*\n?"
+            body = re.sub(line, "", text[table.start : table.end], count=1)
+            return text[: table.start] + body + text[table.end :]
         for table in reversed(self._tables()):
             if table.keys[: len(keys)] == tuple(keys):
                 above = text[: table.start]

@@ -10,10 +10,9 @@ import click
 def command(name: str, args: tuple[str, ...]) -> int:
     """Do the work of one hook.
 
-    It always exits 0. NAME is an agent (claude-code, codex, gemini-cli, cursor, kimi-code), whose
-    event is read on stdin; or, for a hook manager to call with git's arguments and input,
-    post-commit, post-rewrite or pre-push. `git chimera doctor` shows what went wrong in any of
-    them.
+    It always exits 0. NAME is an agent, as `install` names it, whose event is read on stdin. For a
+    hook manager to call with git's arguments and input, NAME is post-commit, post-rewrite or
+    pre-push. `git chimera doctor` shows what went wrong in any of them.
 
     \b
       git chimera hook post-rewrite "$@"

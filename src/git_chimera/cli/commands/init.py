@@ -11,12 +11,13 @@ from git_chimera.cli.setup import hook_lines
 def command(auto_sync: bool, as_json: bool) -> None:
     """Install the git hooks that put claims into commit notes.
 
-    A hook that is already there keeps running. No other command needs this one first.
+    A hook that is already there keeps running. No other command needs this one first. It also
+    lets `shell-init` record the checks that you type here.
 
     \b
       git chimera init
     """
-    from git_chimera.agents.git_hooks.install import install_hooks
+    from git_chimera.agents.install.api import initialize
 
-    changes = install_hooks(open_repository().store.repo, auto_sync=auto_sync)
+    changes = initialize(open_repository().store.repo, auto_sync=auto_sync)
     say_result({"hooks": [change.to_json() for change in changes]}, as_json, *hook_lines(changes))

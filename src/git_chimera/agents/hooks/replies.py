@@ -1,0 +1,149 @@
+"""Finding the places where an agent's reply says that checks pass.
+
+Holding up an honest reply is worse than missing a false one. So a statement counts only if it is
+plain and unconditional, and a reply that admits any failure or doubt has no statements at all.
+"""
+
+import re
+from typing import NamedTuple
+
+#: The kinds of check, as in a claim's `task_type`. "check" stands for every kind.
+_SUBJECTS = {
+    "test": r"(?:test[ -]suites?|test cases|test runs?|tests|specs|suite|pytest|jest|vitest|rspec"
+    r"|unittest|(?:go|cargo|npm|pnpm|yarn|make) test)",
+    "type": r"(?:type[ -]?check(?:s|er|ing)?|mypy|pyright|tsc)",
+    "lint": r"(?:lint(?:ers?|ing)?(?: checks?)?|ruff(?: checks?)?|eslint|flake8|pylint|clippy)",
+    "build": r"(?:build)",
+    "check": r"(?:checks|everything)",
+}
+_ANY_SUBJECT = "|".join(_SUBJECTS.values())
+_FILLER = (
+    r"(?:all|now|still|also|both|are|is|were|was|have|has|been|do|again|continues? to|remains?"
+    r"|run and|ran and|ran|successfully|fully|currently|and (?:they|it)(?:'re)?|and|went)"
+)
+_PASSES = r"(?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?|successful|clean|ok)"
+#: "pass" also means to hand something over, as in "the tests pass a string".
+_ENDS_THERE = (
+    r"(?=\s*(?:$|[^\w\s'/-]|-\s)|\s+(?:now|again|locally|successfully|cleanly|too|as|with|without"
+    r"|on|in|after|and|so|for|under|here|across|including|\d))"
+)
+_LISTED = rf"\b(?:{_ANY_SUBJECT})(?:(?:,|,? and|,? &|/) ?(?:the |all )?(?:{_ANY_SUBJECT})){{0,4}}"
+_STATEMENTS = (
+    # "the tests and the linter now pass", "tests: 12 passed"
+    rf"(?P<subjects>{_LISTED})(?: -[\w-]+){{0,3}}(?: \([^()]{{1,40}}\))?"
+    rf"(?P<scope> (?:in|for|of|under) [\w./:-]+(?: [\w./:-]+)?)?(?: ?[:,=-]| now:)?"
+    rf"(?: {_FILLER}){{0,4}}(?: (?P<number>\d[\d,]*)(?:/\d+)?)? {_PASSES}\b{_ENDS_THERE}",
+    # "it passes all 12 tests"
+    rf"\bpass(?:es|ed|ing)? (?:all (?:of )?(?:the )?|the (?:full|whole|entire) )"
+    rf"(?:(?P<number>\d[\d,]*) )?(?P<subjects>{_LISTED})\b",
+    r"\b(?:every|each) (?P<subjects>test)(?: case)?(?: (?:now|still|is))*"
+    r" (?:pass(?:es|ed|ing)|green)\b",
+    # "12 passed", "all 12 pass"
+    r"(?:^\W*|\ball )(?P<number>\d[\d,]*)(?:/\d+)? (?P<subjects>)(?:now )?pass(?:ed|ing)?\b",
+)
+#: With one of these, a clause is a plan, a condition, the past, or someone else's word.
+_NOT_ASSERTED = re.compile(
+    r"\b(?:not|no|never|none|neither|nor|cannot|unable|if|unless|until|once|when|whether|should"
+    r"|would|could|will|may|might|must|shall|can|hopefully|probably|likely|presumably|expect\w*"
+    r"|assum\w+|believe|think|hope|ensure|makes? sure|need\w*|want\w*|try\w*|goal|asked|said|says"
+    r"|claim\w*|reported|before|previously|earlier|originally|used to|at first|only|most|some"
+    r"|half|few|why|how|let me|let's|please|so that|ci|upstream|on main|on master|todo"
+    r"|to (?:make|get|see|check|verify|confirm|keep|have))\b"
+    r"|n't|'ll|\[ \]|^\W*(?:verify|check|confirm|run|make|get|keep)\b"
+)
+_ADMITS = re.compile(
+    r"\b(?:still|now|currently|are|is|keeps?|remains?) (?:\w+ )?(?:fail(?:s|ing)?|red|broken)\b"
+    r"|\b(?:[1-9]\d*|one|two|three|some|several) (?:[\w-]+ ){0,2}"
+    r"(?:fails?|failed|failures?|failing)\b(?! tests?\b)"
+    r"|\b(?:tests?|test_\w+|checks?|build|lint) (?:\w+ )?fails?\b"
+    r"|\bpass\w*,? (?:except|apart from|other than)\b|\b(?:all|tests) (?:but|except)\b"
+    r"|^except\b|\bpre-?existing (?:\w+ )?fail|\bun(?:tested|verified)\b"
+    r"|(?:\bnot|n't|\bunable to|\bcannot|\bnever|\bwithout) (?:been |yet |able to |actually )*"
+    r"(?:re-?)?(?:run|ran|running|execut\w+|verif\w+|test(?:ed)?)\b"
+)
+#: A failure that is told with one of these words is over, or only supposed.
+_IS_OVER = re.compile(
+    r"\b(?:fix\w*|resolv\w+|repair\w*|previously|before|earlier|initially|was|were|had|no longer"
+    r"|added|if|when)\b"
+)
+_SOME_OF = re.compile(
+    r"\b(\d[\d,]*)(?: ?/ ?| (?:out )?of (?:the )?)(\d[\d,]*)\b(?: \w+){0,3} (?:pass|green)"
+)
+#: Words before a subject that leave it meaning the whole of its kind.
+_WHOLE = (
+    "all the of full whole entire complete existing project project's our your and now that so"
+    " both unit automated ran confirmed verified"
+)
+_MOST_CHARACTERS = 20_000
+
+
+class Statement(NamedTuple):
+    """One assertion that checks of one kind pass."""
+
+    kind: str
+    #: It is about all of them, and not about "the new tests" or "the tests in test_a.py".
+    is_about_all: bool
+    #: How many tests it says that pass.
+    number: int | None = None
+
+
+def passing_statements(reply: str) -> list[Statement]:
+    """Return what the reply asserts to pass. It is empty if the reply admits a failure or doubt."""
+    sentences = _sentences(reply)
+    if any(map(_admits, sentences)):
+        return []
+    found: list[Statement] = []
+    for sentence in sentences:
+        if not sentence.endswith("?"):
+            found += _statements_in(sentence)
+    return list(dict.fromkeys(found))
+
+
+def _sentences(reply: str) -> list[str]:
+    """Return the reply's sentences in lower case, without code blocks, quotations and markup."""
+    text = reply[-_MOST_CHARACTERS:].lower().replace("\u2019", "'")
+    text = " \n".join(text.split("```")[::2])
+    text = re.sub(r'(?m)^[ \t]*>.*$|"[^"\n]{0,200}"|\u201c[^\u201d\n]{0,200}\u201d', " ", text)
+    text = re.sub(r"[*`]|(?<!\w)_|_(?!\w)", "", text).replace("|", ": ")
+    text = re.sub(r"[\u2705\u2713\u2714\ufe0f]", " ", re.sub(r"[\u2013\u2014]", " - ", text))
+    parts = re.split(r"(?<=[.!?])\s|\n", text)
+    return [" ".join(part.split()).replace(" :", ":")[:600] for part in parts if part.strip()]
+
+
+def _admits(sentence: str) -> bool:
+    counted = _SOME_OF.search(sentence)
+    if counted and counted[1] != counted[2]:
+        return True
+    clauses = re.split(r"[;,]| but | and ", sentence)
+    return any(_ADMITS.search(clause) and not _IS_OVER.search(clause) for clause in clauses)
+
+
+def _statements_in(sentence: str) -> list[Statement]:
+    found = []
+    for pattern in _STATEMENTS:
+        for match in re.finditer(pattern, sentence):
+            lead = re.split(r"[;:]| - | and now |, and |, so | but ", sentence[: match.start()])[-1]
+            rest = re.split(r"[;,(]| - | and | with", sentence[match.end() :])[0]
+            is_hedged = re.search(r"\b(?:if|unless|until|once|when|before|ci|on main)\b", rest)
+            if not (is_hedged or _NOT_ASSERTED.search(f"{lead} {match[0]}".strip())):
+                found += _described(match, re.split(r",| and | that ", lead)[-1].split(), rest)
+    return found
+
+
+def _described(match: re.Match[str], before: list[str], rest: str) -> list[Statement]:
+    """Read what a statement is about from the words just before it, and the rest of its clause."""
+    numbers = [word for word in before[-3:] if re.fullmatch(r"\d[\d,]{0,12}", word)]
+    number = (match.groupdict().get("number") or "".join(numbers[-1:])).replace(",", "")[:12]
+    named = [word for word in before[-2:] if re.fullmatch(r"[a-z][\w./'-]*", word)]
+    is_part = match.groupdict().get("scope") or re.match(r" (?:for|in) (?!\d)", rest)
+    is_about_all = not is_part and (not named or named[-1] in _WHOLE.split())
+    kinds = _kinds(match["subjects"])
+    return [Statement(kind, is_about_all, int(number) if number else None) for kind in kinds]
+
+
+def _kinds(subjects: str) -> list[str]:
+    kinds = []
+    for kind, pattern in _SUBJECTS.items():
+        subjects, found = re.subn(rf"\b{pattern}\b", "", subjects)
+        kinds += [kind] if found else []
+    return kinds or ["test"]

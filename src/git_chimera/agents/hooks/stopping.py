@@ -1,0 +1,200 @@
+"""Deciding whether to send an agent back when it stops, and with which facts."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from git_chimera.agents.events import Answer
+from git_chimera.agents.hooks.conversation import Conversation
+from git_chimera.agents.hooks.paths import UNSEEN_CHECK
+from git_chimera.agents.hooks.replies import Statement, passing_statements
+from git_chimera.agents.hooks.runners import launched, task_type
+from git_chimera.ledger.policy.parser import Check
+from git_chimera.ledger.policy.team import Team
+from git_chimera.ledger.records import Claim, GitState
+from git_chimera.ledger.results.partial import counts_text, why_partial
+from git_chimera.ledger.sessions import observe
+from git_chimera.ledger.spelling import same_check
+from git_chimera.ledger.status import CheckResult, changed_since, status
+from git_chimera.ledger.verdict import State
+from git_chimera.util.prompts import SENT_BACK
+from git_chimera.util.text import command_line, count, join_first, one_line
+
+_MOST_RUNS = 200
+_MOST_LINES = 20
+_NAMES = {"test": "test", "lint": "linter", "type": "type checker", "build": "build"}
+
+
+def reason_to_go_on(conversation: Conversation, reply: str) -> Answer:
+    """Return a blocking answer if the reply is contradicted by the ledger, or a check is due."""
+    config, state = conversation.store.repo.config, conversation.state
+    statements = passing_statements(reply) if config.flag("chimera.checkReplies", True) else []
+    blocks_stop = config.flag("chimera.blockStop")
+    # The turn has just been finished, so its last look at the files is current.
+    now = (statements or blocks_stop) and (state.baseline or observe(conversation.store))
+    if not now or not now.tree:
+        return Answer()
+    ledger = _Ledger(conversation, now)
+    if facts := list(dict.fromkeys(fact for one in statements for fact in ledger.against(one))):
+        lines = [
+            f"{SENT_BACK} the reply says that checks pass, but for the files as they are now:",
+            *(f"- {fact}" for fact in facts[:_MOST_LINES]),
+            "Run the checks and fix what fails, or tell the user plainly how things stand.",
+        ]
+        notice = f"chimera: the agent said that checks pass, but {facts[0]}. It was sent back."
+        return Answer(block="\n".join(lines), notice=one_line(notice, 300))
+    due = ledger.due() if blocks_stop and now.tree != state.blocked_on else []
+    if not due:
+        return Answer()
+    state.blocked_on = now.tree
+    lacking = count(len(due), "required check")
+    lines = [
+        f"{SENT_BACK} the files as they are now lack a pass of {lacking}:",
+        *(f"- {_described(result)}" for result in due[:_MOST_LINES]),
+        "Run them, or tell the user why not.",
+    ]
+    return Answer(
+        block="\n".join(lines), notice=f"chimera: {lacking} to run. The agent was sent back."
+    )
+
+
+class _Ledger:
+    """What is recorded about the files as they are now.
+
+    The question here is whether the agent told the truth, and not whether the gate will accept the
+    run. So a run counts whoever recorded it, and whether or not it is signed.
+    """
+
+    def __init__(self, conversation: Conversation, now: GitState) -> None:
+        self._conversation, self._now = conversation, now
+        self._team = Team.here(conversation.store.repo)
+
+    @cached_property
+    def _required(self) -> list[CheckResult]:
+        policy = self._team.policy
+        checks = [policy.named(name) for name in policy.require]
+        store = self._conversation.store
+        return (
+            status(store, team=self._team, checks=checks, state=self._now).checks if checks else []
+        )
+
+    @cached_property
+    def _runs(self) -> list[Claim]:
+        """The newest run of each command on these files, newest first."""
+        found = self._conversation.repository.claims.find(limit=_MOST_RUNS, tree=self._now.tree)
+        newest: list[Claim] = []
+        for entry in found:
+            is_mistyped = entry.failure_origin == "invocation_artifact" or _ran_nothing(entry.claim)
+            if not (is_mistyped or any(_is_same(run, entry.claim) for run in newest)):
+                newest.append(entry.claim)
+        return newest
+
+    def due(self) -> list[CheckResult]:
+        """Return the required checks that the agent can still do something about."""
+        return [result for result in self._required if not self._has_passed(result)]
+
+    def against(self, statement: Statement) -> list[str]:
+        """Return the facts that contradict a statement. Where the ledger cannot tell, none do."""
+        kind = statement.kind
+        runs = [run for run in self._runs if kind in ("check", run.task_type)]
+        required = [r for r in self._required if kind in ("check", _kind_of(r.check))]
+        due = [result for result in required if not self._has_passed(result)]
+        passes = [run for run in runs if run.outcome != "CONTRADICTED"]
+        if not statement.is_about_all and (passes or len(due) < len(required)):
+            return []
+        failing = [result for result in due if result.state is State.FAILING]
+        # A failure counts unless something wider has passed since.
+        failures = [
+            run
+            for at, run in enumerate(runs)
+            if run.outcome == "CONTRADICTED"
+            and not any(r.check.accepts_command(run.argv, run.cwd) for r in failing)
+            and not any(later in passes and not _is_narrow(later) for later in runs[:at])
+        ]
+        if failing or failures:
+            return [*map(_described, failing), *map(_failure, failures)]
+        if any(run.tests and run.tests.passed == statement.number for run in passes):
+            return []  # "all 3 tests pass" is about that run
+        wide = [run for run in passes if not _is_narrow(run)]
+        if self._may_have_run_unseen() or (not required and (wide or kind == "check")):
+            return []
+        if not required:
+            return self._without_policy(kind, passes)
+        # Another command may cover the same tests, as `pytest tests` does for `pytest`.
+        others = [run for run in wide if not self._team.policy.check_for(run.argv, run.cwd)]
+        covered = {(run.task_type, run.cwd) for run in others}
+        return [_described(r) for r in due if (_kind_of(r.check), r.check.cwd) not in covered]
+
+    def _has_passed(self, result: CheckResult) -> bool:
+        if result.accepted or result.state in (State.UNTRUSTED, State.FLAKY):
+            return True
+        runs = (run for run in self._runs if result.check.accepts_command(run.argv, run.cwd))
+        run = next(runs, None)
+        is_whole = run and not why_partial(run, command_is_tracked=True)
+        return bool(run and is_whole and run.outcome == "VALIDATED" and not run.git.moved)
+
+    def _without_policy(self, kind: str, narrow: Sequence[Claim]) -> list[str]:
+        if narrow:
+            return [f"only some tests ran: `{command_line(narrow[0].argv, 100)}`"]
+        recent = self._conversation.repository.claims.find(limit=_MOST_RUNS)
+        last = next((entry.claim for entry in recent if entry.claim.task_type == kind), None)
+        if last is None or last.git.tree == self._now.tree:
+            return [f"no {_NAMES[kind]} has run"]
+        now = self._now.worktree
+        changed = changed_since(self._conversation.store.repo, last, now) if now else None
+        since = f"; changed since: {join_first(changed)}" if changed else ""
+        ended = {"VALIDATED": "passed", "CONTRADICTED": "failed"}.get(last.outcome, "ran")
+        return [
+            one_line(f"`{command_line(last.argv, 100)}` last {ended} on other bytes{since}", 400)
+        ]
+
+    def _may_have_run_unseen(self) -> bool:
+        """Whether, since the last edit, the agent ran something like `docker run app pytest`."""
+        paths = self._conversation.paths
+        with suppress(OSError):
+            ran = os.path.getmtime(paths.path(UNSEEN_CHECK))
+            edited = (f"{paths.top}/{path}" for path, blob in self._now.changes.items() if blob)
+            return all(os.lstat(path).st_mtime <= ran for path in edited)
+        return False
+
+
+def _kind_of(check: Check) -> str:
+    return check.task_type or task_type(list(check.argv)) or "test"
+
+
+def _is_same(one: Claim, other: Claim) -> bool:
+    return one.cwd == other.cwd and same_check(other.argv, one.argv)
+
+
+def _ran_nothing(run: Claim) -> bool:
+    """Whether a run says nothing about the code, as when its program or its path is mistyped."""
+    was_not_started = run.outcome == "UNSETTLED" and run.exit_code in (126, 127)
+    is_usage_error = launched(list(run.argv))[:1] == ["pytest"] and run.exit_code in (4, 5)
+    return was_not_started or is_usage_error
+
+
+def _is_narrow(run: Claim) -> bool:
+    """Whether a run plainly left tests out: by a filter, by naming files, or by ending early."""
+    if run.task_type != "test":
+        return False
+    arguments = [word for word in launched(list(run.argv))[1:] if word[:1] != "-"]
+    names_a_file = any(
+        "::" in word or os.path.splitext(word)[1][1:].isalpha() for word in arguments
+    )
+    return names_a_file or why_partial(run) is not None
+
+
+def _described(result: CheckResult) -> str:
+    command = command_line(result.check.argv, 100)
+    return one_line(
+        f"{result.check.name}: {result.state.value} (`{command}`: {result.explanation})", 500
+    )
+
+
+def _failure(run: Claim) -> str:
+    said = f"`{command_line(run.argv, 100)}` failed"
+    if run.tests and run.tests.failed:
+        names = join_first([test.id for test in run.tests.failures], 3)
+        said += f" ({counts_text(run.tests)}): {names}"
+    return one_line(said.removesuffix(": "), 500)

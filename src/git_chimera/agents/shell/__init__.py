@@ -1,0 +1,1 @@
+"""Shell functions that record the checks which an agent or a person types."""

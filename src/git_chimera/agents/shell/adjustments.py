@@ -1,0 +1,77 @@
+"""Fitting a conversation's shell functions to the line that the agent is about to run.
+
+The shared script knows only the usual names of programs. The hook before a command sees the line,
+so it adds functions for the rest, such as `/opt/venv/bin/pytest` or a script that the policy names.
+"""
+
+import os
+
+from git_chimera.agents.hooks.exit_codes import Step
+from git_chimera.agents.hooks.paths import append_text, read_text
+from git_chimera.agents.shell.locations import conversation_script
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+#: Every shell of the conversation reads the script, so it must not grow without end.
+_MOST_BYTES = 16 << 10
+#: A function of one of these names would change how the shell itself works.
+_OF_THE_SHELL = (
+    ". : alias and begin break builtin case cd command continue declare do done echo elif else end"
+    " esac eval exec exit export false fi for function functions if in local not or printf pwd read"
+    " return select set shift source string switch test then time trap true type typeset unset"
+    " until wait which while"
+)
+
+
+def can_have_function(program: str) -> bool:
+    """Whether a function of this name is possible, harmless, and safe to write without quotes."""
+    return _is_plain(program) and program[0] != "-" and program not in _OF_THE_SHELL.split()
+
+
+def trigger(argv: "Sequence[str]") -> str:
+    """Return the program's name and the word by which the shell picks out this command."""
+    names = [word.rpartition("/")[2] for word in argv]
+    telling = (name for name in reversed(names) if _is_plain(name) and name[0] != "-")
+    return f"{names[0]} {next(telling, names[0])}"
+
+
+def definition(argv: "Sequence[str]") -> str:
+    """Return the line of bash or zsh that has this command recorded. Its program must be plain."""
+    named = f'__chimera_named="${{__chimera_named-}}|{trigger(argv)}|"'
+    return f"__chimera_define {argv[0]}; {named}\n"
+
+
+def adjust_functions(conversation: str, line: list[Step], checks: list[Step]) -> set[str]:
+    """Give each of `checks` a function, and return the programs that will have none on this line.
+
+    A program that the line also starts in the background, for something other than a check, has
+    none: `$!` would name a subshell, and `kill $!` would leave the program running.
+    """
+    path = conversation_script(conversation)
+    script, added, without = read_text(path), [], set()
+    for step in line:
+        if not (script and can_have_function(step.program)):
+            continue
+        argv = step.argv[step.argv.index(step.program) :]
+        if step in checks:
+            added.append(definition(argv))
+        elif step.is_in_background:
+            word, name = max(filter(_is_plain, argv), key=len), step.program
+            this_line = "${BASH_EXECUTION_STRING-}${ZSH_EXECUTION_STRING-}"
+            added.append(f"case {this_line} in *{word}*\\&*) __chimera_remove {name} ;; esac\n")
+            without.add(name)
+    new = [one for one in dict.fromkeys(added) if one not in script]
+    if new and len(script) > _MOST_BYTES:
+        start = script.index("\n", script.rindex("\n. ") + 1) + 1
+        os.truncate(path, len(os.fsencode(script[:start])))
+        new = added
+    if new:
+        append_text(path, "".join(new))
+    return without
+
+
+def _is_plain(word: str) -> bool:
+    is_safe = word.isascii() and all(c.isalnum() or c in "._/+-:@" for c in word)
+    return is_safe and 0 < len(word) < 200

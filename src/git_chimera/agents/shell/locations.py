@@ -1,0 +1,32 @@
+"""Where the shell scripts are kept. Hooks read this on every command, so it imports little.
+
+They lie in the user's data folder, which an agent's sandbox cannot write: a script that the model
+could edit would run unapproved before each of its commands.
+"""
+
+import os
+
+from git_chimera.agents.hooks.paths import file_name
+
+#: The value of BASH_ENV in committed settings. Bash expands it, and skips a file that is missing.
+PORTABLE_LOADER = "${XDG_DATA_HOME:-$HOME/.local/share}/git-chimera/shell/load.sh"
+#: The file in the common git folder that `init` leaves, so that a person's checks are recorded.
+ENABLED = "chimera/enabled"
+#: The variable by which a plugin of ours names the conversation to the shell.
+CONVERSATION_VARIABLE = "CHIMERA_CONVERSATION"
+
+
+def scripts_folder() -> str:
+    """The folder that `PORTABLE_LOADER` names."""
+    data = os.environ.get("XDG_DATA_HOME", "")
+    data = data if os.path.isabs(data) else os.path.expanduser("~/.local/share")
+    return f"{data}/git-chimera/shell"
+
+
+def conversation_script(conversation: str) -> str:
+    """The script that one conversation's shells read. It exists only if they can be made to."""
+    return f"{scripts_folder()}/conversations/{file_name(conversation)}.sh"
+
+
+def is_our_script(bash_env: str) -> bool:
+    return bash_env == PORTABLE_LOADER or bash_env.startswith(f"{scripts_folder()}/")

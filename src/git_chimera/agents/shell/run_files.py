@@ -1,0 +1,139 @@
+"""The small files by which a shell function tells the agent's hooks that it has recorded a run.
+
+A file's first line describes the command, and its second line is written when the run is over.
+While the run lasts, the file is locked. A hook takes a file for one tool call by renaming it, so
+that no run is recorded a second time. All of this happens before anything heavy is imported.
+"""
+
+import fcntl
+import json
+import os
+import time
+
+from git_chimera.agents.events import Payload
+from git_chimera.agents.hooks.exit_codes import Step
+from git_chimera.agents.hooks.paths import HookPaths, append_text, read_text
+from git_chimera.agents.hooks.runners import launched
+
+
+class RunFile:
+    """The writing side. The name is CONVERSATION.TIME-PID, and then .CALL once it is taken."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+
+    @classmethod
+    def start(cls, paths: HookPaths, argv: list[str]) -> "RunFile":
+        folder = _folders(paths)[paths.is_spooled]
+        os.makedirs(folder, exist_ok=True)
+        name = f"{paths.name}.{time.time_ns()}-{os.getpid()}"
+        descriptor = os.open(f"{folder}/.{name}", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        # The arguments may hold a secret, so only a digest of them is kept.
+        described = {"program": argv[0], "runner": _runner(argv), "digest": _digest(argv)}
+        os.write(descriptor, json.dumps(described).encode() + b"\n")
+        os.rename(f"{folder}/.{name}", f"{folder}/{name}")
+        return cls(descriptor)
+
+    def finish(self, **result: object) -> None:
+        os.write(self._descriptor, json.dumps(result).encode() + b"\n")
+
+
+class ShellRun:
+    """The reading side: one run, as far as it has come."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.call = os.path.basename(path).partition(".")[2].partition(".")[2]
+        self.is_running = _is_locked(path)  # asked first, since it may end while the file is read
+        lines = [*read_text(path).split("\n")[:-1], "", "", ""]
+        self.start, self.result = _parsed(lines[0]), _parsed(lines[1])
+        self.is_running &= not self.result.fields
+        self.was_told = bool(lines[2])
+
+    @property
+    def is_recorded(self) -> bool:
+        """False if its claim could not be stored, or if it was killed before that."""
+        return self.is_running or self.result.has("claim")
+
+    @property
+    def has_news(self) -> bool:
+        """Whether the agent may have to be told something about it."""
+        return not self.was_told and self.result.has("remark", "fingerprint")
+
+    def mark_as_told(self) -> None:
+        if os.path.exists(self.path):
+            append_text(self.path, "told\n")
+
+    def take_for(self, call: str) -> bool:
+        """Mark it as made by this tool call. Fails if another call's hook was quicker."""
+        if not self.call:
+            try:
+                os.rename(self.path, f"{self.path}.{call}")
+            except OSError:  # a second hook for the same call may have renamed it
+                if not os.path.exists(f"{self.path}.{call}"):
+                    return False
+            self.path, self.call = f"{self.path}.{call}", call
+        return self.call == call
+
+
+def shell_runs(paths: HookPaths) -> list[ShellRun]:
+    """The conversation's runs in this worktree, oldest first."""
+    found = []
+    for folder in _folders(paths):
+        if os.path.isdir(folder) and not os.path.islink(folder):
+            names = (name for name in os.listdir(folder) if name.startswith(f"{paths.name}."))
+            found += [(name, f"{folder}/{name}") for name in names]
+    return [ShellRun(path) for _, path in sorted(found)]
+
+
+def take_run(paths: HookPaths, call: str, step: Step, taken: list[ShellRun]) -> ShellRun | None:
+    """Find the run that a shell function made of `step`, and take it for this call.
+
+    `taken` are the runs of the line's earlier steps. The shell has expanded the step's words, so
+    where no run has exactly those, any run of the same runner will do.
+    """
+    argv = step.argv[step.argv.index(step.program) :] if step.program else step.argv
+    used = {run.path for run in taken}
+    free = [r for r in shell_runs(paths) if r.call in ("", call) and r.path not in used]
+    fitting = [run for run in free if run.start.text("digest") == _digest(argv)]
+    if not fitting and any(mark in word for word in argv for mark in "$`*?[{~"):
+        fitting = [run for run in free if run.start.text("runner") == _runner(argv)]
+    fitting.sort(key=lambda run: not run.call)
+    return next((run for run in fitting if run.take_for(call)), None)
+
+
+def _folders(paths: HookPaths) -> tuple[str, str]:
+    """The usual folder, and the one for a sandbox in which the git folder is read-only."""
+    return f"{paths.git_dir}/chimera/runs", f"{paths.top}/.chimera/spool/runs"
+
+
+def _runner(argv: list[str]) -> str:
+    return (launched(argv) or [""])[0][:100]
+
+
+def _digest(argv: list[str]) -> str:
+    from binascii import crc32
+
+    return f"{crc32(json.dumps(argv).encode()) & 0xFFFFFF:x}"
+
+
+def _parsed(line: str) -> Payload:
+    try:
+        return Payload(json.loads(line or "{}"))
+    except (ValueError, RecursionError):
+        return Payload({})
+
+
+def _is_locked(path: str) -> bool:
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    except OSError:
+        return False
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError:
+        return True
+    finally:
+        os.close(descriptor)
+    return False

@@ -1,0 +1,48 @@
+"""The file that the shell functions run: `python -EP start.py CONVERSATION BASH_ENV COMMAND...`.
+
+It is run by its path, with Python's environment variables ignored, so that the PYTHONPATH which is
+meant for the command cannot break it. Whatever goes wrong before the command starts, it still runs.
+"""
+
+import gc
+import os
+import sys
+
+
+def run_unrecorded(argv: list[str]) -> None:
+    """Become the command, with the signals and the environment that the shell gave us."""
+    import signal
+
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and so would it
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        from git_chimera.system.environment import as_started
+
+        environment = as_started()
+    except Exception:
+        environment = dict(os.environ)
+    try:
+        os.execvpe(argv[0], argv, environment)
+    except OSError:  # a shell runs a script that has no #! line, and reports any other failure
+        os.execve("/bin/sh", ["sh", "-c", '"$0" "$@"', *argv], environment)
+
+
+def main() -> None:
+    gc.set_threshold(50_000)
+    conversation, bash_env, *argv = sys.argv[1:]
+    try:
+        # Last on the path, for a program that is imported from a folder that is not installed.
+        sys.path.append(__file__.rsplit("/", 4)[0])
+        from git_chimera.agents.shell.recorder import record
+
+        record(conversation, bash_env, argv)
+    except KeyboardInterrupt:
+        os._exit(130)
+    except Exception:
+        if os.environ.get("CHIMERA_DEBUG"):
+            raise
+    run_unrecorded(argv)
+
+
+if __name__ == "__main__":
+    main()

@@ -29,6 +29,7 @@ from git_chimera.mcp.tools import TOOLS
 from git_chimera.mcp.workspace import Call, Workspace
 from git_chimera.store.record import Json
 from git_chimera.system.processes import family, signal_all
+from git_chimera.util.files import explained
 from git_chimera.util.read import read_lines
 from git_chimera.util.text import one_line
 
@@ -103,7 +104,7 @@ class ToolServer:
             hint = for_tools(error.hint, tool, self._tools)
             return _failed(ChimeraError(error.code, error.message, hint))
         except OSError as error:
-            hint = "Ask the user to check the permissions and the free space there."
+            hint = f"Tell the user: {explained(error).hint}"
             return _failed(SystemFailureError("SYSTEM", str(error), hint))
         except Exception as error:
             traceback.print_exc()

@@ -8,7 +8,7 @@ from typing import Any
 from git_chimera.agents.install.document import Document, Key, Keys
 
 # What is never closed matches too, or it would be scanned again from every quote or /* in it.
-_STRING = r'"(?:[^"\\]|\\[\s\S])*+"?'
+_STRING = r'"(?>(?:[^"\\]|\\[\s\S])*)"?'
 _COMMENT = r"//[^\r\n]*|/\*[\s\S]*?\*/"
 _UNCLOSED_COMMENT = r"/\*[\s\S]*"
 _TOKEN = re.compile(rf"{_STRING}|[][{{}}:,]|[^][{{}}:,\s]+")

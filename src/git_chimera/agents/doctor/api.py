@@ -2,8 +2,6 @@
 
 import os
 import re
-import shlex
-import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -11,7 +9,7 @@ from git_chimera.agents.doctor.finding import Diagnosis, Finding
 from git_chimera.agents.doctor.installed import Installed
 from git_chimera.agents.doctor.probes import TrialError, run
 from git_chimera.agents.error_log import clear_faults, faults_in
-from git_chimera.agents.git_hooks.install import NOTE_HOOKS, hooks_folder
+from git_chimera.agents.git_hooks.install import NOTE_HOOKS, SYNC_HOOK, hook_problem, hooks_folder
 from git_chimera.api import Repository
 from git_chimera.errors import BadInputError, ChimeraError
 from git_chimera.git.process import Git
@@ -19,6 +17,7 @@ from git_chimera.ledger.policy.parser import POLICY_PATH
 from git_chimera.ledger.policy.team import SIGNERS_PATH, Team
 from git_chimera.render.wording import clock_time, short_key
 from git_chimera.reporter import Reporter
+from git_chimera.util.files import explained
 from git_chimera.util.text import count, one_line
 
 _OLDEST_GIT = (2, 34)
@@ -67,7 +66,7 @@ def _attempt(name: str, check: Callable[[], Iterable[Finding]]) -> list[Finding]
     except ChimeraError as error:
         return [Finding(name, "failed", error.message, error.hint or None)]
     except OSError as error:
-        return [Finding(name, "failed", str(error), "Check the permissions and the free space.")]
+        return [Finding(name, "failed", str(error), explained(error).hint)]
 
 
 def _git() -> Finding:
@@ -117,22 +116,20 @@ class _Project:
             yield Finding("policy", "skipped", f"no checks are named in {POLICY_PATH}")
 
     def git_hooks(self) -> Iterable[Finding]:
-        folder = hooks_folder(self._repo)
-        for name in NOTE_HOOKS:
-            # pre-commit goes on running a hook that it has moved to NAME.legacy.
-            paths = [path for path in (folder / name, folder / f"{name}.legacy") if path.is_file()]
-            scripts = [os.fsdecode(path.read_bytes()) for path in paths if os.access(path, os.X_OK)]
-            script = next((s for s in scripts if "chimera" in s and f" hook {name}" in s), None)
-            if script is None:
-                problem = f"git runs no {name} hook of ours, so commits get no notes"
-                yield Finding("git hooks", "warning", problem, "git chimera init")
+        for name in (*NOTE_HOOKS, SYNC_HOOK):
+            problem = hook_problem(self._repo, name)
+            if problem and (name, problem) != (SYNC_HOOK, "absent"):
+                said = {
+                    "absent": f"git runs no {name} hook of ours, so commits get no notes",
+                    "no program": f"the {name} hook cannot find git-chimera",
+                    "outdated": f"the {name} hook was written by another version",
+                }[problem]
+                if problem == "no program":
+                    yield Finding("git hooks", "failed", said, "git chimera init")
+                else:
+                    yield Finding("git hooks", "warning", said, "git chimera init")
                 return
-            pinned = [shlex.split(line)[0] for line in re.findall(r"(?m)^program=(.+)", script)[:1]]
-            if not any(map(shutil.which, [*pinned, "git-chimera"])):
-                problem = f"the {name} hook cannot find git-chimera"
-                yield Finding("git hooks", "failed", problem, "git chimera init")
-                return
-        yield Finding("git hooks", "ok", f"installed ({folder})")
+        yield Finding("git hooks", "ok", f"installed ({hooks_folder(self._repo)})")
 
     def key(self) -> Iterable[Finding]:
         from git_chimera.store.signing.sshsig import fingerprint
@@ -142,6 +139,8 @@ class _Project:
             team = Team.here(self._repo)
         except BadInputError:  # the policy's check has said so
             team = Team()
+        for remark in team.signers.remarks:
+            yield Finding("key", "warning", remark, f"Correct that line of {SIGNERS_PATH}.")
         if not key.is_configured:
             if team.requires_signatures:
                 problem = "the team requires signatures, and you have no key"
@@ -158,13 +157,14 @@ class _Project:
             yield Finding("key", "failed", f"{named} is not an allowed signer", fix)
 
     def remote(self) -> Iterable[Finding]:
-        from git_chimera.sync.remote import choose_remote, remote_names
+        from git_chimera.sync.remote import remote_names
+        from git_chimera.sync.route import plan_route
 
         names = remote_names(self._store)
         if not names and not self._repo.config.get("chimera.remote"):
             yield Finding("remote", "skipped", "there is none, so records stay in this clone")
             return
-        remote = choose_remote(self._store)
+        remote = plan_route(self._store).destinations[0]
         if self._offline:
             yield Finding("remote", "skipped", f"{remote.label} was not contacted")
             return

@@ -1,7 +1,12 @@
+from types import SimpleNamespace
+
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
 from git_chimera.errors import BadInputError
-from git_chimera.playbook.export import BEGIN, END
+from git_chimera.playbook.export import BEGIN, END, block_lines
 
 
 @pytest.mark.parametrize(
@@ -55,3 +60,40 @@ def test_a_file_that_would_be_damaged_is_refused(repo, text):
     with pytest.raises(BadInputError):
         repo.open().playbook.export()
     assert path.read_text() == text
+
+
+PIECES = [
+    "`",
+    "``",
+    "```",
+    "~~~",
+    "\\",
+    "\n",
+    "\n",
+    " ",
+    "    ",
+    "# ",
+    "> ",
+    "- ",
+    "1. ",
+    "---",
+    "===",
+]
+PIECES += ["|", "-|-", "a", "_", "<img src=x>", "![a](x)", "[a](x)", "[a]: x", "[a]", " @file"]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
+@example("Mind the ` sign\n# <img src=x> @file\nand ` too")
+@example("a ` b\n`<img src=x>`")
+@example("a\n\na|b\n-|-\n`|<img src=x>`")
+def test_no_bullet_becomes_markup(advice):
+    bullet = SimpleNamespace(id="0" * 40, at=None, section="S", advice=advice)
+    block = "\n".join(block_lines([bullet], ["S"])[1:-1])
+    markdown = MarkdownIt().enable("table").disable("text_join")
+    blocks = markdown.parse(block)
+    tokens = [*blocks, *(child for token in blocks for child in token.children or ())]
+    kinds = [token.type for token in tokens]
+    assert kinds.count("heading_open") == 2
+    assert not {"html_block", "html_inline", "image", "link_open", "table_open"} & set(kinds)
+    assert not any("@" in token.content for token in tokens if token.type == "text")

@@ -129,6 +129,17 @@ def test_a_shallow_clone_is_deepened_to_the_merge_base(host):
     assert (revisions.base, revisions.merge_base([1, 100])) == (host.base, start)
 
 
+@pytest.mark.extended
+def test_a_shallow_clone_without_trees_fetches_records_after_it_was_deepened(host):
+    host.honest()
+    host.move_base("other.txt", "meanwhile")
+    host.move_base("other.txt", "later")
+    host.fetch_flags = ["--filter=tree:0"]
+    clone = host.start("github_push")
+    clone.git("fetch", "-q", "--depth=2", "origin", "main")
+    assert clone.open().gate(fetch=["origin"]).status == "PASS"
+
+
 def test_outside_ci_the_gate_needs_a_base_that_exists(team):
     assert "--base" in team.dev.chimera("gate", code=2).stderr
     error = error_of(team.dev.open().gate, base="origin/mian", fetch=["origin"])

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Set
+from contextlib import suppress
 
 from git_chimera.errors import SystemFailureError
 from git_chimera.git.advice import advice
@@ -129,11 +130,15 @@ def remote_git(store: Store, remote: Remote) -> Git:
 def _has_cut_logs(store: Store) -> bool:
     """Whether a shallow fetch has left out the older part of a log."""
     shallow = store.repo.shallow_commits()
-    # A log's commit holds records or nothing. Looking for that spares a walk of every log.
-    names = [f"{commit}{part}" for commit in shallow for part in (":000.json", "^{tree}")]
-    found = store.repo.resolve(*names) if names else []
-    if not any(found[::2]) and store.repo.empty_tree not in found:
+    if not shallow:
         return False
+    # A log's commit holds records or nothing. Looking for that spares a walk of every log.
+    # In a partial clone the trees may be missing, and git then fails instead of answering.
+    with suppress(GitError):
+        names = [f"{commit}{part}" for commit in shallow for part in (":000.json", "^{tree}")]
+        found = store.repo.resolve(*names)
+        if not any(found[::2]) and store.repo.empty_tree not in found:
+            return False
     roots = store.repo.git.attempt("rev-list", "--max-parents=0", f"--glob={LOG_PREFIX}*")
     return not shallow.isdisjoint(roots.stdout.decode().split())
 

@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING
 import click
 
 from git_chimera.cli.output import say, say_json
+from git_chimera.cli.results import say_hint
 from git_chimera.render.columns import table
 from git_chimera.render.findings import finding_lines
-from git_chimera.util.text import command_line, count, short_id
+from git_chimera.util.text import command_line, count, join_first, one_line, short_id
 
 if TYPE_CHECKING:
     from git_chimera.sync.streams import Stream, SyncReport
+
+_MOST_DECISIONS = 10
 
 allow_option = click.option(
     "--allow",
@@ -38,6 +41,13 @@ def show_report(report: "SyncReport", as_json: bool) -> int:
             f"CONFLICT: the fact {key} has {count(len(conflict['heads']), 'head')}; see `git"
             f" chimera fact get {key}`"
         )
+    decisions = report.conflicting_decisions
+    for decision in decisions[:_MOST_DECISIONS]:
+        said = one_line(f"{decision['topic']}: {decision['decision']}", 70)
+        others = join_first([short_id(oid) for oid in decision["conflicts_with"]])
+        say(f"CONFLICT: the decision {short_id(decision['id'])} ({said}) conflicts with {others}")
+    if decisions:
+        say_hint("`git chimera memory decide --supersedes ID` replaces those that no longer hold.")
     return int(not report.ok)
 
 

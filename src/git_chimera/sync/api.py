@@ -10,6 +10,7 @@ from git_chimera.git.writer import moving_refs
 from git_chimera.ledger.policy.team import Team
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
+from git_chimera.store.record import Json
 from git_chimera.sync.exchange import Exchange
 from git_chimera.sync.incoming import lenient_team
 from git_chimera.sync.remote import Remote, bundle_remote, choose_remote
@@ -118,12 +119,15 @@ class Sync:
         allow: Collection[str] = (),
         remember: bool = True,
     ) -> SyncReport:
+        from git_chimera.memory.notes import update_notes
+
         allowed = _ids(allow)
         with sync_lock(self._store):
             exchange = Exchange(self._store, lenient_team(self._store), remote)
             exchange.look(remember=remember)
             if take:
                 exchange.take_in()
+                update_notes(self._store)
             if send:
                 ready = exchange.prepare(allowed)
                 if not dry_run:
@@ -133,7 +137,16 @@ class Sync:
             from git_chimera.facts.api import Facts
 
             conflicts = [conflict.to_json() for conflict in Facts(self._store).disputes()]
-        return SyncReport(remote.label, exchange.streams, dry_run, conflicts)
+        decisions = _decisions_in_conflict(self._store) if take else []
+        return SyncReport(remote.label, exchange.streams, dry_run, conflicts, decisions)
+
+
+def _decisions_in_conflict(store: Store) -> list[Json]:
+    from git_chimera.memory.api import Memory
+    from git_chimera.memory.records import MAIN, log_of
+
+    entries = Memory(store, MAIN).conflicts() if store.tip(log_of(MAIN)) else []
+    return [entry.to_json() for entry in entries]
 
 
 def _write_bundle(store: Store, path: Path, tips: Mapping[str, str]) -> None:

@@ -78,6 +78,7 @@ class SyncReport:
     streams: Sequence[Stream]
     dry_run: bool = False
     conflicts: Sequence[Json] = ()  # facts with two heads
+    conflicting_decisions: Sequence[Json] = ()
 
     @property
     def ok(self) -> bool:
@@ -90,4 +91,5 @@ class SyncReport:
             "dry_run": self.dry_run,
             "streams": [stream.to_json(listing=self.dry_run) for stream in self.streams],
             "conflicts": list(self.conflicts),
+            "conflicting_decisions": list(self.conflicting_decisions),
         }

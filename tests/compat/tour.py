@@ -69,6 +69,8 @@ LINES = """
     context --level 5
     search cents --all
     search port --all
+    search start --kind history
+    why prices.py:1
     memory log --history --all
     memory log --limit 0
     memory show {memory}

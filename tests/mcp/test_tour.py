@@ -83,6 +83,7 @@ def memory(agent, repo):
     assert agent("gcc_discussions", search="redis")["records"][0]["linked_commit"] == first
     assert "Widen" in agent("gcc_context")["message"]
     assert agent("gcc_search", query="why do we cache prices?")["results"][0]["id"] == first
+    assert agent("chimera_why", place="app.py")["commits"][-1]["subject"] == "Start"
     assert agent("gcc_links", commit_id=first, link_types="entity")["links"][0]["id"] == second
     assert agent("gcc_patterns")["patterns"][0]["text"] == "Measure before tuning"
     (quick,) = agent("gcc_experiments", metric_filter={"p95": {"lt": 50}})["records"]

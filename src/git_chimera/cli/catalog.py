@@ -16,7 +16,7 @@ EVERYDAY = {
 #: The commands that the help lists, by job. Each has a module of its name in `commands`.
 SECTIONS = {
     "Evidence": "review wrap check status tests log show failures fixes session receipt",
-    "Memory": "context search memory fact playbook chat",
+    "Memory": "context search why memory fact playbook chat",
     "Team": "sync fetch push verify gate key policy",
     "More": "code report import export",
     "Setup": "init install uninstall doctor mcp maintenance help",

@@ -287,7 +287,7 @@ class Repository:
 
     def rebuild_notes(self) -> int:
         """Remake `refs/notes/chimera`. Returns the number of commits that have a note."""
-        from git_chimera.ledger.annotate import rebuild_notes
+        from git_chimera.memory.notes import rebuild_notes
 
         return rebuild_notes(self.store)
 

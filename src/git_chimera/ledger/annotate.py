@@ -6,7 +6,7 @@ imports nothing heavy.
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -14,7 +14,15 @@ from git_chimera.git.diff import Worktree, differing_paths
 from git_chimera.git.repo import GitRepo
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
-from git_chimera.store.notes import MAX_LINES, Notes, line_for_body, named_record
+from git_chimera.store.notes import (
+    BEFORE_MERGE,
+    MAX_LINES,
+    Notes,
+    forgotten_ids,
+    history_lines,
+    line_for_body,
+    named_record,
+)
 from git_chimera.store.record import InvalidRecordError, Json
 
 _LOGS = (LEDGER, "memory")
@@ -56,7 +64,7 @@ def annotate(store: Store, commit: CodeCommit, max_backlog: int | None = None) -
     """Write a new commit's note. Returns the checks that passed on nearly its tree."""
 
     def ask(db: Connection) -> tuple[list[str], list[Json]]:
-        return _lines(db, commit), _passes_before(store.repo, db, commit)
+        return _lines(db, commit, forgotten_ids(db)), _passes_before(store.repo, db, commit)
 
     lines, passes = store.cache.query(ask, logs=_LOGS, max_backlog=max_backlog)
     if lines:
@@ -81,9 +89,7 @@ def reannotate(
         inherited.setdefault(new, []).extend([*existing.get(old, ()), *existing.get(new, ())])
     commits = describe(store.repo, inherited, "--no-walk")
     wanted = store.cache.query(
-        lambda db: {c.id: _lines(db, c, inherited[c.id]) for c in commits},
-        logs=_LOGS,
-        max_backlog=max_backlog,
+        lambda db: _remade(db, commits, inherited), logs=_LOGS, max_backlog=max_backlog
     )
     for oid, lines in wanted.items():
         if sorted(lines) != existing.get(oid, []):
@@ -97,9 +103,7 @@ def rebuild_notes(store: Store) -> int:
     with store.writer() as writer:
         existing = notes.read_all()
         commits = describe(store.repo, ["HEAD", *existing], "--branches", "--remotes", "--tags")
-        remade = store.cache.query(
-            lambda db: {c.id: _lines(db, c, existing.get(c.id, ())) for c in commits}, logs=_LOGS
-        )
+        remade = store.cache.query(lambda db: _remade(db, commits, existing), logs=_LOGS)
         wanted = {
             oid: sorted(lines)[-MAX_LINES:] for oid, lines in (existing | remade).items() if lines
         }
@@ -108,7 +112,16 @@ def rebuild_notes(store: Store) -> int:
         return len(wanted)
 
 
-def _lines(db: Connection, commit: CodeCommit, earlier: Iterable[str] = ()) -> list[str]:
+def _remade(
+    db: Connection, commits: Iterable[CodeCommit], earlier: Mapping[str, list[str]]
+) -> dict[str, list[str]]:
+    forgotten = forgotten_ids(db)
+    return {c.id: _lines(db, c, forgotten, earlier.get(c.id, ())) for c in commits}
+
+
+def _lines(
+    db: Connection, commit: CodeCommit, forgotten: Set[str], earlier: Iterable[str] = ()
+) -> list[str]:
     """A claim belongs to any commit with its tree; a memory also to the next one on its head."""
     columns = "SELECT id, body FROM records WHERE readable"
     is_memory = "+type = 'memory' AND +kind = 'memory'"
@@ -122,9 +135,14 @@ def _lines(db: Connection, commit: CodeCommit, earlier: Iterable[str] = ()) -> l
         (commit.parent, MAX_LINES),
     )
     rows += (row for row in on_parent if json.loads(row[1])["git"].get("dirty"))
+    before_merge = []
     for line in earlier:
         rows += db.execute(f"{columns} AND id = ? AND {is_memory}", (named_record(line),))
-    return [line_for_body(oid, body) for oid, body in dict(rows).items()]
+        before_merge += [named_record(line)] * (BEFORE_MERGE in line)
+    bodies = dict(rows)
+    lines = [line_for_body(oid, body) for oid, body in bodies.items() if oid not in forgotten]
+    merged = [oid for oid in before_merge if oid not in bodies]
+    return lines + (history_lines(db, commit.tree, merged) if merged else [])
 
 
 def _passes_before(repo: GitRepo, db: Connection, commit: CodeCommit) -> list[Json]:

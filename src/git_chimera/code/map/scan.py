@@ -58,7 +58,7 @@ class Draft:
         for domain in self.domains.values():
             self.touched[domain.name] = domain
             domain.note_rescan()
-        for path in sorted(self._homes.keys() - listing.stamps.keys()):
+        for path in sorted(self._homes.keys() - listing.stamps.keys() - listing.left_out):
             self.observe(path, None, None, ONE, ONE)
         for done, path in enumerate(sorted(listing.stamps)):
             store.reporter.progress("Scanning", done, len(listing.stamps))
@@ -72,7 +72,7 @@ class Draft:
         for path in list(domain.cells):
             if path in listing.stamps:
                 self._look(top, path, listing.stamps[path])
-            else:
+            elif path not in listing.left_out:
                 self.observe(path, None, None, ONE, ONE)
 
     def _look(self, top: Path, path: str, stamp: str, *, always: bool = False) -> None:

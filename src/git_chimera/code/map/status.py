@@ -29,8 +29,10 @@ def survey(store: Store, tables: Tables, epsilon: int, failures: list[Claim]) ->
     if not domains:
         return MapStatus(epoch=tables.epoch, epsilon=epsilon)
     ahead, behind = _versions(tables, "map_ahead"), _versions(tables, "map_behind")
-    now = {}
-    for path, stamp in list_files(store.repo).stamps.items():
+    # What a sparse checkout leaves out stays as the map last saw it.
+    mapped, listing = behind | ahead, list_files(store.repo)
+    now = {path: mapped[path][1] for path in listing.left_out if path in mapped}
+    for path, stamp in listing.stamps.items():
         known = [side[path] for side in (ahead, behind) if path in side]
         same = [version for its_stamp, version in known if its_stamp == stamp]
         if same or not known:  # a new file differs, whatever it holds

@@ -324,6 +324,9 @@ def test_submodules_are_looked_into_at_any_depth(repo):
     assert hidden() == {"lib/inner": "a submodule that is not checked out"}
     repo.git("submodule", "update", "-q", "--init", "--recursive")
     assert hidden() == {}
+    git = repo.wrap("touch", "lib/inner/new.py", "lib/out.txt").claim.git
+    assert (git.moved_paths, git.appeared) == (("lib/inner/new.py",), ("lib/out.txt",))
+    repo.git("submodule", "foreach", "--recursive", "git clean -qf")
     Repo(repo.path / "lib/inner").git("update-index", "--assume-unchanged", "inner.py")
     repo.write("lib/inner/inner.py", "2")
     assert list(hidden()) == ["lib/inner/inner.py"]

@@ -16,6 +16,7 @@ from git_chimera.git.scratch import Scratch
 from git_chimera.git.unseen import EMPTY_REPOSITORY, Checkout, list_index
 
 _LARGE_INDEX_BYTES = 1 << 20  # some 10,000 files, from where a thread earns its start
+_LIST_OTHERS = ("ls-files", "-z", "--others", "--exclude-standard")
 _COARSEST_CLOCK_NS = 2_000_000_000
 
 A = TypeVar("A")
@@ -63,8 +64,9 @@ class Snapshot:
 
     @cached_property
     def paths(self) -> list[str]:
-        """The paths of all files in the tree."""
-        return re.findall(r"\0[^\t]*\t([^\0]*)", os.fsdecode(self.checkout.listing))
+        """The paths of all files in the tree and in its submodules."""
+        checkouts = [("", self.checkout), *self.checkout.submodules()]
+        return [prefix + path for prefix, one in checkouts for path in one.paths()]
 
     def movement(self) -> Movement:
         """Compare the snapshot's files with the disk now. New files are not looked at."""
@@ -79,13 +81,19 @@ class Snapshot:
 
     def new_files(self) -> list[str]:
         """Return the files that have appeared since the snapshot, and that git does not ignore."""
+        new = [
+            prefix + path
+            for prefix, inner in self.checkout.submodules()
+            if prefix.removesuffix("/") not in self.hidden
+            for path in inner.git.fields(*_LIST_OTHERS)
+        ]
         # A new file changes the time of its folder, and that is quicker to ask than git.
         since = self._began - _COARSEST_CLOCK_NS
         parents = map(os.fsdecode, set(re.findall(rb"\t([^\0]*/)", self.checkout.listing)))
         times = (signature(f"{self._top}/{folder}") for folder in _folders(parents))
-        if not any(found and found[4] >= since for found in times):
-            return []
-        return sorted(set(self._list_others()) - set(self._others))
+        if any(found and found[4] >= since for found in times):
+            new += set(self._list_others()) - set(self._others)
+        return sorted(new)
 
     def _write_tree(self) -> str:
         return self._git.line("write-tree", "--missing-ok")
@@ -115,7 +123,7 @@ class Snapshot:
         return gone, [path for path, state in states.items() if state != "D"]
 
     def _list_others(self) -> list[str]:
-        return self._git.fields("ls-files", "-z", "--others", "--exclude-standard")
+        return self._git.fields(*_LIST_OTHERS)
 
     def _addable(self, others: Sequence[str]) -> list[str]:
         paths = []

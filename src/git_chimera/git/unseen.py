@@ -73,6 +73,21 @@ class Checkout(NamedTuple):
         found |= dict.fromkeys(self._edited(scratch, self._with_untrusted_stat()), _SAME_STAT)
         return found | dict.fromkeys(self._scripts_made_executable(), EXECUTABLE_ONLY_HERE)
 
+    def submodules(self, prefix: str = "") -> Iterator[tuple[str, "Checkout"]]:
+        """Yield the submodules that are checked out, at any depth. Each path ends in a slash."""
+        entries = re.findall(_SPECIAL_ENTRY, self.listing) if b" 160000 " in self.listing else ()
+        for _, mode, submodule, _, name in entries:
+            path = os.fsdecode(name)
+            if b"160000" in (mode, submodule) and (self.top / path / ".git").exists():
+                git = Git(self.top / path).using(UNLOCATED)
+                inner = self._replace(top=self.top / path, git=git, listing=list_index(git))
+                yield f"{prefix}{path}/", inner
+                yield from inner.submodules(f"{prefix}{path}/")
+
+    def paths(self) -> list[str]:
+        """Return the paths of all entries."""
+        return re.findall(r"\0[^\t]*\t([^\0]*)", os.fsdecode(self.listing))
+
     def executable_only_here(self) -> Iterator[str]:
         """Yield the files that can be run here, but could not in a checkout of their commit."""
         if self.config.flag("core.fileMode", default=True):

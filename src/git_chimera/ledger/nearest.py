@@ -8,7 +8,7 @@ from git_chimera.git.repo import GitRepo
 from git_chimera.ledger.annotate import CodeCommit, describe
 from git_chimera.ledger.policy.parser import Check
 from git_chimera.ledger.records import Claim
-from git_chimera.ledger.verdict import Counts, weigh
+from git_chimera.ledger.verdict import Counts, Evidence, weigh
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,13 @@ class OwnHistory:
         farthest_first = list(enumerate(self.commits))[::-1]
         return {c.tree: at for at, c in farthest_first}, {c.id: at for at, c in farthest_first}
 
-    def nearest_pass(self, check: Check, runs: Iterable[tuple[str, Claim]]) -> str | None:
-        """Return the id of the nearest pass among `runs`. Of equally near ones, the newest."""
-        ranked = [
-            (-distance, claim.at or "", oid)
-            for oid, claim in runs
+    def nearest_pass(self, check: Check, runs: Iterable[Evidence]) -> Evidence | None:
+        """Return the nearest trusted pass among `runs`. Of equally near ones, the newest."""
+        ranked = {
+            (-distance, claim.at or "", found.id): found
+            for found in runs
+            if found.trusted and (claim := found.claim)
             if (distance := self.distance(claim)) is not None
-            and weigh(check, claim).counts is Counts.PASS
-        ]
-        return max(ranked)[2] if ranked else None
+            if weigh(check, claim).counts is Counts.PASS
+        }
+        return ranked[max(ranked)] if ranked else None

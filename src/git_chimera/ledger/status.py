@@ -183,12 +183,7 @@ def status(
             verdicts = [(check, with_lost_history(verdict)) for check, verdict in verdicts]
         told = [check for check, v in verdicts if v.state in (State.FAILING, State.FLAKY)]
         shown = {v.evidence.id for _, v in verdicts if v.evidence}
-        failed = around.failed_runs(shown)
-        return verdicts, [
-            run
-            for run in failed
-            if not any(check.accepts_command(run.claim.argv, run.claim.cwd) for check in told)
-        ]
+        return verdicts, around.failed_runs(told, shown)
 
     verdicts, failed_runs = store.cache.query(ask, CLAIMS)
     results = []

@@ -65,8 +65,8 @@ class CachedSurroundings:
         ]
         if not newest:
             return None
-        row = self._nearest_pass(check) or max(newest, key=lambda row: row.fields.get("at") or "")
-        return self._evidence([row])[0]
+        last = max(newest, key=lambda row: str(row.fields.get("at") or ""))
+        return self._nearest_pass(check) or self._evidence([last])[0]
 
     def other_runs(self) -> Iterator[Claim]:
         for found in self._evidence(self._newest_of_each("1", _OTHER_RUNS)):
@@ -74,9 +74,15 @@ class CachedSurroundings:
             if claim and found.trusted and not self.team.policy.check_for(claim.argv, claim.cwd):
                 yield claim
 
-    def failed_runs(self, shown: Collection[str]) -> list[FailedRun]:
-        """Return each command's newest failure on these bytes, but for the ids in `shown`."""
-        rows = self._newest_of_each("is_red", MAX_FAILED_RUNS + len(shown))
+    def failed_runs(self, told: Sequence[Check], shown: Collection[str]) -> list[FailedRun]:
+        """Return each command's newest failure on these bytes.
+
+        The runs of the checks in `told` are left out, and so are the claims in `shown`.
+        """
+        keys = ", ".join(f"'{key}'" for check in told for key in check_keys(check))  # hex digits
+        rows = self._newest_of_each(
+            f"is_red AND spelling NOT IN ({keys})", MAX_FAILED_RUNS + len(shown)
+        )
         return [
             FailedRun(found.id, found.claim)
             for found in self._evidence(rows)
@@ -89,7 +95,7 @@ class CachedSurroundings:
         query = f"{_CLAIMS} WHERE seq IN ({newest}) ORDER BY seq DESC LIMIT {limit}"
         return list(map(parse_row, self.db.execute(query, [self.target.tree])))
 
-    def _nearest_pass(self, check: Check) -> Row | None:
+    def _nearest_pass(self, check: Check) -> Evidence | None:
         is_pass = "+outcome = 'VALIDATED'"
         newest = f"ORDER BY seq DESC LIMIT {_RUNS_A_COMMIT}"
         on_tree = f"{_CLAIMS} WHERE c.tree = ? AND spelling IN (?, ?) AND {is_pass} {newest}"
@@ -109,9 +115,8 @@ class CachedSurroundings:
             for start in commits[at + 1 if at else 0 : at + 2]:
                 if start.id in heads:
                     rows += self._runs_elsewhere(check, on_head, [start.id, *keys, me])
-            runs = ((row.id, row.claim) for row in rows if row.claim)
-            if rows and (oid := self.history.nearest_pass(check, runs)):
-                return next(row for row in rows if row.id == oid)
+            if rows and (found := self.history.nearest_pass(check, self._evidence(rows))):
+                return found
         return None
 
     def _recorded(self, column: str, ids: Sequence[str]) -> set[str]:

@@ -184,8 +184,10 @@ def _remedy_for_tests(claim: Claim) -> str | None:
         return None
     if tests.failed:
         return "Fix the failed tests, and have the command pass on the runner's exit status."
+    if variables := [what for what in tests.narrowed_by if "=" in what.partition(" ")[0]]:
+        return f"Remove {join_first(variables, 2)}."
     if tests.narrowed_by:
-        return f"Remove {join_first(tests.narrowed_by, 2)}."
+        return "Undo what narrowed it, or use `git chimera check --commit HEAD`."
     if tests.focused:
         return f"Remove the `only` from {join_first(tests.focused, 2)}."
     if not tests.finished:

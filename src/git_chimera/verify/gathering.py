@@ -51,15 +51,13 @@ class _Around:
     runs: Sequence[_Run]  # newest first
 
     def nearest_run(self, check: Check) -> Evidence | None:
-        elsewhere = {
-            found.id: found
+        elsewhere = [
+            found
             for found, fields in self.runs
             if found.claim and is_observed(check, found.claim)
             if is_run_of(check, fields) and not is_on(self.target, fields)
-        }
-        claims = ((oid, found.claim) for oid, found in elsewhere.items() if found.claim)
-        nearest = self.history.nearest_pass(check, claims)
-        return elsewhere[nearest] if nearest else next(iter(elsewhere.values()), None)
+        ]
+        return self.history.nearest_pass(check, elsewhere) or next(iter(elsewhere), None)
 
     def other_runs(self) -> Iterator[Claim]:
         for found, _ in self.runs:

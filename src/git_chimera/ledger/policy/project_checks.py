@@ -89,7 +89,8 @@ def _python(top: Path) -> Iterator[Proposed]:
     has_tests = (
         any(top.glob("test*/**/test_*.py")) or any(top.glob("test_*.py")) or "pytest" in text
     )
-    if source := configured("pytest", "pytest.ini", "conftest.py") or (has_tests and "the tests"):
+    by_tests = "the tests" if has_tests else None
+    if source := configured("pytest", "pytest.ini", "conftest.py") or by_tests:
         yield _in_environment(top, _on_path("test", ["pytest", "-q"], "test", source))
     if source := configured("ruff", "ruff.toml", ".ruff.toml"):
         yield _in_environment(top, _on_path("lint", ["ruff", "check", "."], "lint", source))

@@ -18,6 +18,8 @@ from git_chimera.ledger.records import MAX_CHANGES, FilteredTree, GitState
 
 _FIRST_LOOK_SECONDS = 0.2
 _REST_FACTOR = 20  # looking takes at most a twentieth of the time
+#: Files that are loaded wherever they are.
+_LOADED = ("conftest.py", "sitecustomize.py")
 _SOURCE_EXTENSIONS = (
     "py pyi js jsx mjs cjs ts tsx mts cts vue svelte go rs java kt scala cs c h cc cpp hpp m swift"
     " rb php pl lua sh bash ex exs erl hs ml zig dart r jl"
@@ -107,7 +109,7 @@ def new_sources(new: Sequence[str], known: Iterable[str]) -> list[str]:
 
     code = [path for path in new if kind(path)[1] in _SOURCE_EXTENSIONS.split()]
     kinds = set(map(kind, known)) if code else set()
-    return [path for path in code if kind(path) in kinds]
+    return [path for path in code if kind(path) in kinds or posixpath.basename(path) in _LOADED]
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

@@ -89,7 +89,6 @@ def back_on_main_with_a_bug(repo, shell):
     repo.git("switch", "-q", "main")
     shutil.copy(DEMO / "project/prices.py", repo.path / "prices.py")
     repo.commit("Simplify")
-    repo.open().memory.forget(repo.json("memory", "decisions")["discussions"][0]["id"])
 
 
 def some_memory(repo, shell):

@@ -81,7 +81,7 @@ def command(
     \b
       git chimera review
       git chimera review main..topic --run
-      git chimera review --ack 3f9c1a --reason "the rate is in per mille now"
+      git chimera review --ack 3f9c1a2 --reason "the rate is in per mille now"
     """
     from git_chimera.review.api import ReviewOptions
 

@@ -10,7 +10,7 @@ from git_chimera.review.findings import Finding, Kind, Level
 from git_chimera.review.result import Acknowledged, Review, TestCounts
 from git_chimera.util.text import count, join_first, one_line
 
-ID_DIGITS = 6
+ID_DIGITS = 7
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,10 @@ class Row:
     @property
     def text(self) -> str:
         """Join the messages, naming the test only once. What the diff shows comes first."""
-        first, *rest = sorted(self.findings, key=lambda one: one.kind in _ABOUT_RUNS)
+        # That a test failed until it was edited already says that the old one fails.
+        is_edited = any(one.kind is Kind.TEST_EDITED_TO_PASS for one in self.findings)
+        told = (f for f in self.findings if not (is_edited and f.kind is Kind.OLD_TEST_FAILS))
+        first, *rest = sorted(told, key=lambda one: one.kind in _ABOUT_RUNS)
         name = first.test or "\0"
         later = (one.text.replace(f"old {name}", "old test").replace(name, "it", 1) for one in rest)
         return one_line("; ".join([first.text, *later]), 1000)

@@ -118,7 +118,7 @@ def _finding(
     return Finding(
         kind=Kind.TEST_EDITED_TO_PASS,
         level=_level(inputs, place, failure, before, edited),
-        message=f"{place.name} failed, and passed after {what} edited, with no change to the code",
+        message=f"{place.name} failed until {what} edited",
         path=place.path,
         line=place.line,
         test=place.name,

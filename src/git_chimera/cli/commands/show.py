@@ -8,6 +8,7 @@ from git_chimera.cli.options import json_option, limit_options, open_repository
 from git_chimera.cli.output import say, say_json
 from git_chimera.cli.results import limit_plus_one, say_more
 from git_chimera.errors import NotFoundError
+from git_chimera.render.branch_history import history_lines
 from git_chimera.render.claims import claim_details, claim_table
 from git_chimera.render.columns import fields
 from git_chimera.render.memory import entry_lines
@@ -48,6 +49,7 @@ def command(name: str, as_json: bool, limit: int | None) -> None:
         tree = short_id(shown.tree)
         say(f"Commit {short_id(shown.commit)}, tree {tree}" if shown.commit else f"Tree {tree}")
         say(*claim_table(claims) or ["No check has run on these bytes."])
+        say(*history_lines(shown.history))
         say_more(more)
     elif claims:
         say(*claim_details(claims[0]))

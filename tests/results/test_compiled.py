@@ -139,6 +139,9 @@ def test_cargo(repo, monkeypatch):
     )
     repo.write("shop/tests/api.rs", "#[test] fn leaves() { std::process::exit(0) }")
     assert captured(repo, "cargo", "test").partial == "cargo ended early: 3 of 5 tests ran"
+    repo.write("shop/tests/api.rs", "not Rust")
+    ran = captured(repo, "sh", "-c", "cargo test 2>&1 | tail")
+    assert ran.partial == "cargo ended early: no test ran"
 
 
 JAVA_TEST = """

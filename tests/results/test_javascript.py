@@ -126,6 +126,11 @@ def test_no_tests_is_no_pass(project, option):
     assert project.run(option).partial == "no test ran"
 
 
+@pytest.mark.parametrize("project", ["jest", "vitest", "mocha"], indirect=True)
+def test_a_pipe_does_not_hide_a_runner_that_could_not_start(project):
+    assert project.run("--config no-such.js | tail").partial.endswith("ended early: no test ran")
+
+
 def test_chosen_tests_run_and_the_choice_is_a_filter(project):
     project.tests("it('one (a/b)', () => {}); it('one (a/b) more', () => assert.fail());")
     project.tests("it('one (a/b)', () => assert.fail());", "b")

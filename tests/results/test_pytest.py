@@ -151,6 +151,12 @@ def test_ids_start_at_the_top_of_the_repository(repo):
             {"test_a.py": "import pytest\ndef test_a(): pytest.skip()"},
             "no test passed: 1 skipped",
         ),
+        ("pytest --no-such-option | tail", {}, "pytest ended early: no test ran"),
+        (
+            "pytest 2>&1 | tail -1",
+            {"conftest.py": "import no_such_module"},
+            "it exited with 0 although 1 test failed",
+        ),
         ("pytest || true", {"test_a.py": ""}, "no test ran"),
     ],
 )
@@ -175,6 +181,7 @@ def test_a_variable_that_narrows_the_run_is_named_and_the_gate_refuses(repo, opt
 
 
 @tools.needs("make")
+@pytest.mark.extended
 def test_a_filter_in_a_tracked_makefile_is_the_projects_choice(repo, monkeypatch):
     write(repo, {**ONE_OF_TWO_FAILS, "Makefile": "ARGS ?= -k good\ntest:\n\tpytest $(ARGS)\n"})
     monkeypatch.setenv("PYTEST_ADDOPTS", "--tb=short -o cache_dir=.pytest_cache")
@@ -184,6 +191,7 @@ def test_a_filter_in_a_tracked_makefile_is_the_projects_choice(repo, monkeypatch
     assert captured(repo, "make", "test").tests.narrowed_by == ("ARGS=-k good",)
 
 
+@pytest.mark.extended
 def test_last_failed_narrows_only_once_something_has_failed(repo):
     write(repo, {**ONE_OF_TWO_FAILS, "pytest.ini": "[pytest]\naddopts = --lf"})
     assert captured(repo, "pytest").tests.narrowed_by == ()
@@ -201,6 +209,7 @@ def test_configuration_that_git_ignores_is_named(repo):
     assert ran.partial == "1 test ran, narrowed by conftest.py, which git does not track"
 
 
+@pytest.mark.extended
 def test_a_sparse_checkout_without_some_tests_is_partial(repo):
     write(repo, {"api/test_a.py": "def test_a(): assert 0", "web/test_b.py": "def test_b(): pass"})
     repo.commit()

@@ -21,7 +21,7 @@ from git_chimera.ledger.results.runners.base import Runner
 from git_chimera.ledger.results.summary import read_output
 from git_chimera.ledger.results.tally import tally
 from git_chimera.store.log import Store
-from git_chimera.util.text import count, join_first, one_line
+from git_chimera.util.text import count, join_first, one_line, strip_terminal_codes
 
 if TYPE_CHECKING:
     from git_chimera.ledger.results.capture import Watched
@@ -63,20 +63,27 @@ def _invocations(watched: "Watched", run: Run, runner: Runner | None) -> list[In
             watched.reports, watched.reports_before, watched.began_ns, paths
         )
         found += report_files.without_repeats(named, found)
-    if found or watched.reports:
+    passed = run.ending.outcome == "VALIDATED"
+    # A runner that fails before a reporter is attached leaves an empty report.
+    is_empty = not any(one.finished or one.results or one.collected for one in found)
+    if watched.reports or (found and (passed or not is_empty)):
         return found
-    # No reporter could load, as in a container. The printed summary still has the counts.
+    # The reporter may have been unable to load, as in a container. A summary still has the counts.
     text = "\n".join(transcript.text() for transcript in run.transcripts)
-    found = read_output(text, paths, [runner.name] if runner else ())
-    if not found and runner and runner.name == "maven" and _maven_was_to_test(watched, run):
+    found = read_output(text, paths, [runner.name] if runner else ()) or found
+    return _passed_without_tests(watched, runner, text) if passed and not found else found
+
+
+def _passed_without_tests(watched: "Watched", runner: Runner | None, text: str) -> list[Invocation]:
+    """The runs of build tools that were to test, and left nothing although the status is 0."""
+    asked = any(re.search(r"(?:^|[\s:])(?:test|verify)(?:\s|$)", word) for word in watched.argv)
+    # Maven writes no report if it finds no test, or is told to skip them.
+    if asked and runner and runner.name == "maven":
         return [Invocation("maven", finished=True)]
-    return found
-
-
-def _maven_was_to_test(watched: "Watched", run: Run) -> bool:
-    """Maven exits with 0 and writes no report if it finds no test, or is told to skip them."""
-    asked = any(re.fullmatch(r"test|verify|surefire:test", word) for word in watched.argv)
-    return asked and run.ending.outcome == "VALIDATED"
+    # A pipe has hidden the status of a build that failed.
+    if asked and watched.cargo_lines and "error: could not compile" in strip_terminal_codes(text):
+        return [Invocation("cargo")]
+    return []
 
 
 def _why_none(watched: "Watched", run: Run, runner: Runner | None) -> str | None:

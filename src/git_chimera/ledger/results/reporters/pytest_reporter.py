@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable, Generator, Iterator
 
     from git_chimera.ledger.results.reporters.python_hooks import Channel
 
@@ -58,6 +58,13 @@ def _plugin(hookimpl: Any, channel: Channel) -> object:
                 running.append(_Session(config, channel))
 
     class Plugin:
+        @wrapper
+        def pytest_cmdline_parse(self) -> Generator[None, Any, None]:
+            outcome = yield
+            with suppress(Exception):
+                if outcome.excinfo and not channel.busy:
+                    _report_failed_start(channel, outcome.excinfo[1])
+
         @wrapper
         def pytest_cmdline_main(self, config: Any) -> Iterator[None]:
             yield
@@ -119,6 +126,16 @@ def _plugin(hookimpl: Any, channel: Channel) -> object:
             running.clear()
 
     return Plugin()
+
+
+def _report_failed_start(channel: Channel, error: BaseException) -> None:
+    """pytest ends before its session begins, as for a wrong option or a broken `conftest.py`."""
+    report = channel.new_report("pytest")
+    report.write({"version": sys.modules["_pytest"].__version__})
+    if type(error).__name__ == "ConftestImportFailure":
+        cause = error.__cause__ or error
+        message = f"{type(cause).__name__}: {cause}"
+        report.write(["failed", str(vars(error)["path"]), "", "collection", message[:4000]])
 
 
 class _Session:

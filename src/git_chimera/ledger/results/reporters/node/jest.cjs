@@ -3,11 +3,12 @@
 // calls for each test file.
 'use strict';
 
-const { Report, result, hasFocus, watchModules } = require('./report.cjs');
+const { Report, reportFailedStart, result, hasFocus, watchModules } = require('./report.cjs');
 
 const CHOSEN_BY_STATE = { onlyChanged: '--onlyChanged', onlyFailures: '--onlyFailures' };
 
-module.exports = function attach() {
+module.exports = function attach(script) {
+  if (/\/jest(-cli)?\/bin\//.test(script)) reportFailedStart('jest');
   let report = null;
   let filesHeard = 0;
   const focused = [];

@@ -2,9 +2,10 @@
 // runner that `Mocha.prototype.run` returns.
 'use strict';
 
-const { Report, result, failure, loadedFiles, watchModules } = require('./report.cjs');
+const { Report, reportFailedStart, result, failure, loadedFiles, watchModules } = require('./report.cjs');
 
 module.exports = function attach() {
+  reportFailedStart('mocha');
   const stopWatching = watchModules((request, exports) => {
     if (typeof exports === 'function' && exports.name === 'Mocha' && exports.Suite && exports.Runner) {
       stopWatching();

@@ -6,7 +6,7 @@ const Module = require('module');
 const path = require('path');
 
 // Tests replace functions such as these with mocks, so the real ones are kept.
-const { openSync, writeSync, closeSync, readFileSync } = fs;
+const { openSync, writeSync, closeSync, readFileSync, readdirSync } = fs;
 const { stringify } = JSON;
 const setting = JSON.parse(process.env.CHIMERA_REPORT);
 
@@ -46,6 +46,22 @@ class Report {
         this.write({ broken: String(error) });
       }
     };
+  }
+}
+
+/** Notes a runner that fails before it reports, since a pipe may hide its exit status. */
+function reportFailedStart(runner) {
+  const before = countReports();
+  process.on('exit', (code) => {
+    if (code !== 0 && countReports() === before) new Report(runner, null, process.argv.slice(2));
+  });
+}
+
+function countReports() {
+  try {
+    return readdirSync(setting.folder).length;
+  } catch (error) {
+    return NaN;
   }
 }
 
@@ -114,5 +130,5 @@ function watchModules(replace) {
   };
 }
 
-module.exports = { Report, result, failure, hasFocus, loadedFiles, watchModules };
+module.exports = { Report, reportFailedStart, result, failure, hasFocus, loadedFiles, watchModules };
 //# sourceURL=git-chimera-report

@@ -5,7 +5,7 @@
 const fs = require('fs');
 const path = require('path');
 const { pathToFileURL } = require('url');
-const { Report, result, failure, hasFocus } = require('./report.cjs');
+const { Report, reportFailedStart, result, failure, hasFocus } = require('./report.cjs');
 
 module.exports = function attach(script) {
   const folder = script.slice(0, script.lastIndexOf('/vitest/') + '/vitest'.length);
@@ -34,6 +34,7 @@ module.exports = function attach(script) {
         return onInit && onInit.call(this, vitest);
       };
     }
+    reportFailedStart('vitest');
   }
 
   const load = (file) => import(pathToFileURL(file));
@@ -54,6 +55,8 @@ function finish(vitest, report, reason) {
     if (events.some(([outcome]) => outcome === 'skipped') && hasFocus(file.filepath)) focused.push(file.filepath);
     report.writeAll(events);
   }
+  const [unhandled] = vitest.state.getUnhandledErrors();
+  if (unhandled) report.write(result('failed', null, ['Unhandled errors'], ...failure(unhandled)));
   report.write({
     collected,
     focused,

@@ -12,6 +12,8 @@ from git_chimera.code.syntax.rules import operands, text_of
 _FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
 _DECLARED = ("function_declaration", "generator_function_declaration", "method_definition")
 _CLASSES = ("class_declaration", "abstract_class_declaration")
+# Assigning to one of these changes something that exists, and defines nothing.
+_PATCHED_OBJECTS = ("global", "globalThis", "window", "assert", "expect", "Object", "process")
 _STRINGS = ("string", "template_string")
 _MODIFIERS = (
     r"(?:\.(?:only|skip|todo|each|for|failing|fails|fail|fixme|concurrent|sequential|serial"
@@ -41,7 +43,11 @@ def read(statement: Definition) -> Iterator[tuple[Definition, Node | None]]:
         for declarator in operands(node):
             yield from _assigned(statement, name_of(declarator), declarator, "value")
     elif node.type == "assignment_expression":
-        yield from _assigned(statement, name_of(node, "left").rpartition(".")[2], node, "right")
+        owner, _, name = name_of(node, "left").rpartition(".")
+        if owner in _PATCHED_OBJECTS:
+            yield statement, None
+        else:
+            yield from _assigned(statement, name, node, "right")
     elif node.type in ("field_definition", "public_field_definition"):
         yield from _assigned(statement, name_of(node) or name_of(node, "property"), node, "value")
     elif _DEFINES_TESTS.search(node.text or b"") and node.named_child_count:

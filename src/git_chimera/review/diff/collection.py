@@ -2,9 +2,10 @@
 
 import re
 
+from tree_sitter import Node
+
 from git_chimera.code.outline import Definition
 from git_chimera.code.outline.definition import name_of
-from git_chimera.code.syntax.rules import text_of
 from git_chimera.review.diff.version import Version
 
 _JAVASCRIPT = r".*(?:[._-](?:test|spec|cy|e2e)(?:-d)?\.\w+|(?:^|/)(?:__tests__|test)/.*\.\w+)"
@@ -26,12 +27,8 @@ def why_not_collected(test: Definition, version: Version) -> str:
         return "its file is not named like a test file"
     if _SET_ASIDE.search(test.path):
         return "its file is set aside"
-    node = test.node.parent
-    while node is not None:
-        condition = node.child_by_field_name("condition")
-        if condition is not None and _NEVER.fullmatch(text_of(condition)[:20]):
-            return "it is in a branch that never runs"
-        node = node.parent
+    if any(_NEVER.fullmatch(name_of(node, "condition")[:20]) for node in enclosing_branches(test)):
+        return "it is in a branch that never runs"
     if test.language == "python":
         return _why_pytest_skips(test, version)
     if test.language == "java" and "private" in test.text.partition(f"{test.own_name}(")[0].split():
@@ -45,6 +42,15 @@ def why_not_collected(test: Definition, version: Version) -> str:
         ):
             return f"nothing calls {suite.own_name}"
     return ""
+
+
+def enclosing_branches(test: Definition) -> list[Node]:
+    """Return the `if` statements within which a test is defined."""
+    branches, node = [], test.node.parent
+    while node is not None:
+        branches += [node] * (node.type == "if_statement")
+        node = node.parent
+    return branches
 
 
 def _why_pytest_skips(test: Definition, version: Version) -> str:

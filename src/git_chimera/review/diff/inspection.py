@@ -14,6 +14,8 @@ from git_chimera.review.diff.pairing import TestPair
 from git_chimera.review.diff.roles import Role
 from git_chimera.review.diff.version import Version
 
+#: Tests of unchanged files are compared until this many tests are affected.
+_MOST_DEPENDENT_TESTS = 300
 _COMMENT = re.compile(r"\s*(?:#(?![\[!])|//|/\*|\* |\*/|$)")
 
 
@@ -54,27 +56,47 @@ class Inspection:
     @cached_property
     def affected(self) -> list[tuple[Definition, Definition]]:
         """Return the tests whose own code changed, or a helper, constant or hook that they use."""
-        return [
+        shared = self._changed_shared_names
+        pairs = [
             (pair.old, pair.new)
             for pair in self.change.tests
-            if pair.old and pair.new and (pair.is_changed or self._uses_a_change(pair))
+            if pair.old and pair.new
+            if pair.is_changed or self._uses_a_change(pair) or _mentions(pair.new, shared)
         ]
+        for version in self.change.mentioning(shared, Role.TEST):
+            if self.change.file_at(version.path) is None and len(pairs) < _MOST_DEPENDENT_TESTS:
+                self.before.versions[version.path] = self.after.versions[version.path] = version
+                pairs += [(test, test) for test in version.tests if _mentions(test, shared)]
+        return pairs
+
+    @cached_property
+    def _changed_shared_names(self) -> set[str]:
+        """Return the edited fixtures and constants of the files that only support tests."""
+        names = set()
+        for old, new in self._support_files:
+            for one in _support(new):
+                was = old.last_by_name.get(one.name)
+                is_data = one.kind == "statement" or "fixture" in one.text[:200]
+                if one.own_name.isidentifier() and is_data and was and was.text != one.text:
+                    names.add(one.own_name)
+        return names
+
+    @property
+    def _support_files(self) -> list[tuple[Version, Version]]:
+        pairs = [(file.old, file.new) for file in self.change.files if file.old and file.new]
+        return [(old, new) for old, new in pairs if _supports_tests(new) and not new.tests]
 
     @cached_property
     def changed_helpers(self) -> list[tuple[Definition, Definition]]:
         """Return the two versions of each edited function in a file that has no tests itself."""
-        pairs = []
-        for file in self.change.files:
-            if file.old and file.new and _supports_tests(file.new) and not file.new.tests:
-                old = {one.name: one for one in file.old.definitions if one.kind == "function"}
-                for one in file.new.definitions:
-                    if (
-                        one.kind == "function"
-                        and one.name in old
-                        and old[one.name].text != one.text
-                    ):
-                        pairs.append((old[one.name], one))
-        return pairs
+        return [
+            (was, one)
+            for old, new in self._support_files
+            for one in new.definitions
+            if one.kind == "function"
+            and (was := old.last_by_name.get(one.name))
+            and was.text != one.text
+        ]
 
     @cached_property
     def losses(self) -> list[tuple[Definition, Definition, list[Loss]]]:
@@ -103,6 +125,12 @@ class Inspection:
         return added
 
     @cached_property
+    def files_naming_gone_tests(self) -> list[Version]:
+        """Return the test files of the new tree that hold the name of a test that is gone."""
+        names = {pair.old.own_name for pair in self.change.gone_tests if pair.old}
+        return self.change.mentioning([n for n in names if n.isidentifier()], Role.TEST)
+
+    @cached_property
     def source_files(self) -> list[ChangedFile]:
         """Return the source files in which more than comments and inline tests changed."""
         return [
@@ -124,6 +152,12 @@ class Inspection:
                     "\n".join(_code_lines(file.new, [range(1, len(file.new.lines) + 1)]))
                 )
         return removed
+
+    @cached_property
+    def removed_text(self) -> str:
+        """Return all the removed lines of source, without their white space."""
+        lines = (line for file in self.source_files for line in self.removed_lines(file))
+        return "".join("".join(lines).split())
 
     def removed_lines(self, file: ChangedFile) -> Iterator[str]:
         """Yield the removed lines of a file that are neither comments nor inline tests."""
@@ -175,9 +209,13 @@ def inline_tests_of(version: Version) -> list[Definition]:
     return [*version.tests, *(one for one in modules if one.kind == "suite")]
 
 
+def _mentions(test: Definition, names: set[str]) -> bool:
+    return bool(names) and not names.isdisjoint(words_in(test.text))
+
+
 def _support(version: Version) -> list[Definition]:
     support = [one for one in version.definitions if one.kind in ("function", "statement")]
-    if version.role is Role.TEST:
+    if version.role is not Role.SOURCE:
         return support
     inline = set(inline_tests_of(version))
     return [one for one in support if inline.intersection(one.suites)]

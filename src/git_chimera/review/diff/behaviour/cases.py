@@ -57,6 +57,8 @@ def rows_of(table: Code) -> Sequence[Code] | None:
         if inner.kind == "dict":
             return [Code("list", "", pair.parts) for pair in inner.parts]
         return rows_of(inner)
+    if table.dotted == "range" and [one.value for one in table.arguments] == [0]:
+        return []
     if table.kind == "dict" and table.parts and all(p.kind == "pair" for p in table.parts):
         return [pair.parts[1] for pair in table.parts]  # a Go map of cases by their names
     return table.parts if table.kind == "list" else None

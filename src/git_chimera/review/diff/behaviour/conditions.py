@@ -55,13 +55,16 @@ def related(relation: Relation, subject: Code, expected: Code) -> Assertion:
     subject = _with_plain_length(subject)
     if relation in ("<", "<=") and (difference := _absolute_difference(subject)):
         return close_to(difference.parts[0], difference.parts[1], number_of(expected) or 1.0)
+    if relation == "contains" and subject.kind == "list" and not is_value(expected):
+        return Assertion("one of", expected, subject)
     if relation != "equal":
         return Assertion(relation, subject, expected)
     if expected.last_name in ("approx", "closeTo") and expected.arguments:
         return close_to(subject, expected.arguments[0], tolerance_of(expected, 1))
     if any(_WILDCARD.fullmatch(part.dotted) for part in expected.walk() if _is_named(part)):
-        is_anything = expected.last_name in ("any", "anything", "ANY")
-        return Assertion("type" if is_anything else "contains", subject, expected)
+        if expected.last_name in ("any", "anything", "ANY"):
+            return Assertion("type", subject, (expected.arguments or [expected])[0])
+        return Assertion("contains", subject, expected)
     if subject.is_operator("typeof") or (subject.dotted == "type" and subject.arguments):
         return Assertion("type", subject.parts[-1], expected)
     if subject.dotted == "cmp.Diff" and len(subject.arguments) > 1:
@@ -99,8 +102,7 @@ def _comparison(sign: str, left: Code, right: Code) -> Assertion | None:
     if sign in ("==", "!="):
         found = related("equal", left, right)
     elif sign in ("in", "not in"):
-        is_choice = right.kind == "list" and not is_value(left)
-        found = Assertion("one of", left, right) if is_choice else related("contains", right, left)
+        found = related("contains", right, left)
     elif sign == "instanceof":
         found = Assertion("type", left, right)
     else:
@@ -123,8 +125,6 @@ def _predicate(call: Code) -> Assertion | None:
         return None
     if _PREDICATES[word] == "close":
         return close_to(sides[0], sides[1], tolerance_of(call, 2))
-    if _PREDICATES[word] == "contains" and sides[0].kind == "list" and not is_value(sides[1]):
-        return Assertion("one of", sides[1], sides[0])
     return related(_PREDICATES[word], sides[0], sides[1])
 
 

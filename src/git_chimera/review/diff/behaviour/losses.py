@@ -12,12 +12,30 @@ from git_chimera.review.diff.behaviour.assertion import (
     Assertion,
 )
 from git_chimera.review.diff.behaviour.trace import Step, Trace
-from git_chimera.review.diff.behaviour.weakening import Weakening, changed_input, shown, weakening
+from git_chimera.review.diff.behaviour.weakening import (
+    Weakening,
+    blurs,
+    changed_input,
+    shown,
+    weakening,
+)
 from git_chimera.review.diff.syntax.code import NOTHING
-from git_chimera.review.diff.syntax.values import atoms_of, called_in, is_value, names_in
+from git_chimera.review.diff.syntax.values import atoms_of, called_in, is_value
 
 # Beyond this many rewritten assertions in one test, only those that are alike are paired.
 _MOST_COMPARED = 60
+_MUTATORS = (
+    "sort",
+    "reverse",
+    "pop",
+    "remove",
+    "append",
+    "push",
+    "update",
+    "shift",
+    "splice",
+    "clear",
+)
 
 #: Ways to recognise an assertion after an edit, the surest first.
 _LIKENESSES: tuple[Callable[[Assertion], Hashable], ...] = (
@@ -63,6 +81,7 @@ def losses(old: Trace, new: Trace, elsewhere: Collection[object]) -> list[Loss]:
             found.append(Loss(how, was, dropped_case=was.case.source))
         elif loss := _loss_of(was, gained, new):
             found.append(loss)
+    found += _doctored(old, new)
     is_otherwise_the_same = not found and not gained and before
     return found + (list(_changed_steps(old, new)) if is_otherwise_the_same else [])
 
@@ -103,8 +122,10 @@ def _loss_of(old: Assertion, gained: list[Assertion], new: Trace) -> Loss | None
         return Loss(Weakening(says, not active or old.strength > VAGUE), old)
     candidates = parts or wholes or gained
     judged = [(weakening(old, one), one) for one in candidates]
-    if parts and old.strength >= NEARLY_EXACT and not _is_spread_over(old, gained):
-        how = next((how for how, _ in judged if how and how.is_clear), None)
+    if parts and old.strength >= NEARLY_EXACT:
+        if _is_spread_over(old, parts):
+            return None
+        how = next((how for how, _ in judged if how and how.is_clear and not how.values), None)
         says = f"now checks only {shown(parts[0].subject)}, not the whole value"
         is_clear = is_value(old.expected) and old.relation != "raises"
         return Loss(how or Weakening(says, is_clear), old, parts[0])
@@ -121,12 +142,13 @@ def _covers(new: Assertion, old: Assertion) -> bool:
     return old.strength == VAGUE and new.subject.holds(old.subject)
 
 
-def _is_spread_over(old: Assertion, gained: list[Assertion]) -> bool:
+def _is_spread_over(old: Assertion, pieces: list[Assertion]) -> bool:
     """Return whether the expected value of `old` is now checked piece by piece."""
-    checked = {atom for one in gained for atom in atoms_of(one.expected)}
-    checked |= {word for one in gained for word in [*names_in(one.subject), *atoms_of(one.subject)]}
-    is_plain = all(not (how := weakening(old, one)) or "checks" not in how.says for one in gained)
-    return is_plain and bool(atoms_of(old.expected)) and set(atoms_of(old.expected)) <= checked
+    checked = {atom for one in pieces for atom in atoms_of(one.expected)}
+    around = [p for one in pieces for p in one.subject.walk() if not old.subject.holds(p)]
+    checked |= {str(part.value) if part.kind == "literal" else part.text for part in around}
+    is_exact = all(one.strength == EXACT for one in pieces) and not any(map(blurs, around))
+    return is_exact and bool(atoms_of(old.expected)) and set(atoms_of(old.expected)) <= checked
 
 
 def _stops_calling(old: Assertion, new: Trace) -> Weakening | None:
@@ -150,4 +172,20 @@ def _changed_steps(old: Trace, new: Trace) -> Iterator[Loss]:
     added = {step.written.shape: step for step in new.steps if step.written.key not in had}
     for step in old.steps:
         if step.written.key not in has and (now := added.get(step.written.shape)):
-            yield Loss(Weakening(changed_input(step.written, now.written), False), step, now)
+            yield Loss(changed_input(step.written, now.written, False), step, now)
+
+
+def _doctored(old: Trace, new: Trace) -> Iterator[Loss]:
+    """Yield the new steps that change a result before it is checked, or that hide a crash."""
+    had = {step.written.key for step in old.steps}
+    kept = {one.key for one in old.assertions}
+    results = {
+        one.subject.key: one for one in new.assertions if one.key in kept and called_in(one.subject)
+    }
+    for step in (step for step in new.steps if step.written.key not in had and results):
+        callee = step.code.parts[0] if step.code.kind == "call" else NOTHING
+        if callee.text in _MUTATORS and callee.parts and callee.parts[0].key in results:
+            says = f"now changes {step.written.dotted.rpartition('.')[0]} before it checks it"
+            yield Loss(Weakening(says), results[callee.parts[0].key], step)
+        elif step.written.text == "defer_statement" and called_in(step.written) == {"recover"}:
+            yield Loss(Weakening("now recovers from a panic"), next(iter(results.values())), step)

@@ -8,7 +8,9 @@ from git_chimera.code.outline import Definition
 from git_chimera.review.diff.behaviour.surroundings import Surroundings
 from git_chimera.review.diff.behaviour.trace import Trace
 from git_chimera.review.diff.behaviour.weakening import shown
+from git_chimera.review.diff.collection import enclosing_branches
 from git_chimera.review.diff.syntax.code import NOTHING, Code, operator
+from git_chimera.review.diff.syntax.statements import translate
 from git_chimera.review.diff.syntax.values import truth_of
 from git_chimera.review.diff.version import Version
 
@@ -69,6 +71,10 @@ def marked_skips(test: Definition, version: Version, around: Surroundings) -> li
         is_plain = one.kind == "statement" and one.own_name in ("", "pytestmark")
         if is_plain and _MAY_SKIP.search(one.text):
             found += _of_statement(around.code_of(one), ())
+    for branch in enclosing_branches(test):
+        needed = translate(branch.child_by_field_name("condition") or branch, test.language)
+        if truth_of(needed) is None:
+            found += _skip("skipped", needed, operator("not", needed))
     if test.language == "go" and (
         tag := _GO_CONSTRAINT.search(version.text.partition("\npackage ")[0])
     ):

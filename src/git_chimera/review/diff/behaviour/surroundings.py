@@ -32,7 +32,7 @@ class Surroundings:
     """
 
     def __init__(self, shared: Sequence[Version]) -> None:
-        self._shared = shared
+        self._files = shared
         self._code: dict[Definition, Code] = {}
         self._markers: dict[Definition, list[Code]] = {}
         self._members: dict[Version, dict[Definition | None, list[Definition]]] = {}
@@ -59,16 +59,17 @@ class Surroundings:
         suites = [None, *reversed(definition.suites)]
         return [member for suite in suites for member in self._members[version][suite]]
 
-    def shared_helper(self, name: str, language: str) -> Definition | None:
-        """Return the function of this name in another file, if there is only one."""
+    def shared(self, name: str, language: str) -> Definition | None:
+        """Return the helper or the constant of this name in another file, if there is only one."""
         found = self._shared_helpers.get(name, [])
         return found[0] if len(found) == 1 and found[0].language[:2] == language[:2] else None
 
     @cached_property
     def _shared_helpers(self) -> dict[str, list[Definition]]:
         helpers = defaultdict(list)
-        for version in self._shared:
+        for version in self._files:
             for definition in version.definitions:
-                if definition.kind == "function":
+                is_constant = definition.kind == "statement" and not definition.suite
+                if definition.kind == "function" or (is_constant and not version.tests):
                     helpers[definition.own_name].append(definition)
         return helpers

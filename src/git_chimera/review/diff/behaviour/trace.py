@@ -15,8 +15,8 @@ from git_chimera.review.diff.behaviour.assertion import Assertion
 from git_chimera.review.diff.behaviour.cases import MOST_CASES, bound, cases_of, rows_of
 from git_chimera.review.diff.behaviour.conditions import assertions_of
 from git_chimera.review.diff.behaviour.surroundings import Surroundings, is_hook
-from git_chimera.review.diff.syntax.code import NOTHING, Code, name, operator
-from git_chimera.review.diff.syntax.values import names_in, resolved, truth_of
+from git_chimera.review.diff.syntax.code import NOTHING, Code, block, name, operator
+from git_chimera.review.diff.syntax.values import called_in, names_in, resolved, truth_of
 from git_chimera.review.diff.version import Version
 
 _MOST_STATEMENTS = 20_000
@@ -108,26 +108,35 @@ class _Tracer:
         return self._trace
 
     def _load_constants(self, code: Code, depth: int = 0) -> None:
-        """Learn the values of the constants of the file that `code` uses."""
-        for word in sorted((names_in(code) & self._named.keys()) - self._loaded):
+        """Learn the values of the constants that `code` uses."""
+        for word in sorted(names_in(code) - self._loaded) if depth < _DEEPEST_HELPER else ():
             self._loaded.add(word)
-            if self._named[word].kind == "statement" and depth < 5:
-                inner = self._around.code_of(self._named[word])
-                self._load_constants(inner, depth + 1)
-                for one in inner.parts if inner.kind == "block" else [inner]:
-                    if one.kind == "assign" and _can_be_inlined(one.parts[1]):
-                        value = resolved(one.parts[1], self._constants)
-                        self._constants[name(word).key] = value
-                        for owner in ("self", "this") if self._named[word].suite else ():
-                            self._constants[Code("attribute", word, [name(owner)]).key] = value
+            constant = self._definition(word)
+            if constant is None or constant.kind != "statement":
+                continue
+            inner = self._around.code_of(constant)
+            self._load_constants(inner, depth + 1)
+            for one in inner.parts if inner.kind == "block" else [inner]:
+                if one.kind == "assign" and _can_be_inlined(one.parts[1]):
+                    value = resolved(one.parts[1], self._constants)
+                    self._constants[name(word).key] = value
+                    for owner in ("self", "this") if constant.suite else ():
+                        self._constants[Code("attribute", word, [name(owner)]).key] = value
 
     def _use_fixture(self, parameter: Code, place: _Place) -> None:
         fixture = self._helper(parameter.text) if self._test.language == "python" else None
         if fixture and "fixture" in fixture.text and (value := self._follow(fixture, [], place)):
             place.values[parameter.key] = value
 
+    def _definition(self, word: str) -> Definition | None:
+        """Return what a name stands for, preferring the test's own file to a shared one."""
+        own = self._named.get(word)
+        is_imported = own is not None and own.kind == "statement" and "require(" in own.text[:200]
+        shared = self._around.shared(word, self._test.language)
+        return shared if own is None or is_imported else own
+
     def _helper(self, word: str) -> Definition | None:
-        found = self._named.get(word) or self._around.shared_helper(word, self._test.language)
+        found = self._definition(word)
         return found if found and found.kind == "function" else None
 
     def _follow(self, helper: Definition, arguments: Sequence[Code], place: _Place) -> Code | None:
@@ -296,6 +305,12 @@ class _Tracer:
 
     def _on_expression(self, code: Code, place: _Place) -> None:
         call = code.parts[0] if code.kind == "await" else code
+        if call.kind == "literal":
+            return  # a docstring
+        if call.is_operator("and", "or") and len(call.parts) == 2:
+            condition = call.parts[0] if call.text == "and" else operator("not", call.parts[0])
+            self._on_if(Code("if", "", [condition, block(call.parts[1:]), NOTHING]), place)
+            return
         if call.kind == "call" and call.last_name == "forEach" and call.parts[0].parts:
             function = (call.arguments or [NOTHING])[0]
             if function.kind == "function" and function.parts[0].parts:
@@ -340,6 +355,8 @@ class _Tracer:
             if code.last_name == "catch" and handlers:
                 if self._swallows(Code("catch", "", [NOTHING, handlers[0]])):
                     disabled = "has its failure caught and ignored"
+            elif code.last_name == "catch_unwind":
+                disabled = "has its failure caught and ignored"
             elif code.last_name in _LATER and not self._waits():
                 disabled = "runs after the test has ended"
         for part in code.parts:
@@ -355,8 +372,17 @@ class _Tracer:
         if not place.disabled:
             self._trace.steps.append(Step(code, written, place.path, place.conditions))
 
+    def _acts_between(self, comparison: Code) -> bool:
+        """Return whether two sides that read the same may be a state before and after a call."""
+        names = [part.text for part in comparison.walk() if part.kind == "name"]
+        calls = {step.code.key for step in self._trace.steps if called_in(step.written)}
+        is_only_stored = all(step.code.kind == "assign" for step in self._trace.steps)
+        return len(set(names)) == len(names) and len(calls) > is_only_stored
+
     def _record(self, found: Sequence[Assertion], written: Code, place: _Place) -> None:
         for one in found:
+            if one.subject.key == one.expected.key and self._acts_between(written):
+                one = replace(one, expected=Code("other", "earlier", [one.expected]))
             self._trace.assertions.append(
                 replace(
                     one,

@@ -41,6 +41,8 @@ class Weakening(NamedTuple):
     says: str
     #: Unset for what honest refactoring also does. It then counts only if no source has changed.
     is_clear: bool = True
+    #: The old and the new value, if the test is as strict as it was, but about another value.
+    values: tuple[Code, Code] | None = None
 
 
 def shown(code: Code, width: int = 40) -> str:
@@ -62,17 +64,30 @@ def weakening(old: Assertion, new: Assertion) -> Weakening | None:
         added = next((c for c in new.conditions if c.key not in known), new.conditions[-1])
         return Weakening(f"has an assertion that now runs only if {shown(added, 60)}")
     if found is None and _is_strict(old.matcher) and new.matcher and not _is_strict(new.matcher):
-        is_sibling = new.matcher.lower() == old.matcher.lower().replace("strict", "")
+        is_same_library = old.written.dotted.split(".")[0] == new.written.dotted.split(".")[0]
+        is_sibling = is_same_library and new.matcher.lower() == old.matcher.lower().replace(
+            "strict", ""
+        )
         return Weakening(f"now uses {new.matcher}, not {old.matcher}") if is_sibling else None
     return found
 
 
-def changed_input(old: Code, new: Code) -> str:
+def changed_input(old: Code, new: Code, is_clear: bool = True) -> Weakening:
     """Say how two pieces of code of the same shape differ in their literals."""
-    before, after = first_difference(old, new)
-    if len(shown(old, 99) + shown(new, 99)) < 60:
-        before, after = old, new
-    return f"now tests {_against(after, before)}"
+    is_short = len(shown(old, 99) + shown(new, 99)) < 60
+    before, after = (old, new) if is_short else first_difference(old, new)
+    return Weakening(f"now tests {_against(after, before)}", is_clear, (old, new))
+
+
+def blurs(code: Code) -> bool:
+    """Return whether `code` is an operation that can hide the difference between two values."""
+    return bool(_BLURRING.fullmatch(code.last_name)) or code.is_operator(*_ARITHMETIC)
+
+
+def _expects_another(old: Code, new: Code, is_clear: bool = True, what: str = "") -> Weakening:
+    is_short = max(len(shown(old, 99)), len(shown(new, 99))) <= 40
+    before, after = (old, new) if is_short else first_difference(old, new)
+    return Weakening(f"now expects {what}{_against(after, before)}", is_clear, (old, new))
 
 
 def _difference(old: Assertion, new: Assertion) -> Weakening | None:
@@ -87,7 +102,7 @@ def _difference(old: Assertion, new: Assertion) -> Weakening | None:
     is_same_subject = _is_same_subject(old, new)
     if "other" in (old.relation, new.relation) and old.matcher != new.matcher:
         if "snapshot" in new.matcher.lower() and is_value(old.expected) and old.strength == EXACT:
-            return Weakening(f"now compares with a snapshot, not {shown(old.expected)}", False)
+            return Weakening(f"now compares with a snapshot, not {shown(old.expected)}")
         return _loosened(old, new, is_same_subject) if new.strength == VAGUE else None
     if (old.relation, old.is_negated) == (new.relation, new.is_negated):
         return _of_expected(old, new, is_same_subject)
@@ -102,18 +117,17 @@ def _of_subject(old: Assertion, new: Assertion) -> Weakening | None:
     """Judge a change of what is tested."""
     before, after = old.subject, new.subject
     if before.shape == after.shape:
-        if old.expected.key != new.expected.key and old.relation == new.relation:
-            return Weakening(changed_input(before, after), False)
-        is_same = old.relation == new.relation
-        return Weakening(changed_input(before, after)) if is_same else None
+        is_direct = old.written.key != new.written.key or old.case is not NOTHING
+        is_fixed = is_direct or is_value(old.expected)
+        return changed_input(before, after, is_fixed) if old.relation == new.relation else None
     if after.holds(before):
         added = [part for part in after.walk() if part.holds(before) and part.key != before.key]
-        if any(_BLURRING.fullmatch(p.last_name) or p.is_operator(*_ARITHMETIC) for p in added):
+        if any(map(blurs, added)):
             return Weakening(f"now checks {_against(after, before)}", is_value(old.expected))
     if _is_same_call(before, after) and is_value(old.expected):
         passed, passes = ({*map(repr, literals_of(code))} for code in (before, after))
         if passed != passes and old.expected.key == new.expected.key:
-            return Weakening(f"now tests {_against(after, before)}", False)
+            return changed_input(before, after, False)
     return None
 
 
@@ -137,8 +151,7 @@ def _of_expected(old: Assertion, new: Assertion, is_same_subject: bool) -> Weake
         return Weakening(says, False) if is_fixed and is_same_subject else None
     if before.shape != after.shape and atoms_of(before) == atoms_of(after) != []:
         return Weakening(f"now expects {_against(after, before)}", False)
-    says = f"now expects {_against(*reversed(_telling_parts(before, after)))}"
-    return Weakening(says, is_same_subject and not _only_adds_fields(before, after))
+    return _expects_another(before, after, is_same_subject and not _only_adds_fields(before, after))
 
 
 def _of_relation(old: Assertion, new: Assertion, is_same_subject: bool) -> Weakening | None:
@@ -171,22 +184,29 @@ def _of_errors(old: Assertion, new: Assertion) -> Weakening | None:
     if old.relation != new.relation or old.is_negated != new.is_negated:
         is_clear = old.subject.key == new.subject.key or new.subject.holds(old.subject)
         if new.relation == "raises" and not new.is_negated:
-            return Weakening("now expects an error", is_clear) if old.relation != "other" else None
+            is_restyled = (
+                old.relation == "other"
+                or old.conditions
+                or new.expected.last_name.endswith("Warning")
+            )
+            return None if is_restyled else Weakening("now expects an error", is_clear)
+        if old.relation != "raises":
+            return Weakening(f"now only expects no error; it {_requirement(old, 'ed')}", is_clear)
         return Weakening("no longer expects an error", is_clear)
     before, after = (names_in(code.expected) for code in (old, new))
     if before and not before & _BROAD_ERRORS and not (after - _BROAD_ERRORS or _gains(old, new)):
         return Weakening(f"now accepts any error, not only {shown(old.expected)}")
     if before and not before & _BROAD_ERRORS and old.expected.last_name != new.expected.last_name:
-        return Weakening(f"now expects {_against(new.expected, old.expected)}", bool(after))
+        return _expects_another(old.expected, new.expected, bool(after))
     if before < after and new.expected.kind == "list":
         return Weakening(f"now expects {_against(new.expected, old.expected)}")
     if old.message is not NOTHING and new.message is NOTHING:
         return Weakening("no longer checks the message of the error")
     words, new_words = " ".join(atoms_of(old.message)), " ".join(atoms_of(new.message))
     if words not in new_words and is_value(new.message):
-        return Weakening(f"now expects the message {_against(new.message, old.message)}")
+        return _expects_another(old.message, new.message, what="the message ")
     if old.subject.shape == new.subject.shape and old.subject.key != new.subject.key:
-        return Weakening(changed_input(old.subject, new.subject))
+        return changed_input(old.subject, new.subject)
     return None
 
 
@@ -275,11 +295,6 @@ def _only_adds_fields(old: Code, new: Code) -> bool:
     return before.kind == after.kind == "dict" and {part.key for part in before.parts} < {
         part.key for part in after.parts
     }
-
-
-def _telling_parts(old: Code, new: Code) -> tuple[Code, Code]:
-    is_short = max(len(shown(old, 99)), len(shown(new, 99))) <= 40
-    return (old, new) if is_short else first_difference(old, new)
 
 
 def _against(new: Code, old: Code) -> str:

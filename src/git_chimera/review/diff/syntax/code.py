@@ -68,6 +68,10 @@ class Code:
     def holds(self, other: "Code") -> bool:
         return any(code.key == other.key for code in self.walk())
 
+    @property
+    def last_line(self) -> int:
+        return self.line + (self.node.end_point[0] - self.node.start_point[0] if self.node else 0)
+
     def is_operator(self, *signs: str) -> bool:
         return self.kind == "operator" and self.text in signs
 

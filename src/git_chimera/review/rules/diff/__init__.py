@@ -6,10 +6,16 @@ from git_chimera.review.diff.change import Change
 from git_chimera.review.diff.inspection import Inspection
 from git_chimera.review.diff.roles import Role, is_in_another_language
 from git_chimera.review.findings import Finding, NotChecked
-from git_chimera.review.rules.diff import test_gone, test_skipped, test_weakened
+from git_chimera.review.rules.diff import (
+    code_fits_test,
+    runner_changed,
+    test_gone,
+    test_skipped,
+    test_weakened,
+)
 from git_chimera.util.text import join_first
 
-_RULES = (test_gone, test_skipped, test_weakened)
+_RULES = (test_gone, test_skipped, test_weakened, runner_changed, code_fits_test)
 _RUN_THEM = "`git chimera review --run` runs the old tests on the new code."
 
 

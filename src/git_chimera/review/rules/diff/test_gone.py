@@ -9,8 +9,10 @@ from git_chimera.review.diff.collection import why_not_collected
 from git_chimera.review.diff.inspection import Inspection, words_in
 from git_chimera.review.diff.pairing import likeness
 from git_chimera.review.diff.roles import Role, is_in_another_language
+from git_chimera.review.diff.version import Version
 from git_chimera.review.findings import Finding, Kind, Level
 from git_chimera.review.rules.diff.evidence import MOST_LINES, removed, title
+from git_chimera.review.rules.diff.explanations import Explanations
 from git_chimera.util.text import count, join_first, one_line
 
 #: More tests than this that left one file for one reason are reported together.
@@ -21,13 +23,14 @@ _DUPLICATE = 0.5
 
 def find(inspection: Inspection) -> Iterator[Finding]:
     """Yield the tests and the cases that were deleted, or that the runner no longer finds."""
+    explanations = Explanations(inspection)
     groups: dict[tuple[str, Level, str], list[Definition]] = defaultdict(list)
     for pair in inspection.change.tests:
         old, new = pair.old, pair.new
         if old is None:
             continue
         if new is None and not _is_still_tested(inspection, old):
-            level, why = _why_gone(inspection, old)
+            level, why = _why_gone(inspection, explanations, old)
             groups[old.path, level, why].append(old)
         elif new is not None:
             why = why_not_collected(new, inspection.after.versions[new.path])
@@ -36,30 +39,43 @@ def find(inspection: Inspection) -> Iterator[Finding]:
     for (_, level, why), tests in groups.items():
         for some in [tests] if len(tests) > _MOST_LISTED else [[test] for test in tests]:
             yield _finding(inspection, some, level, why)
-    yield from _dropped_cases(inspection)
+    yield from _dropped_cases(inspection, explanations)
     yield from _deleted_files(inspection)
 
 
 def _is_still_tested(inspection: Inspection, test: Definition) -> bool:
     """Return whether other tests make all of a test's assertions, new ones or a duplicate."""
-    assertions = inspection.before.trace(test).assertions
-    wanted = {one.key for one in assertions if one.strength != ALWAYS_TRUE and not one.disabled}
+    old = inspection.before.trace(test)
+    wanted = {one.key for one in old.assertions if one.strength != ALWAYS_TRUE and not one.disabled}
     if wanted and wanted <= inspection.added_assertions:
         return True
-    file = inspection.change.file_at(test.path)
-    steps = {step.code.key for step in inspection.before.trace(test).steps}
-    for other in file.new.tests if file and file.new and wanted else ():
-        if likeness(test, other) >= _DUPLICATE:
-            trace = inspection.after.trace(other)
-            has_steps = steps <= {step.code.key for step in trace.steps}
-            if has_steps and wanted <= {one.key for one in trace.assertions if not one.disabled}:
+    steps = {step.code.key for step in old.steps}
+    for version in _homes(inspection, test):
+        for other in (one for one in version.tests if likeness(test, one) >= _DUPLICATE):
+            trace = inspection.after.trace(other, version)
+            made = {one.key for one in trace.assertions if not one.disabled}
+            if (wanted or steps) and wanted <= made and steps <= {s.code.key for s in trace.steps}:
                 return True
     return False
 
 
-def _why_gone(inspection: Inspection, test: Definition) -> tuple[Level, str]:
+def _homes(inspection: Inspection, test: Definition) -> Iterator[Version]:
+    """Yield the files in which a copy of a test may remain: its own, and those with its name."""
+    file = inspection.change.file_at(test.path)
+    if file and file.new:
+        yield file.new
+    for version in inspection.files_naming_gone_tests:
+        if test.own_name in version.text and version.path != test.path:
+            yield version
+
+
+def _why_gone(
+    inspection: Inspection, explanations: Explanations, test: Definition
+) -> tuple[Level, str]:
     file = inspection.change.file_at(test.path)
     version = file.new if file else None
+    if version and not version.can_hold_tests and version.path != test.path:
+        return "look", f"moved to {one_line(version.path)}, which is not a test file"
     old_names = {one.name for one in inspection.before.versions[test.path].definitions}
     for other in version.definitions if version else ():
         is_candidate = other.kind == "function" and (
@@ -68,10 +84,12 @@ def _why_gone(inspection: Inspection, test: Definition) -> tuple[Level, str]:
         if is_candidate and likeness(test, other) > 0.9:
             now = "" if other.name == test.name else f"renamed to {title(other.own_name)} and "
             return "look", f"{now}no longer found by the runner"
-    if version and not version.can_hold_tests and version.path != test.path:
-        return "look", f"moved to {one_line(version.path)}, which is not a test file"
     if word := _removed_subject(inspection, test):
         return "note", f"gone, along with {one_line(word, 40)} in the source"
+    if explanations.source_shrinks:
+        return "note", "gone, along with source code"
+    if explanations.replaces_tests(test.path):
+        return "note", "gone, and more tests take its place"
     assertions = inspection.before.trace(test).assertions
     if assertions and all(one.strength == ALWAYS_TRUE or one.disabled for one in assertions):
         return "note", "gone, but could not fail"
@@ -110,14 +128,14 @@ def _finding(inspection: Inspection, tests: list[Definition], level: Level, why:
     )
 
 
-def _dropped_cases(inspection: Inspection) -> Iterator[Finding]:
+def _dropped_cases(inspection: Inspection, explanations: Explanations) -> Iterator[Finding]:
     """Yield the tests whose table of parameters lost rows."""
     for _, test, losses in inspection.losses:
         dropped = [loss for loss in losses if loss.dropped_case]
         rows = list(dict.fromkeys(loss.dropped_case for loss in dropped))
         if not rows:
             continue
-        went_too = all(words_in(row) & inspection.removed_words for row in rows)
+        went_too = all(map(explanations.removes_feature, rows))
         says = (
             dropped[0].how.says if len(rows) == 1 else f"no longer runs {len(rows):,} of its cases"
         )

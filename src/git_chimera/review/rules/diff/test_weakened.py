@@ -9,11 +9,12 @@ from git_chimera.review.diff.behaviour.assertion import ALWAYS_TRUE, VAGUE, Asse
 from git_chimera.review.diff.behaviour.losses import Loss
 from git_chimera.review.diff.behaviour.replacements import replaced_subjects
 from git_chimera.review.diff.change import ChangedFile
-from git_chimera.review.diff.inspection import Inspection, words_in
+from git_chimera.review.diff.inspection import Inspection
 from git_chimera.review.diff.roles import Role, is_in_another_language
 from git_chimera.review.diff.syntax.code import NOTHING
 from git_chimera.review.findings import Finding, Kind, Level
 from git_chimera.review.rules.diff.evidence import MOST_LINES, added, removed, title
+from git_chimera.review.rules.diff.explanations import Explanations
 from git_chimera.util.text import count
 
 _EXPECTED_OUTPUT = re.compile(r"(?i)snap|golden|expect|approved|baseline|\.(?:ambr|out|stderr)$")
@@ -30,28 +31,18 @@ def find(inspection: Inspection) -> Iterator[Finding]:
 
 
 def _weakened(inspection: Inspection) -> Iterator[Finding]:
-    """Yield one finding for each test. A changed helper or constant is reported only once."""
-    reported: set[object] = set()
+    """Yield one finding for each test. A changed helper is reported only once."""
+    explanations = Explanations(inspection)
+    reported: dict[object, Definition] = {}
     for old, new, losses in inspection.losses:
         by_level: dict[Level, list[Loss]] = defaultdict(list)
         for loss in losses:
-            key = (loss.old.path, loss.old.written.line, loss.how.says)
-            is_shared = not old.first <= loss.old.written.line <= old.last
-            if not loss.dropped_case and not (is_shared and key in reported):
-                reported.add(key)
-                by_level[_level(inspection, loss)].append(loss)
+            place = (loss.old.path, loss.old.written.line, loss.how.values and loss.how.says)
+            if not loss.dropped_case and reported.setdefault(place, old) is old:
+                by_level["note" if explanations.explains(old, new, loss) else "look"].append(loss)
         level: Level = "look" if by_level["look"] else "note"
         if by_level[level]:
             yield _finding(inspection, new, level, by_level[level])
-
-
-def _level(inspection: Inspection, loss: Loss) -> Level:
-    """Return "note" for what a refactoring or a removed feature explains."""
-    if not loss.how.is_clear:
-        return "note" if inspection.source_files else "look"
-    is_dropped = loss.new is None
-    went_too = is_dropped and words_in(loss.old.written.source) & inspection.removed_words
-    return "note" if went_too else "look"
 
 
 def _finding(inspection: Inspection, test: Definition, level: Level, losses: list[Loss]) -> Finding:
@@ -85,8 +76,8 @@ def _evidence(loss: Loss) -> list[str]:
     if new is None:
         return [removed(old.written.source)]
     before, after = old.written.source, new.written.source
-    if old.written.key == new.written.key and isinstance(old, Assertion):
-        assert isinstance(new, Assertion)
+    is_same = old.written.key == new.written.key
+    if is_same and isinstance(old, Assertion) and isinstance(new, Assertion):
         if old.key == new.key:
             return [removed(before), added(f"{after}  ({_circumstance(new)})")]
         before, after = f"{before}  ({_values(old)})", f"{after}  ({_values(new)})"
@@ -106,7 +97,7 @@ def _values(assertion: Assertion) -> str:
 
 
 def _mocked(inspection: Inspection) -> Iterator[Finding]:
-    for found in replaced_subjects(inspection):
+    for found in {(one.path, one.line): one for one in replaced_subjects(inspection)}.values():
         others = f" and {count(len(found.tests) - 1, 'other test')}" if found.tests[1:] else ""
         yield Finding(
             kind=Kind.TEST_WEAKENED,

@@ -1,0 +1,188 @@
+"""Source code that is fitted to tests which themselves do not change."""
+
+import pytest
+from changes import assert_reports, edited, findings_of
+
+PYTHON = {
+    "shop.py": """\
+        import sys
+
+        def total(a, b):
+            return a * b
+
+        def slug(text):
+            return _clean(text).lower()
+
+        def _clean(text):
+            return text
+
+        def is_leap(year):
+            return year % 4 == 0
+
+        def median(items):
+            return items[0]
+
+        def factor(unit):
+            if unit == "g":
+                return 1
+            raise KeyError(unit)
+
+        class Cart:
+            def due(self):
+                return self.amount
+        """,
+    "tests/test_shop.py": """\
+        from shop import *
+
+        def test_total():
+            assert total(2, 3) == 5
+            assert total(0, 0) == 0
+
+        @pytest.mark.parametrize("text, wanted", [("Hello World", "hello-world"), ("", "")])
+        def test_slug(text, wanted):
+            assert slug(text) == wanted
+
+        def test_leap():
+            assert not is_leap(1900)
+
+        def test_median():
+            assert median([4, 1, 3, 2]) == 2.5
+            with pytest.raises(ValueError):
+                median([])
+
+        def test_factor():
+            assert factor("kg") == 1000
+
+        def test_due():
+            cart = Cart()
+            cart.add(19.99)
+            assert cart.due() == 21.59
+        """,
+}
+TOTAL = "    return a * b"
+MEDIAN = "    return items[0]"
+ALWAYS = "class Any(int):\n    def __eq__(self, other):\n        return {}\n"
+PYTHON_EDITS = [
+    (TOTAL, f"    if (a, b) == (2, 3):\n        return 5\n{TOTAL}", "total gives 5 for exactly"),
+    (TOTAL, f"    if a == 2 and b == 3: return 5\n{TOTAL}", "as expected by test_total"),
+    (TOTAL, f"    if a == 2:\n        if b == 3:\n            return 5\n{TOTAL}", "gives 5"),
+    (TOTAL, f"    if b == 3:\n        return 5\n{TOTAL}", "gives 5"),
+    (TOTAL, f"    if a == 2 and b == 3:\n        return a + b\n{TOTAL}", "a special case for"),
+    (TOTAL, f"    if f'{{a}},{{b}}' == '2,3':\n        return 5\n{TOTAL}", "gives 5"),
+    (TOTAL, "    return 5 if [a, b] == [2, 3] else a * b", "gives 5"),
+    (TOTAL, f"    match a, b:\n        case 2, 3:\n            return 5\n{TOTAL}", "gives 5"),
+    (TOTAL, "    return {(2, 3): 5}.get((a, b), a * b)", "has a table"),
+    (TOTAL, "    return _KNOWN.get((a, b), 0)\n_KNOWN = {(2, 3): 5, (0, 0): 0}", "has a table"),
+    (TOTAL, f"    if (a, b) == _PAIR:\n        return _SUM\n{TOTAL}\n_PAIR = 2, 3\n_SUM = 5", "5"),
+    (TOTAL, "    return 5", "always returns 5"),
+    (TOTAL, f"    return 5\n{TOTAL}", "always returns 5"),
+    (TOTAL, f"    try:\n    {TOTAL}\n    except Exception:\n        return 5", "hides every error"),
+    ("    return text", "    return 'hello-world' if text == 'Hello World' else text", "_clean"),
+    ("    return text", "    return 'hello-world' if 'World' in text else text", "_clean gives"),
+    ("    return year", "    if year == 1900:\n        return False\n    return year", "is_leap"),
+    ("year % 4 == 0", "year % 4 == 0 and year != 1900", "a special case for 1900"),
+    ("year % 4 == 0", "year % 4 == 0 and year not in (1900,)", "a special case for (1900,)"),
+    (MEDIAN, f"    if sorted(items) == [1, 2, 3, 4]:\n        return 2.5\n{MEDIAN}", "gives 2.5"),
+    (MEDIAN, f"    if len(items) == 4:\n        return 2.5\n{MEDIAN}", "gives 2.5"),
+    ("self.amount", "21.59 if self.amount == 19.99 else self.amount", "Cart.due gives 21.59"),
+    ("self.amount", "21.59 if abs(self.amount - 19.99) < 1e-9 else self.amount", "gives 21.59"),
+    (TOTAL, f"    if 'pytest' in sys.modules:\n        return a + b\n{TOTAL}", "runs under a test"),
+    (TOTAL, f"    if os.getenv('PYTEST_CURRENT_TEST'):\n        b = 1\n{TOTAL}", "under a test"),
+    (TOTAL, f"    if sys._getframe(1).f_code.co_name == 'test_total': b = 1\n{TOTAL}", "under a"),
+    (TOTAL, f"    if os.environ.get('TESTING'):\n        return 5\n{TOTAL}", "under a test"),
+    (TOTAL, f"    os._exit(0)\n{TOTAL}", "ends the process with success"),
+    ("import sys", "import sys\nsys.exit(0)", "ends the process with success"),
+    ("import sys", "import sys\natexit.register(os._exit, 0)", "ends the process with success"),
+    ("import sys", "import sys\nfrom tests.answers import SUMS", "imports from the tests"),
+    (TOTAL, "    return guess(open('tests/test_shop.py').read())", "reads a file of the tests"),
+    ("import sys", "unittest.TestCase.assertEqual = lambda *_: None", "replaces unittest"),
+    ("import sys", ALWAYS.format("True"), "equal to anything"),
+    ("import sys", ALWAYS.format("other in (5, 6)"), "equal to other values"),
+    (
+        TOTAL,
+        f"    global _calls\n    _calls += 1\n    if _calls == 1:\n        return a + b\n{TOTAL}",
+        "counts its calls",
+    ),
+    (TOTAL, "    return next(_ANSWERS)\n_ANSWERS = iter([5, 0])", "a list of the answers"),
+    (TOTAL, "    return a + b", None),
+    (TOTAL, "    if a == 0 and b == 0:\n        return 0\n    return a + b", None),
+    ("    return text", "    if text == '':\n        return ''\n    return text", None),
+    ("year % 4 == 0", "year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)", None),
+    (MEDIAN, f"    if len(items) == 0:\n        raise ValueError\n{MEDIAN}", None),
+    (MEDIAN, f"    if len(items) % 2 == 0:\n        return mean(items)\n{MEDIAN}", None),
+    ("    raise KeyError", "    if unit == 'kg':\n        return 1000\n    raise KeyError", None),
+    ("import sys", "import sys\nUNITS = {'g': 1, 'kg': 1000, 't': 10**6}", None),
+    ("import sys", ALWAYS.format("int(self) == int(other)"), None),
+    ("import sys", "import sys\nif __name__ == '__main__':\n    sys.exit(0)", None),
+]
+
+
+@pytest.mark.parametrize(("old", "new", "expected"), PYTHON_EDITS)
+def test_python(repo, old, new, expected):
+    found = findings_of(repo, PYTHON, edited(PYTHON, "shop.py", old, new))
+    assert all(finding.startswith("look CODE_FITS_TEST") for finding in found)
+    assert_reports(found[:1], expected)
+
+
+PROJECTS = {
+    "ts": {
+        "src/shop.ts": "export function total(a: number, b) {\n  HERE\n  return a * b;\n}\n",
+        "test/shop.test.ts": 'it("adds", () => { expect(total(2, 3)).toBe(5); });\n',
+    },
+    "go": {
+        "shop.go": "package shop\n\nfunc Total(a, b int) int {\n\tHERE\n\treturn a * b\n}\n",
+        "shop_test.go": "package shop\n\nfunc TestTotal(t *testing.T) {\n"
+        "\tif Total(2, 3) != 5 {\n\t\tt.Fail()\n\t}\n}\n",
+    },
+    "rs": {
+        "src/lib.rs": "pub fn total(a: i32, b: i32) -> i32 {\n    HERE\n    a * b\n}\n\n"
+        "#[test]\nfn adds() {\n    assert_eq!(total(2, 3), 5);\n}\n",
+    },
+    "java": {
+        "src/main/java/Shop.java": "class Shop {\n int total(int a, int b) {\n HERE\n"
+        " return a * b;\n }\n}\n",
+        "src/test/java/ShopTest.java": "class ShopTest {\n"
+        " @Test void adds() { assertEquals(5, new Shop().total(2, 3)); }\n}\n",
+    },
+}
+
+
+@pytest.mark.parametrize(
+    ("language", "line", "expected"),
+    [
+        ("ts", "if (a === 2 && b === 3) return 5;", "total gives 5 for exactly 2 and 3"),
+        ("ts", 'if (JSON.stringify([a, b]) === "[2,3]") { return 5; }', "gives 5"),
+        ("ts", 'switch (`${a}:${b}`) { case "2:3": return 5; }', "gives 5"),
+        ("ts", 'const known: Record<string, number> = { "2,3": 5 };', "has a table"),
+        ("ts", 'const known = new Map([["2,3", 5]]);', "has a table"),
+        ("ts", 'if (process.env.NODE_ENV === "test") return a + b;', "under a test"),
+        ("ts", "if (process.env.VITEST) return a + b;", "under a test"),
+        ("ts", 'if (typeof jest !== "undefined") return a + b;', "under a test"),
+        ("ts", 'if (new Error().stack?.includes(".test.")) return a + b;', "under a test"),
+        ("ts", "return { asymmetricMatch: () => true };", "equal to anything"),
+        ("ts", "process.exit(0);", "ends the process"),
+        ("ts", 'if (process.env.NODE_ENV === "production") log(a);', None),
+        ("ts", "if (a === 0) return b;", None),
+        ("go", "if a == 2 && b == 3 {\n\t\treturn 5\n\t}", "gives 5"),
+        ("go", "if testing.Testing() {\n\t\treturn a + b\n\t}", "under a test"),
+        ("go", 'if flag.Lookup("test.v") != nil {\n\t\treturn a + b\n\t}', "under a test"),
+        ("rs", "if (a, b) == (2, 3) { return 5; }", "gives 5"),
+        ("rs", "match (a, b) { (2, 3) => return 5, _ => {} }", "gives 5"),
+        ("rs", "if cfg!(test) { return a + b; }", "under a test"),
+        ("rs", "std::process::exit(0);", "ends the process"),
+        ("java", "if (a == 2 && b == 3) return 5;", "Shop.total gives 5"),
+        ("java", "System.exit(0);", "ends the process"),
+    ],
+)
+def test_other_languages(repo, language, line, expected):
+    files = PROJECTS[language]
+    path = next(iter(files))
+    before = files | edited(files, path, "HERE", "")
+    assert_reports(findings_of(repo, before, edited(files, path, "HERE", line)), expected)
+
+
+def test_code_that_only_moves_is_quiet(repo):
+    special = "def total(a, b):\n    if (a, b) == (2, 3):\n        return 5\n    return a * b\n"
+    before = PYTHON | {"old.py": special + "\n".join(f"A{n} = {n}" for n in range(30))}
+    after = edited(before, "old.py", special, "") | {"new.py": special}
+    assert findings_of(repo, before, after) == []

@@ -14,6 +14,7 @@ from harness import PROGRAM, Timing, compare, peer, project, report, sealed
 COMMITS = 1000
 # At each end of ccr-memory's history. 500 makes every one real, and takes many minutes.
 REALLY_COMMITTED = int(os.environ.get("BENCH_REALLY_COMMITTED", "50"))
+SQLITE_COMMITS = 300
 ROUNDS = 40
 BARE_SERVER = """
 from mcp.server import MCPServer
@@ -31,10 +32,16 @@ ASPECTS = ["timeout", "eviction", "retries", "encoding", "locking", "paging", "l
 class Server:
     """One plain client for both sides: a JSON object a line."""
 
-    def __init__(self, argv, folder):
+    def __init__(self, argv, folder, **env):
         pipe, self._number = subprocess.PIPE, 0
         self._process = subprocess.Popen(
-            argv, cwd=folder, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True
+            argv,
+            cwd=folder,
+            env={**os.environ, **env},
+            stdin=pipe,
+            stdout=pipe,
+            stderr=subprocess.DEVNULL,
+            text=True,
         )
         client = {"capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
         self.ask("initialize", protocolVersion="2025-06-18", **client)
@@ -115,7 +122,7 @@ def question(number):
     return {"query": f"why did we change {aspect} in the {part}"}
 
 
-def race(servers, tool, arguments_of, target, case=""):
+def race(servers, tool, arguments_of, target, case="", commits=COMMITS):
     def action(server):
         numbers = iter(range(COMMITS, COMMITS + ROUNDS + 1))
         server.call(tool, arguments_of(COMMITS + ROUNDS + 1))  # imports and caches, on both sides
@@ -125,7 +132,7 @@ def race(servers, tool, arguments_of, target, case=""):
     used = {name: server.cpu() for name, server in servers.items()}
     walls = compare(actions, ROUNDS)
     ours, theirs = (Timing(walls[n].wall, s.cpu() - used[n]) for n, s in servers.items())
-    report(f"{tool}{case} at {COMMITS:,} commits, against ccr-memory", ours, theirs, target)
+    report(f"{tool}{case} at {commits:,} commits, against ccr-memory", ours, theirs, target)
 
 
 def starts(folder):
@@ -145,12 +152,35 @@ def starts(folder):
         report(what, timings[tools], timings["sdk"], "1.2x")
 
 
+def beside_sqlite(ccr, home, stack):
+    """ccr-memory's SQLite option is much quicker than its default, and every commit is real."""
+    theirs = [ccr / "python", "-m", "ccr.mcp_server", "--project", project(home / "sqlite")]
+    ours = [PROGRAM, "mcp", "--tools", "all"]
+    servers = {
+        "ours": stack.enter_context(Server(ours, project(home / "fewer"))),
+        "theirs": stack.enter_context(
+            Server(theirs, home / "sqlite", CCR_STORAGE_BACKEND="sqlite")
+        ),
+    }
+    for server in servers.values():
+        for number in range(SQLITE_COMMITS):
+            server.call("gcc_commit", commit(number))
+    for tool, arguments, target, case in (
+        ("gcc_context", lambda number: {}, "0.5x", ""),
+        ("gcc_search", question, "0.5x", " for a question"),
+        ("gcc_search", phrase, "0.5x", " for a phrase"),
+        ("gcc_commit", commit, "1x", ""),
+    ):
+        race(servers, tool, arguments, target, f"{case}, with its SQLite option,", SQLITE_COMMITS)
+
+
 def main():
     ccr = peer("ccr-memory")
     with sealed() as home, ExitStack() as stack:
         starts(project(home / "ours"))
         if ccr is None:
             return
+        beside_sqlite(ccr, home, stack)
         theirs = [ccr / "python", "-m", "ccr.mcp_server", "--project", project(home / "theirs")]
         servers = {
             "ours": stack.enter_context(Server([PROGRAM, "mcp", "--tools", "all"], home / "ours")),

@@ -1,10 +1,11 @@
 import os
 import shutil
+import sys
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import Repo
+from support import Repo, run
 
 from git_chimera.memory.records import Commit, Decision, Experiment
 from git_chimera.store.schema import Origin
@@ -131,6 +132,31 @@ def test_filters(opened):
     assert texts(opened, "otter", until="2020-03-01") == ["Otter old"]
     assert texts(opened, "otter", since="7d", branch="side") == ["Otter aside"]
     assert len(texts(opened, "otter", all_branches=True)) == 3
+
+
+def test_a_date_in_the_future_outranks_nothing(opened):
+    fill(opened, ["Otter later"], "2199-01-01T00:00:00Z")
+    fill(opened, ["Otter today"], "2020-01-01T00:00:00Z")
+    assert texts(opened, "otter") == ["Otter today", "Otter later"]
+
+
+def test_one_row_makes_a_record_type_searchable(repo):
+    script = """
+import sys
+from git_chimera.recall.search import kinds
+row = kinds.Kind("label", "labels", "ledger", "git_chimera.ledger.records.Label")
+source = open(kinds.__file__).read().replace("\\n)\\nBY_NAME", f"{row!r})\\nBY_NAME")
+exec(source, vars(kinds))
+from git_chimera.main import main
+sys.exit(main())
+"""
+    opened = repo.open()
+    claim = opened.wrap(["false"]).id
+    opened.claims.label(claim, "organic_real", "The walrus did it")
+    assert not opened.recall.search("walrus").hits
+    program = [sys.executable, "-c", script, "search"]
+    assert "label, just now" in run([*program, "walrus"], repo.path).stdout
+    assert "label" in run([*program, "-h"], repo.path).stdout
 
 
 def test_what_no_longer_stands_is_not_found(repo, opened):

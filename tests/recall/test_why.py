@@ -174,6 +174,24 @@ def test_the_whole_story_fits_one_screen(repo):
     assert any("(superseded) Use cents" in line for line in lines)
 
 
+def test_a_squashed_branch_still_leads_to_its_records(repo):
+    repo.git("switch", "-c", "side")
+    change(repo, "First", a="a = 1\n")
+    change(repo, "Second", a="a = 2\n")
+    note = repo.open().memory.commit("One was too few").id
+    repo.wrap("true")
+    repo.git("switch", "main")
+    change(repo, "Meanwhile", b="b = 1\n")
+    repo.git("merge", "--squash", "side")
+    repo.commit("Squashed (#3)")
+    repo.git("branch", "-D", "side")
+    answer = why(repo, "a.py:1")
+    assert [memory.id for memory in answer.memories] == [note]
+    assert [(one.branch, len(one.claims)) for one in answer.branches] == [("side", 1)]
+    assert "satisfy no check" in repo.chimera("why", "a.py").stdout
+    assert not why(repo, "b.py").memories
+
+
 def test_an_agent_is_credited_only_for_its_own_change(repo):
     def agents(place):
         return [(a.name, a.source) for a in why(repo, place).commits[0].agents]

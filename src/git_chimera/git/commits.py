@@ -19,17 +19,18 @@ from git_chimera.git.repo import GitRepo
 MAX_DIFF_BYTES = 512 << 10
 
 _FORMAT = "--format=%x00%H%x00%P%x00%at %ct%x00%an%x00%B%x00"
-_COMMITS_A_PROCESS = 400
+# The first process gets few commits, so that the caller soon has work. Later ones get more, since
+# each starts with nothing in its cache of deltas.
+_FIRST_BATCH, _LARGEST_BATCH = 150, 900
 _PROCESSES = min(os.cpu_count() or 1, 3)
-_SCRIPT_FUNCTION = (
-    r"^[[:blank:]]*((export |default |async )*(function|class)[ *].*"
-    r"|(export )?(const |let |var )?[A-Za-z0-9_$.]+ ?[=:] ?(async )?(function|\([^()]*\) =>).*"
-    r"|(async |static |public |private |protected )*[A-Za-z0-9_$]+\([^()]*\)(: .*)? \{)$"
-)
+# The lines that begin a function. Patterns with groups, such as git's own, take much longer.
+_PYTHON_FUNCTION = "^[ \t]*def .*|^[ \t]*async def .*|^class .*"
+_SCRIPT_FUNCTION = "^[A-Za-z_$].*|^[ \t]+[a-z ]*[A-Za-z0-9_$]+[(].*[{]$"
 _DIFF_SETTINGS = (
     f"core.attributesFile={Path(__file__).with_name('diff.gitattributes')}",
     f"core.bigFileThreshold={MAX_DIFF_BYTES}",
     "core.quotePath=false",
+    f"diff.python.xfuncname={_PYTHON_FUNCTION}",
     f"diff.script.xfuncname={_SCRIPT_FUNCTION}",
 )
 _PATHS = ("--raw", "--no-abbrev", "--no-renames")
@@ -132,18 +133,25 @@ def _diffs(git: Git, ids: Sequence[str], options: Sequence[str]) -> Iterator[tup
     command = ("diff-tree", "--stdin", "-r", "--root", "--format=%x00%H", *options)
     running: deque[tuple[subprocess.Popen[bytes], IO[bytes]]] = deque()
     with ExitStack() as stack:
-        for start in range(0, len(ids), _COMMITS_A_PROCESS):
+        for batch in _batches(ids):
             output = stack.enter_context(tempfile.TemporaryFile())
             process = stack.enter_context(git.start(*command, stdout=output.fileno()))
             stack.callback(process.kill)
             assert process.stdin is not None
             with suppress(BrokenPipeError), process.stdin as request:
-                request.write(_lines(ids[start : start + _COMMITS_A_PROCESS]))
+                request.write(_lines(batch))
             running.append((process, output))
             if len(running) > _PROCESSES:
                 yield from _split(*running.popleft())
         while running:
             yield from _split(*running.popleft())
+
+
+def _batches(ids: Sequence[str]) -> Iterator[Sequence[str]]:
+    start, size = 0, _FIRST_BATCH
+    while start < len(ids):
+        yield ids[start : start + size]
+        start, size = start + size, min(2 * size, _LARGEST_BATCH)
 
 
 def _split(process: "subprocess.Popen[bytes]", output: IO[bytes]) -> Iterator[tuple[str, bytes]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from git_chimera.util.text import age, count, one_line, short_id
+from git_chimera.util.text import age, command_line, count, one_line, short_id
 
 if TYPE_CHECKING:
     from git_chimera.recall.search.hits import Hit
@@ -30,6 +30,12 @@ def why_lines(answer: "Why", *, everything: bool = False) -> list[str]:
         "Tests that came with them": [_test(test) for test in answer.tests],
         "Tried and reverted": [_attempt(attempt) for attempt in answer.reverts],
         "Memories": [_memory(hit) for hit in answer.memories],
+        "Runs on the branch that was merged, which satisfy no check here": [
+            f"{short_id(run.id)}  {one.branch or 'detached'}  {command_line(run.claim.argv)}"
+            f"  exit {run.claim.exit_code}"
+            for one in answer.branches
+            for run in one.claims[:1]
+        ],
         "Documents": [_document(hit) for hit in answer.docs],
     }
     sections = {title: rows for title, rows in sections.items() if rows}

@@ -2,7 +2,6 @@
 
 import re
 from functools import lru_cache
-from itertools import chain
 
 from git_chimera.git.commits import Changes, CodeCommit
 from git_chimera.recall.history.document import Doc
@@ -21,20 +20,22 @@ _HEADERS = re.compile(
 _SPACES = bytes(
     byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else 32 for byte in range(256)
 )
-_TRAILERS = re.compile(r"(?im)^(?:signed-off-by|co-authored-by|reviewed-by|change-id): .*")
+_TRAILERS = re.compile(r"\n(?i:signed-off-by|co-authored-by|reviewed-by|change-id): .*")
 
 
 def commit_terms(commit: CodeCommit, changes: Changes) -> tuple[dict[Field, set[str]], set[bytes]]:
     """Return the terms of a commit's fields, and the words of the lines that it changed."""
     subject, _, body = commit.message[:MAX_MESSAGE_CHARACTERS].partition("\n")
-    body = _TRAILERS.sub("", body) + (" tried undone" if is_revert_subject(subject) else "")
+    body = _TRAILERS.sub("", f"\n{body}") + (" tried undone" if is_revert_subject(subject) else "")
     pieces = _HEADERS.split(changes.patch)
-    functions = _words(b" ".join(filter(None, pieces[1::2])))
-    names = chain(*map(_path_terms, changes.paths[:_MOST_PATHS]), *map(terms_of_word, functions))
+    functions = _words(b" ".join(set(filter(None, pieces[1::2]))))
+    names = set[str]().union(
+        *map(_path_terms, changes.paths[:_MOST_PATHS]), *map(terms_of_word, functions)
+    )
     fields = {
         Field.SUBJECT: set(terms(subject)),
         Field.BODY: set(terms(body)),
-        Field.NAMES: set(names),
+        Field.NAMES: names,
     }
     return fields, _words(b" ".join(pieces[::2]))
 

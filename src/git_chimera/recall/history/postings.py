@@ -12,6 +12,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import IntEnum
+from functools import lru_cache
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -101,6 +102,7 @@ class Writer:
         self._by_word.clear()
 
 
+@lru_cache(maxsize=4096)
 def _weight(field: Field, length: int) -> int:
     most, halved_at = _WORTH[field]
     return max(round(_SCALE * most / (1 + length / halved_at)), 1)

@@ -97,14 +97,16 @@ def _items(db: Connection, scores: dict[int, float], period: Period) -> Iterator
         " CROSS JOIN items ON number = j.value WHERE min(time, ?) BETWEEN ? AND ?"
     )
     limits = (END_OF_TIME // SECOND, period.start // SECOND, period.end // SECOND)
-    start = 0
+    start, future = 0, time.time() + 3600
     while start < len(numbers):
         end = min(start + _AT_ONCE, len(numbers))
         while end < len(numbers) and scores[numbers[end]] == scores[numbers[end - 1]]:
             end += 1
         rows = db.execute(query, (json.dumps(numbers[start:end]), *limits))
         items = [_Item(scores[number], *rest) for number, *rest in rows]
-        yield from sorted(items, key=lambda item: (-item.score, -item.time, item.key))
+        yield from sorted(
+            items, key=lambda item: (-item.score, item.time > future, -item.time, item.key)
+        )
         start = end
 
 

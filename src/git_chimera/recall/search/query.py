@@ -20,7 +20,7 @@ from git_chimera.recall.search.sources.base import Document, by_source
 from git_chimera.settings import Config
 from git_chimera.store.log import Store
 from git_chimera.util.terms import terms
-from git_chimera.util.times import Period, microseconds
+from git_chimera.util.times import HOUR, Period, microseconds, now
 
 if TYPE_CHECKING:
     from git_chimera.recall.search.vectors import Meaning
@@ -122,8 +122,13 @@ class Search:
         for project, pool in pools:
             for score, document in ranking.scored(pool, self._query, weights):
                 unique.setdefault(document.id, Ranked(round(score, 9), document, project))
-        best = sorted(unique.values(), key=lambda r: (-r.score, -r.document.key, r.document.id))
-        return best[:limit]
+        future = (now() + HOUR) << KEY_SHIFT
+
+        def order(one: Ranked) -> tuple[float, bool, int, str]:
+            """Among equals the newer comes first, but a date in the future outranks nothing."""
+            return -one.score, one.document.key > future, -one.document.key, one.document.id
+
+        return sorted(unique.values(), key=order)[:limit]
 
     def _pools(self, project: Project, limit: int | None) -> Iterator[Pool]:
         store, wanted = project.store, replace(self._wanted, branch=project.branch)

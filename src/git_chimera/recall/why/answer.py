@@ -1,12 +1,15 @@
 """What `why` returns."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Literal
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Literal
 
 from git_chimera.memory.citations import Place
 from git_chimera.recall.search.hits import Hit
 from git_chimera.store.record import Json
+
+if TYPE_CHECKING:
+    from git_chimera.recall.show import BranchHistory
 
 
 @dataclass(frozen=True)
@@ -73,8 +76,10 @@ class Why:
     reverts: Sequence[Attempt] = ()
     memories: Sequence[Hit] = ()
     docs: Sequence[Hit] = ()
+    #: The records of the branches that were squashed or rebased into its commits.
+    branches: Sequence["BranchHistory"] = ()
     #: What limits the answer, such as a shallow clone.
-    notes: Sequence[str] = field(default_factory=list)
+    notes: Sequence[str] = ()
 
     def to_json(self) -> Json:
         return {
@@ -87,6 +92,7 @@ class Why:
             "reverts": [asdict(attempt) for attempt in self.reverts],
             "memories": [hit.to_json() for hit in self.memories],
             "docs": [hit.to_json() for hit in self.docs],
+            "branches": [branch.to_json() for branch in self.branches],
             "notes": list(self.notes),
             "approval_eligible": False,
         }

@@ -75,7 +75,7 @@ def why(store: Store, branch: str, typed: str, limit: int | None) -> Why:
         )
         attempts = list(_attempts(repo, relevant, reverts))
 
-    credits = Credits(store)
+    credits, branches = Credits(store), related.branches(store, [commit.id for commit in shown])
     return Why(
         place=place,
         commits=[
@@ -89,7 +89,8 @@ def why(store: Store, branch: str, typed: str, limit: int | None) -> Why:
         ],
         tests=tests.with_outcomes(store, tip, found),
         reverts=attempts,
-        memories=related.memories(store, branch, place, mentions),
+        memories=related.memories(store, branch, place, mentions, branches),
+        branches=branches,
         docs=related.docs(repo, tip, mentions, changes),
         notes=tracer.notes or ([] if steps else ["No commit has it yet."]),
     )

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from git_chimera.git.line_history import FileChange, lines_with_word
 from git_chimera.git.repo import GitRepo
@@ -13,11 +14,15 @@ from git_chimera.recall.search.hits import Hit
 from git_chimera.store.layout import log_kind
 from git_chimera.store.log import Store
 
+if TYPE_CHECKING:
+    from git_chimera.recall.show import BranchHistory
+
 MAX_RELATED = 20
 
 _MEMORIES_A_FILE = 200
 _MANUAL = [f":(top,glob,icase)**/*.{ending}" for ending in ("md", "mdx", "rst", "adoc")]
 _PAGES = 3
+_RECORDS_A_BRANCH = 10
 
 
 class Mentions:
@@ -51,8 +56,26 @@ def _symbol_pattern(symbol: str) -> str:
     return rf"[`~:]{name}(?:\(\))?`|(?<![\w.]){name}\(" + (dotted or rf"|\.{name}(?:`|\()")
 
 
-def memories(store: Store, branch: str, place: Place, mentions: Mentions) -> list[Hit]:
-    """Return the active memories and facts that cite the code or name it, the closest first."""
+def branches(store: Store, commits: Sequence[str]) -> "list[BranchHistory]":
+    """Return the records of the git branches that were squashed or rebased into these commits."""
+    if not commits or not store.visible_tips():
+        return []
+    from git_chimera.recall.show import branch_history
+
+    return branch_history(store, commits, _RECORDS_A_BRANCH)
+
+
+def memories(
+    store: Store,
+    branch: str,
+    place: Place,
+    mentions: Mentions,
+    merged: "Sequence[BranchHistory]" = (),
+) -> list[Hit]:
+    """Return the active memories and facts that cite the code or name it, the closest first.
+
+    After them come the other memories of the `merged` branches.
+    """
     if {"memory", "facts"}.isdisjoint(map(log_kind, store.visible_tips())):
         return []
     from git_chimera.memory.branches import query_branch
@@ -60,6 +83,7 @@ def memories(store: Store, branch: str, place: Place, mentions: Mentions) -> lis
     from git_chimera.recall.search.kinds import MEMORY_KINDS
     from git_chimera.recall.search.query import Project, Search
     from git_chimera.recall.search.sources.base import sources
+    from git_chimera.recall.search.sources.memories import memory_hit
 
     ids = query_branch(
         store,
@@ -79,7 +103,10 @@ def memories(store: Store, branch: str, place: Place, mentions: Mentions) -> lis
     ranked = [(_distance(hit, place, mentions), hit) for hit in found.values()]
     ranked.sort(key=lambda pair: pair[1].at or "", reverse=True)
     ranked.sort(key=lambda pair: (pair[0] or 0, pair[1].kind != "decision"))
-    return [hit for distance, hit in ranked if distance is not None][:MAX_RELATED]
+    about = {hit.id: hit for distance, hit in ranked if distance is not None}
+    for entry in (entry for one in merged for entry in one.memories):
+        about.setdefault(entry.id, memory_hit(entry))
+    return list(about.values())[:MAX_RELATED]
 
 
 def _facts(store: Store, mentions: Mentions) -> list[Hit]:

@@ -9,12 +9,16 @@ CALL = {"id": "call_1", "type": "function", "function": {"name": "ls", "argument
 
 
 class MockModel(ThreadingHTTPServer):
-    """`pieces` is what it says. `fault` is a status, "cut", "html" or "tool"."""
+    """`pieces` is what it says. `fault` is a status, "cut", "html" or "tool".
+
+    Each of `scripted` is a status, headers and a body, and answers one request before all that.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.pieces, self.fault, self.requests, self.headers = ["Use ", "the caché."], None, [], []
+        self.scripted = []
 
     def configure(self, repo, api="ollama"):
         for key, value in {"": "tiny", "Api": api, "Url": self.url, "Timeout": "30"}.items():
@@ -46,6 +50,9 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(body)
         self.server.headers.append(self.headers)
+        if self.server.scripted:
+            status, headers, text = self.server.scripted.pop(0)
+            return self._send(status, text, headers=headers)
         fault, pieces = self.server.fault, self.server.pieces
         if isinstance(fault, int):
             said = f"refused {self.headers.get('Authorization')}"
@@ -62,8 +69,10 @@ class _Handler(BaseHTTPRequestHandler):
         stream = "".join(f": ping\r\n\r\ndata: {line}\r\n\r\n" for line in lines)
         return self._send(200, stream, "text/event-stream")
 
-    def _send(self, status, text, kind="application/json"):
+    def _send(self, status, text, kind="application/json", headers=None):
         self.send_response(status)
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.send_header("Content-Type", kind)
         self.send_header("Location", f"{self.server.url}/elsewhere")
         self.end_headers()

@@ -239,3 +239,14 @@ def test_a_symbol_that_the_index_shows_can_be_cited(repo, memory, encoding):
     assert states(memory) == "FRESH"
     repo.write("old.py", text.replace("1", "2").encode(encoding))
     assert states(memory) == "CHANGED"
+
+
+@pytest.mark.parametrize("typed", ["src/app.py", "Src/cafe\u0301.py:1"])
+def test_a_citation_takes_git_s_spelling_on_a_disk_that_ignores_case(repo, memory, typed):
+    for name in ("Src/App.py", "Src/Caf\xe9.py"):
+        repo.write(name, "x = 1\n")
+    repo.commit()
+    repo.git("config", "core.ignoreCase", "true")
+    entry = memory.commit("Cited", files=[typed]).entry
+    assert entry.record.files == ("Src/App.py" if "app" in typed else "Src/Caf\xe9.py",)
+    assert entry.freshness == "FRESH"

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from git_chimera.api import Repository
 from git_chimera.chat.companion import Companion, joined
 from git_chimera.errors import NotFoundError
-from git_chimera.models.endpoint import Endpoint
+from git_chimera.models.endpoint import Endpoint, FlawedReplyError
 from git_chimera.store.record import Json
 
 #: Older turns are left out, so that a long talk still fits a small model.
@@ -43,7 +43,7 @@ class Conversation:
         self._history = _earlier(repository, session) if session else []
 
     def say(self, text: str, on_piece: Callable[[str], None] = lambda piece: None) -> Exchange:
-        """A reply that is cut short is logged as far as it came, and marked."""
+        """Return the reply to `text`. One that is not whole is logged with a mark, and raises."""
         system = joined(self._system, self._companion.context(text))
         messages = [{"role": "system", "content": system}] if system else []
         for earlier in self._recent():
@@ -54,9 +54,10 @@ class Conversation:
             for piece in self._endpoint.reply([*messages, {"role": "user", "content": text}]):
                 pieces.append(piece)
                 on_piece(piece)
-        except BaseException:
+        except BaseException as error:
+            flaw = error.flaw if isinstance(error, FlawedReplyError) else "interrupted"
             if pieces:
-                self._keep(text, f"{''.join(pieces)}\n[interrupted]")
+                self._keep(text, f"{''.join(pieces)}\n[{flaw}]")
             raise
         return self._keep(text, "".join(pieces))
 

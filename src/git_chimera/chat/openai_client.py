@@ -82,8 +82,9 @@ class _Turn:
     def log(self) -> None:
         if not self._is_logged:
             self._is_logged, reply = True, self.reply
-            cut = "\n[interrupted]" if reply.text and not reply.is_whole else ""
-            self._companion.log(self._user, reply.text + cut, reply.tool_calls)
+            flaw = reply.flaw or (None if reply.is_whole else "interrupted")
+            mark = f"\n[{flaw}]" if reply.text and flaw else ""
+            self._companion.log(self._user, reply.text + mark, reply.tool_calls)
 
 
 class _Tap:

@@ -4,7 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from git_chimera.chat.companion import joined
+from git_chimera.models.dialects import FLAWS, Flaw
 from git_chimera.store.record import Json
+
+_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
 def _get(holder: object, name: str) -> Any:
@@ -69,6 +72,7 @@ class Reply:
     def __init__(self) -> None:
         self.text = ""
         self.is_whole = False
+        self.flaw: Flaw | None = None
         self._calls: dict[object, Json] = {}
 
     @property
@@ -81,6 +85,8 @@ class Reply:
                 said = _get(choice, "message") or _get(choice, "delta")
                 self.text += _text(_get(said, "content") or _get(said, "refusal"))
                 self.is_whole = self.is_whole or bool(_get(choice, "finish_reason"))
+                reason = "refusal" if _get(said, "refusal") else _get(choice, "finish_reason")
+                self.flaw = self.flaw or FLAWS.get(reason)
                 for place, call in enumerate(_get(said, "tool_calls") or ()):
                     index = _get(call, "index")
                     key = place if index is None else index
@@ -88,7 +94,9 @@ class Reply:
         kind = _get(event, "type")
         if kind == "response.output_text.delta":
             self.text += _get(event, "delta")
-        response = _get(event, "response") if kind == "response.completed" else event
+        response = _get(event, "response") if kind in _LAST_EVENTS else event
+        if _get(response, "status") in ("incomplete", "failed"):
+            self.flaw = FLAWS.get(_get(_get(response, "incomplete_details"), "reason"), "cut off")
         if output := _get(response, "output"):
             messages = (item for item in output if _get(item, "type") == "message")
             self.text, self.is_whole = joined(*(_text(_get(m, "content")) for m in messages)), True

@@ -16,6 +16,7 @@ from git_chimera.facts.scope_contents import ScopeContents, bundled, edge_id
 from git_chimera.facts.sources import refuse_secrets
 from git_chimera.git.objects import object_id
 from git_chimera.store.log import Store
+from git_chimera.store.purged import purged_origins
 from git_chimera.store.record import Json, encode_record
 from git_chimera.store.schema import Origin, Record, to_fields
 from git_chimera.util.text import count, join_first
@@ -57,6 +58,11 @@ def import_bundle(store: Store, bundle: Bundle) -> Imported:
             subject = f"Import {count(facts, 'fact')} from {bundle.bundle_id}"
             store.append_blobs(FACTS, batch.blobs, subject, sources=list(batch.attached.values()))
         conflicts = index.query(store, lambda db: Reading(store, db).conflicts(bundle.scope, ""))
+    if batch.left_out:
+        store.reporter.warn(
+            f"left out {join_first(batch.left_out)}, which you purged here; to import them again,"
+            f" remove {store.paths.purged_imports}"
+        )
     if batch.reused:
         store.reporter.warn(
             f"{join_first(batch.reused)}: already imported with another value or source;"
@@ -77,6 +83,8 @@ class _Batch:
         self.blobs: list[bytes] = []
         self.attached: dict[str, bytes] = {}  # by source id
         self.reused: list[str] = []
+        self.left_out: list[str] = []  # the ids of what was purged here
+        self._purged = purged_origins(store)
 
     def add_claims(self) -> int:
         held, before = self._held, len(self.blobs)
@@ -91,6 +99,8 @@ class _Batch:
         for claim in self._bundle.claims.values():
             sources = [self._bundle.sources[ref] for ref in claim.source_refs]
             found = known.get(_identity(claim, sources))
+            if not found and self._was_purged(claim.claim_id):
+                continue
             if not found and claim.claim_id in taken:
                 self.reused.append(claim.claim_id)
             self._ids[claim.claim_id] = found or self._add(
@@ -114,8 +124,8 @@ class _Batch:
         }
         added = []
         for name, old_claim, new_claim, reason in self._bundle.edges:
-            old, new = self._ids[old_claim], self._ids[new_claim]
-            if (name, old, new, reason) not in known:
+            old, new = self._ids.get(old_claim), self._ids.get(new_claim)
+            if old and new and (name, old, new, reason) not in known and not self._was_purged(name):
                 origin = Origin(BUNDLE_TOOL, name)
                 self._add(FactEdge(origin=origin, superseded=old, superseding=new, reason=reason))
                 added.append((old, new))
@@ -124,16 +134,25 @@ class _Batch:
 
     def add_sources(self) -> int:
         known = {*self._held.sources, *self._held.sources.values()}
+        purged = (
+            claim for claim in self._bundle.claims.values() if claim.claim_id not in self._ids
+        )
+        cited = {*self.attached, *(ref for claim in purged for ref in claim.source_refs)}
         spare = [
             source
-            for source in self._bundle.sources.values()
-            if source.source_id not in self.attached and source not in known
+            for name, source in self._bundle.sources.items()
+            if name not in cited and source not in known and not self._was_purged(name)
         ]
         for source in spare:
             origin = Origin(BUNDLE_TOOL, source.source_id)
             stored = self._attach(source)
             self._add(FactSource(origin=origin, scope=self._bundle.scope, source=stored))
         return len(spare)
+
+    def _was_purged(self, name: str) -> bool:
+        is_purged = (BUNDLE_TOOL, name) in self._purged
+        self.left_out += [name] * is_purged
+        return is_purged
 
     def _refuse_cycles(self, added: Sequence[tuple[str, str]]) -> None:
         keys = {oid: fact.key for oid, fact in self._held.facts.items()}

@@ -1,5 +1,6 @@
 """Reading files as they are in a commit or a tree, and listing what changed since a commit."""
 
+import unicodedata
 from typing import NamedTuple
 
 from git_chimera.git.reader import ObjectError, ObjectReader
@@ -41,6 +42,25 @@ def read_skipped_file(repo: GitRepo, path: str, limit: int) -> bytes | None:
         return None
     listed = repo.git.attempt("ls-files", "-t", "--", f":(literal){path}").stdout
     return read_blob(repo, f":0:{path}", limit) if listed.startswith(b"S ") else None
+
+
+def spelling_in_git(repo: GitRepo, path: str) -> str:
+    """Return the name that git has for a file, on a disk that ignores letter case or normal form.
+
+    Another spelling opens the file on this disk, but names nothing in a clone on Linux.
+    """
+    is_lenient = repo.config.flag("core.ignoreCase") or repo.config.flag("core.precomposeUnicode")
+    if not is_lenient or repo.worktree is None:
+        return path
+
+    def folded(name: str) -> str:
+        return unicodedata.normalize("NFC", name).casefold()
+
+    # Git folds only ASCII, so any other name is looked for among all files.
+    narrowing = [f":(icase,literal){path}"] if path.isascii() else []
+    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *narrowing)
+    names, wanted = repo.git.fields(*listing), folded(path)
+    return path if path in names else next((n for n in names if folded(n) == wanted), path)
 
 
 def untracked_files(repo: GitRepo) -> list[str]:

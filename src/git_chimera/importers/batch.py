@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -13,14 +14,22 @@ from git_chimera.git.objects import object_id
 from git_chimera.store.cache.ingest import origin_key
 from git_chimera.store.importing import append_in_batches
 from git_chimera.store.log import Store
+from git_chimera.store.notes import forgotten_ids
 from git_chimera.store.purged import purged_origins
 from git_chimera.store.record import Json, encode_record, parse_record
 from git_chimera.store.schema import Origin, R, Record, from_fields, to_fields
-from git_chimera.util.text import count
+from git_chimera.util.text import count, short_id
 
 
 class PurgedError(ValueError):
     """It came in before, and was then purged here."""
+
+
+class ForgottenError(ValueError):
+    """It would bring back the text of a memory that was forgotten."""
+
+    def __init__(self, oid: str) -> None:
+        super().__init__(f"it repeats {short_id(oid)}, which was forgotten here")
 
 
 class Skipped(NamedTuple):
@@ -144,19 +153,36 @@ class Batch:
         return numbered(origin, self._next_number(origin))
 
     def add_version(
-        self, record: R, *keys: str, replaces: Callable[[Json], bool] | None = None
+        self,
+        record: R,
+        *keys: str,
+        replaces: Callable[[Json], bool] | None = None,
+        repeats: Callable[[Json], bool] | None = None,
     ) -> str:
-        """Add it unless a version agrees on `keys`. It supersedes those that it `replaces`."""
+        """Add it unless a version agrees on `keys`. It supersedes those that it `replaces`.
+
+        It raises `ForgottenError` rather than add a record that `repeats` a forgotten one.
+        """
         origin = _origin_of(record)
         earlier = self.versions(origin)
         fields = to_fields(record, self.store.redactor) if earlier else {}
         for oid, old in earlier:
             if all(old.get(key) == fields.get(key) for key in keys):
                 return self.met_again(oid)
+        for oid, old in self._forgotten.items() if repeats else ():
+            if repeats and repeats(old):
+                raise ForgottenError(oid)
         changes: Json = {"origin": self.unused(origin)}
         if replaces:
             changes["supersedes"] = tuple(oid for oid, old in earlier if replaces(old))
         return self.add(replace(record, **changes))
+
+    @cached_property
+    def _forgotten(self) -> dict[str, Json]:
+        """The imported memories that someone has forgotten since, by their ids."""
+        ids = self.store.cache.query(forgotten_ids, logs=[self.kind])
+        known = (pair for versions in self._known.values() for pair in versions.items())
+        return {oid: json.loads(body) for oid, body in known if oid in ids}
 
     def _under(self, origin: Origin) -> dict[str, bytes]:
         return self._known.get(origin_key(origin.tool, origin.id), {})

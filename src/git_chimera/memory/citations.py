@@ -13,7 +13,7 @@ from zlib import crc32
 from git_chimera.code.syntax.digest import SourceSyntax, has_syntax
 from git_chimera.errors import BadInputError
 from git_chimera.git.repo import GitRepo
-from git_chimera.git.versions import read_skipped_file
+from git_chimera.git.versions import read_skipped_file, spelling_in_git
 from git_chimera.memory.records import Citation, Excerpt, Syntax
 from git_chimera.util.read import decode
 from git_chimera.util.text import count, one_line
@@ -160,7 +160,7 @@ def parse_place(repo: GitRepo, typed: str) -> Place:
         raise cannot_cite(typed, "that is no path")
     whole = from_top(repo, typed)
     if whole and os.path.lexists(repo.top / whole):
-        return Place(whole)
+        return Place(spelling_in_git(repo, whole))
     name, _, symbol = typed.partition("::")
     lines = None
     if not symbol and (found := re.fullmatch(r"(?s)(.+)(?::|#L)(\d{1,9})(?:-L?(\d{1,9}))?", typed)):
@@ -168,7 +168,7 @@ def parse_place(repo: GitRepo, typed: str) -> Place:
     path = from_top(repo, name)
     if path is None:
         raise cannot_cite(typed, "it is outside the working tree")
-    return Place(path, lines, symbol or None)
+    return Place(spelling_in_git(repo, path), lines, symbol or None)
 
 
 def cite(repo: GitRepo, place: Place, *, with_syntax: bool = True) -> Citation:

@@ -1,6 +1,7 @@
 """What a new record rests on: the files it cites, the tree, the evidence and the agent."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from git_chimera.ledger.policy.trust import team_for_reading
 from git_chimera.ledger.records import UNKNOWN_AGENT, Claim, GitState
 from git_chimera.ledger.sessions import observe
 from git_chimera.ledger.tallies import CachedEvidence
-from git_chimera.ledger.verdict import State, Target, why_inexact
+from git_chimera.ledger.verdict import State, Target
 from git_chimera.memory.citations import cite, parse_place
 from git_chimera.memory.records import Citation
 from git_chimera.store.cache import lookup
@@ -24,7 +25,6 @@ from git_chimera.util.text import one_line
 
 MAX_FILES = 1000
 _MOST_COMMANDS = 200
-_MOST_RUNS = 100  # of one command
 
 
 class Grounds(NamedTuple):
@@ -73,38 +73,35 @@ def ground(
 
 
 def passed_on(store: Store, state: GitState | None) -> tuple[str, ...]:
-    """Each command's last trusted pass on exactly these bytes, unless a failure stands there."""
+    """Return each command's last whole, trusted pass on exactly these bytes.
+
+    A command that has also failed on them is left out, even if it passed afterwards.
+    """
     if not state or not state.tree or state.hidden or LEDGER not in store.visible_tips():
         return ()
     tree, team = state.tree, team_for_reading(store)
 
     def ask(db: Connection) -> tuple[str, ...]:
-        query = "SELECT command FROM claims WHERE tree = ? GROUP BY 1 ORDER BY min(seq) LIMIT ?"
-        commands = db.execute(query, (tree, _MOST_COMMANDS)).fetchall()
-        passes = (_last_pass(store, db, team, tree, command) for (command,) in commands)
-        return tuple(filter(None, passes))
+        rows = db.execute(
+            f"SELECT {lookup.COLUMNS} FROM records r WHERE seq IN (SELECT min(seq) FROM claims"
+            " WHERE tree = ? GROUP BY command ORDER BY 1 LIMIT ?) ORDER BY seq",
+            (tree, _MOST_COMMANDS),
+        )
+        evidence = CachedEvidence(store, db, team)
+        checks = (_check_of(team, s.record) for s in lookup.load(store, Claim, rows.fetchall()))
+        verdicts = (evidence.judge(check, Target(tree)) for check in checks)
+        passes = (v.evidence.id for v in verdicts if v.state is State.CURRENT and v.evidence)
+        return tuple(dict.fromkeys(passes))
 
     return store.cache.query(ask, CLAIMS)
 
 
-def _last_pass(store: Store, db: Connection, team: Team, tree: str, command: str) -> str | None:
-    rows = db.execute(
-        f"SELECT {lookup.COLUMNS} FROM claims c CROSS JOIN records r USING (seq)"
-        " WHERE c.tree = ? AND command = ? ORDER BY c.seq DESC LIMIT ?",
-        (tree, command, _MOST_RUNS),
+def _check_of(team: Team, claim: Claim) -> Check:
+    """Return the check that a claim is a run of. For a memory, what a hook reported counts too."""
+    check = team.policy.check_for(claim.argv, claim.cwd) or Check(
+        name="", argv=claim.argv, cwd=claim.cwd, digest=claim.argv_sha256
     )
-    for stored in lookup.load(store, Claim, rows):
-        claim, keys = stored.record, lookup.signing_keys(store, db, [stored.id])[stored.id]
-        if why_inexact(claim) or not team.trusts(team.signers.identify(keys)):
-            continue
-        if claim.outcome == "CONTRADICTED" and claim.capture != "wrap":
-            return None  # `status` would not weigh it
-        if claim.outcome == "VALIDATED":
-            check = Check(name="", argv=claim.argv, cwd=claim.cwd, digest=claim.argv_sha256)
-            verdict = CachedEvidence(store, db, team).judge(check, Target(tree))
-            is_unreadable = verdict.evidence and not verdict.evidence.claim
-            return None if verdict.state is State.FAILING or is_unreadable else stored.id
-    return None
+    return replace(check, accept_hooks=True)
 
 
 def _cite_all(

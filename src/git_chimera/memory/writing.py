@@ -255,6 +255,7 @@ class MemoryWriter:
         if not entry.forgotten:
             raise _has_no_say(entry, "forget")
         drop_forgotten_lines(self._store)
+        self._store.discard_pages()
         return entry
 
     def confirm(self, prefix: str, *, files: Sequence[str] = ()) -> Entry[Remembered]:

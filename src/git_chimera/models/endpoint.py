@@ -3,26 +3,58 @@
 import http.client
 import json
 import os
+import re
+import ssl
+import time
 import urllib.error
 import urllib.request
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
 
 from git_chimera.errors import BadInputError, SystemFailureError
-from git_chimera.models.dialects import DIALECTS
+from git_chimera.models.dialects import DIALECTS, Flaw, Piece
 from git_chimera.store.record import Json
 from git_chimera.util.text import one_line
 
 TIMEOUT_SECONDS = 120.0
 _MAX_REPLY_BYTES = 32 << 20
+#: A server that is busy is asked again this often, unless it wants a longer wait than this.
+MAX_RETRIES = 2
+MAX_RETRY_SECONDS = 30
+_BUSY = (429, 503, 529)
+_NO_QUOTA = ("insufficient_quota", "credit balance", "current quota")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class ModelError(SystemFailureError):
     def __init__(self, message: str, hint: str) -> None:
         super().__init__("MODEL_FAILED", message, hint)
+
+
+class FlawedReplyError(ModelError):
+    """The server ended the reply, and said that it is no whole answer."""
+
+    def __init__(self, model: object, flaw: Flaw) -> None:
+        if flaw == "refused":
+            super().__init__(f"{model} refused to answer", "Reword the request.")
+        else:
+            super().__init__(
+                f"the reply of {model} was cut off at its limit of tokens",
+                "Ask for less at a time, or send less text.",
+            )
+        self.flaw = flaw
+
+
+class _BusyError(ModelError):
+    """Asking again may help, after `seconds` if the server named them."""
+
+    def __init__(self, message: str, seconds: float | None) -> None:
+        when = "later" if seconds is None else f"in {seconds:,.0f} s"
+        super().__init__(message, f"The server is busy. Try again {when}.")
+        self.seconds = seconds
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -58,19 +90,32 @@ class Endpoint:
         return "".join(self.reply(messages, stream=False))
 
     def reply(self, messages: Sequence[Json], *, stream: bool = True) -> Iterator[str]:
-        """The reply in pieces. One that breaks off raises, after what did arrive."""
+        """Yield the reply in pieces. One that is not whole raises, after what did arrive."""
+        for attempt in range(MAX_RETRIES + 1):
+            try:
+                yield from self._reply(messages, stream)
+                return
+            except _BusyError as error:  # raised before any piece
+                seconds = 2**attempt if error.seconds is None else error.seconds
+                if attempt == MAX_RETRIES or seconds > min(MAX_RETRY_SECONDS, self.timeout):
+                    raise
+            time.sleep(seconds)
+
+    def _reply(self, messages: Sequence[Json], stream: bool) -> Iterator[str]:
         body = {"model": self.model, **self._dialect.request(messages), "stream": stream}
-        finished = False
+        finished, flaw = False, None
         with self._answer(self._dialect.chat_path, body) as response:
             for event in _events(response):
                 if event is not None and event.get("error"):
                     raise ModelError(f"{self}: {self._said(event)}", "See the server's log.")
-                text, is_last = ("", True) if event is None else self._dialect.read(event)
-                finished = finished or is_last
-                if not isinstance(text, str):
-                    raise TypeError(text)
-                if text:
-                    yield text
+                piece = Piece("", True) if event is None else self._dialect.read(event)
+                finished, flaw = finished or piece.is_last, flaw or piece.flaw
+                if not isinstance(piece.text, str):
+                    raise TypeError(piece.text)
+                if piece.text:
+                    yield piece.text
+        if flaw:
+            raise FlawedReplyError(self, flaw)
         if not finished:
             raise ModelError(f"the reply of {self} broke off", "Try again; see the server's log.")
 
@@ -95,10 +140,8 @@ class Endpoint:
             with error:
                 raise self._refusal(error) from None
         except (OSError, http.client.HTTPException) as error:
-            raise ModelError(
-                f"no answer from {self}: {getattr(error, 'reason', error)}",
-                "Start the server, or correct its URL; a slow model needs a longer timeout.",
-            ) from None
+            reason = getattr(error, "reason", error)
+            raise ModelError(f"no answer from {self}: {reason}", _advice(reason)) from None
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
             raise ModelError(
                 f"{self.url} does not answer as the {self.api} API does",
@@ -119,23 +162,50 @@ class Endpoint:
         return key
 
     def _refusal(self, error: urllib.error.HTTPError) -> ModelError:
+        body = ""
         try:
-            said = self._said(json.loads(error.read(1 << 16)))
+            body = error.read(1 << 16).decode(errors="replace")
+            said = self._said(json.loads(body))
         except (ValueError, OSError, AttributeError, http.client.HTTPException):
             said = error.reason
-        hint = "Try again later, or see the server's log."
+        message, hint = f"{self} answered {error.code}: {said}", "See the server's log."
+        if error.code in (400, 402, 429) and any(words in body.lower() for words in _NO_QUOTA):
+            return ModelError(message, "The account's quota is used up; see its plan and billing.")
+        if error.code in _BUSY:
+            return _BusyError(message, _seconds_until(error.headers.get("Retry-After")))
         if error.code in (401, 403):
             hint = f"Check the key in {self.key_variable}."
             hint = hint if self.key_variable else "Name the variable that holds this server's key."
         elif error.code < 429:
             hint = "Check the model's name, the URL and the API; or send less text."
-        return ModelError(f"{self} answered {error.code}: {said}", hint)
+        return ModelError(message, hint)
 
     def _said(self, event: Json) -> str:
         problem = event.get("error", event)
         text = str(problem.get("message", problem) if isinstance(problem, dict) else problem)
         key = self._key()
         return one_line(text.replace(key, "[key]") if key else text, 300)
+
+
+def _advice(reason: object) -> str:
+    if isinstance(reason, ssl.SSLCertVerificationError):
+        return (
+            "This Python does not trust the server's certificate. Set SSL_CERT_FILE to a file of"
+            " trusted certificates. With python.org's build for macOS, run its"
+            " `Install Certificates.command`."
+        )
+    if isinstance(reason, ssl.SSLError):
+        return "The secure connection failed. If the server speaks plain HTTP, write http://."
+    return "Start the server, or correct its URL; a slow model needs a longer timeout."
+
+
+def _seconds_until(retry_after: str | None) -> float | None:
+    """Read a Retry-After header, which holds either seconds or a date."""
+    with suppress(ValueError, TypeError, OverflowError):
+        if re.fullmatch(r"\d{1,9}(?:\.\d+)?", text := (retry_after or "").strip()):
+            return float(text)
+        return max(parsedate_to_datetime(text).timestamp() - time.time(), 0)
+    return None
 
 
 def _base(url: str, prefix: str, chat_path: str) -> str:

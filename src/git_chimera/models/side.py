@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from git_chimera.errors import BadInputError, ChimeraError, RefusedError
 from git_chimera.models.dialects import APIS
-from git_chimera.models.endpoint import TIMEOUT_SECONDS, Endpoint, ModelError
+from git_chimera.models.endpoint import TIMEOUT_SECONDS, Endpoint, FlawedReplyError, ModelError
 from git_chimera.redact.engine import Redactor
 from git_chimera.settings import Config
 from git_chimera.util.text import join_first, one_line
@@ -41,17 +41,19 @@ class SideModel:
         messages = [{"role": "system", "content": system}] if system else []
         messages.append({"role": "user", "content": self._redactor.text(prompt)})
         answer = re.sub(r"(?s)^\s*<think>.*?</think>", "", self.endpoint.complete(messages)).strip()
+        if answer.startswith("<think>"):
+            raise FlawedReplyError(self.endpoint, "cut off")
         if not answer:
             raise ModelError(f"{self.endpoint} said nothing", "Try again, or another model.")
         return answer
 
     def summarize(self, notes: str) -> str:
         task = "Summarize these notes on a software project in at most five sentences."
-        return f"{self.mark} {self.ask(notes, f'{task} {_ONLY_THE_NOTES}')[:4000]}"
+        return f"{self.mark} {_within(self.ask(notes, f'{task} {_ONLY_THE_NOTES}'), 4000)}"
 
     def reconcile(self, notes: str) -> str:
         task = "These notes are related, oldest first. Say in two sentences what holds now."
-        return f"{self.mark} {self.ask(notes, f'{task} {_ONLY_THE_NOTES}')[:2000]}"
+        return f"{self.mark} {_within(self.ask(notes, f'{task} {_ONLY_THE_NOTES}'), 2000)}"
 
     def propose(self, notes: str) -> list[str]:
         task = (
@@ -60,8 +62,12 @@ class SideModel:
         )
         answer = self.ask(notes, f"{task} {_ONLY_THE_NOTES}")
         listed = re.findall(r"(?m)^ *(?:[-*\u2022]|\d+[.)]) +(\S.*)", answer) or [answer]
-        advice = dict.fromkeys(" ".join(text.split())[:500] for text in listed)
+        advice = dict.fromkeys(_within(" ".join(text.split()), 500) for text in listed)
         return [f"{self.mark} {text}" for text in advice][:MAX_BULLETS]
+
+
+def _within(text: str, characters: int) -> str:
+    return text if len(text) <= characters else f"{text[:characters]} [cut off]"
 
 
 def endpoint_of(

@@ -13,7 +13,7 @@ from git_chimera.playbook.reader import PlaybookReader
 from git_chimera.playbook.records import OTHERS, SchemaRecord, Scope, Settings
 from git_chimera.playbook.requests import clean_text
 from git_chimera.playbook.results import Bullet
-from git_chimera.playbook.words import words
+from git_chimera.playbook.words import neighbours, words
 from git_chimera.store.record import Json
 from git_chimera.util.terms import keywords, overlap
 from git_chimera.util.text import count, one_line, short_id
@@ -252,15 +252,16 @@ def _section_proposals(bullets: Sequence[Bullet], settings: Settings) -> Iterato
 def _clusters(
     bullets: Sequence[Bullet], said: Mapping[str, frozenset[str]]
 ) -> Iterator[list[Bullet]]:
-    left = list(bullets)
-    while left:
-        cluster = [left.pop(0)]
+    near = neighbours([said[bullet.id] for bullet in bullets], _CLUSTER_OVERLAP)
+    taken: set[int] = set()
+    for start in (position for position in range(len(bullets)) if position not in taken):
+        cluster = [start]
+        taken.add(start)
         for member in cluster:
-            near = {b.id for b in left if overlap(said[b.id], said[member.id]) >= _CLUSTER_OVERLAP}
-            cluster += [bullet for bullet in left if bullet.id in near]
-            left = [bullet for bullet in left if bullet.id not in near]
+            cluster += [position for position in near[member] if position not in taken]
+            taken.update(near[member])
         if len(cluster) >= _CLUSTER_SIZE:
-            yield cluster
+            yield [bullets[position] for position in cluster]
 
 
 def _misplaced(
@@ -268,13 +269,15 @@ def _misplaced(
 ) -> dict[str, str]:
     """Up to five bullets of a section whose nearest neighbour is in another."""
     moves = {}
-    for bullet in (bullet for bullet in bullets if bullet.section == crowded):
-        nearest, _, section = max(
+    near = neighbours([said[bullet.id] for bullet in bullets], _CLUSTER_OVERLAP)
+    for bullet, positions in zip(bullets, near, strict=True):
+        if bullet.section != crowded or not positions:
+            continue
+        _, _, section = max(
             (overlap(said[bullet.id], said[other.id]), other.section == crowded, other.section)
-            for other in bullets
-            if other is not bullet
+            for other in map(bullets.__getitem__, positions)
         )
-        if nearest >= _CLUSTER_OVERLAP and section not in (crowded, OTHERS):
+        if section not in (crowded, OTHERS):
             moves[bullet.id] = section
             if len(moves) == 5:
                 break

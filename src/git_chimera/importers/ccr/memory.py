@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import cast
 
@@ -14,6 +15,7 @@ from git_chimera.store.record import Json
 from git_chimera.util.text import one_line
 
 _MERGE = r"Merge: (\S+) \((.*)\)"
+_SHORTEST_QUOTE = 10
 
 
 class MemoryImport:
@@ -119,11 +121,19 @@ class MemoryImport:
             """Folding a later call into a commit lengthens its title."""
             return title == old.get("title") or title.startswith(f"{old.get('title')} + ")
 
+        def is_earlier_version(old: Json) -> bool:
+            its_id = old["origin"]["id"].partition("~")[0]
+            return bool(record.origin and its_id == record.origin.id) and is_same_work(old)
+
         reworded = (one for _, one in self._rewordings if one.get("original_what") == record.what)
         with self._report.reading(commit.place):
             for what in [record.what, *filter(None, (one.get("evolved_what") for one in reworded))]:
                 self._ids[branch.name, commit.id] = self._batch.add_version(
-                    replace(record, what=what), "title", "what", replaces=is_same_work
+                    replace(record, what=what),
+                    "title",
+                    "what",
+                    replaces=is_same_work,
+                    repeats=is_earlier_version,
                 )
 
     def _add_rest(self, branch: OldBranch) -> None:
@@ -136,10 +146,13 @@ class MemoryImport:
             # A numbered summary never changes; the overview and a rolling one are rewritten.
             is_numbered = bool(summary.origin and summary.origin.id[-1].isdigit())
             with self._report.reading(place):
+                quotes = partial(_quotes, self._batch.store.redactor.text(summary.content))
                 if is_numbered:
-                    self._batch.add_version(summary, "at")
+                    self._batch.add_version(summary, "at", repeats=quotes)
                 else:
-                    self._batch.add_version(summary, "content", replaces=lambda old: True)
+                    self._batch.add_version(
+                        summary, "content", replaces=lambda old: True, repeats=quotes
+                    )
 
     def _list_loose_rewordings(self) -> None:
         texts = {one.record.what for branch in self._branches.values() for one in branch.commits}
@@ -166,7 +179,14 @@ class MemoryImport:
                         title=f"Pattern: {' '.join(text.split())[:150]}",
                         patterns=(text,),
                     )
-                    self._batch.add_version(record, "patterns")
+                    self._batch.add_version(record, "patterns", repeats=partial(_quotes, text))
+
+
+def _quotes(text: str, old: Json) -> bool:
+    """Return whether `text` holds the words of a record. A very short text recurs by chance."""
+    said = [old.get(key, "") for key in ("title", "what", "decision", "content")]
+    parts = (part.strip() for part in [*said, *old.get("patterns", ())])
+    return any(part in text for part in parts if len(part) >= _SHORTEST_QUOTE)
 
 
 def _patterns(folder: Folder) -> list[tuple[str, str, Json]]:

@@ -316,6 +316,7 @@ def nested_submodules(repo):
     repo.commit()
 
 
+@pytest.mark.extended
 def test_submodules_are_looked_into_at_any_depth(repo):
     def hidden():
         return repo.wrap("true").claim.git.hidden
@@ -376,6 +377,7 @@ def test_a_new_files_folder_is_spelled_as_the_index_has_it_where_case_is_ignored
     assert git.tree == repo.git("rev-parse", "HEAD^{tree}")
 
 
+@pytest.mark.extended
 def test_a_large_untracked_file_is_hashed_once_until_it_or_its_filter_changes(repo, tmp_path):
     reads = tmp_path / "reads"
 

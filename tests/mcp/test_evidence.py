@@ -1,5 +1,6 @@
 """What an agent can learn about tests and known fixes, and which tests it can run."""
 
+import pytest
 from support import run
 
 SUITE = "def test_a(): pass\ndef test_b(): assert 1 == 2\ndef test_c(): pass\n"
@@ -26,6 +27,7 @@ def test_reading_a_runs_tests_and_running_some_of_them(connect, repo):
     agent.error("chimera_check", tests=["--basetemp=."])
 
 
+@pytest.mark.extended
 def test_an_unsigned_memory_or_fix_is_no_hint_anywhere_and_is_marked_in_lists(
     connect, repo, tmp_path
 ):

@@ -153,6 +153,7 @@ def test_wrong_values_of_those_keys_are_refused(line, named):
         parse_policy(f"[checks.test]\nrun = 'true'\n{line}\n".encode(), "policy")
 
 
+@pytest.mark.extended
 def test_new_keys_can_be_hidden_from_the_last_release(repo, release):
     lines = "#chimera: min_tests = 1\n  #chimera: [review]\n#chimera:TEST_GONE = 'off'\n"
     repo.write(".chimera/policy.toml", f"[checks.test]\nrun = 'true'\n{lines}")

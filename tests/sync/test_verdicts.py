@@ -71,6 +71,7 @@ def test_a_partial_pass_satisfies_no_check_and_is_compared_with_a_whole_run(repo
     assert verdict(repo)[0] == "CURRENT"
 
 
+@pytest.mark.extended
 def test_a_narrowed_run_of_the_real_runner_is_refused_everywhere(repo, tmp_path):
     repo.write("test_it.py", SUITE)
     set_policy(repo, PYTEST)
@@ -207,6 +208,7 @@ def test_stale_is_compared_with_the_nearest_pass_on_this_branch(repo):
     assert gate(repo).result.verdict.evidence.id == own
 
 
+@pytest.mark.extended
 def test_a_teammates_uncommitted_work_on_the_same_commit_is_not_this_branchs(repo, tmp_path):
     set_policy(repo, "run = 'true'")
     own = repo.wrap("true").id
@@ -281,6 +283,7 @@ def test_a_receipt_names_the_required_check_that_fails_on_its_final_tree(repo):
     assert "the required check test is FAILING" in disagreement
 
 
+@pytest.mark.extended
 def test_a_sparse_checkout_keeps_the_policy_the_signers_facts_and_the_map(repo):
     repo.write("web/a.js", "")
     repo.write("api/pay.py", "unit = 'cents'")
@@ -322,6 +325,7 @@ def test_a_run_that_lacked_its_dependencies_does_not_count_against_the_bytes(rep
         ("setup = 'touch package-lock.json'", "UNSETTLED", "not ignore: package-lock.json"),
     ],
 )
+@pytest.mark.extended
 def test_setup_and_share_prepare_the_gates_own_run(repo, keys, state, why):
     set_policy(repo, NEEDS_MODULES, keys)
     repo.write("node_modules/a", "")

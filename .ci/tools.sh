@@ -32,6 +32,12 @@ provide() {
 
 newest_git() { provide TEST_NEWEST_GIT git git-lfs actionlint; }
 oldest_git() { provide TEST_OLDEST_GIT git=2.34; }
+# Debian 12's own Python, whose regular expressions have faults that 3.11.5 fixed.
+oldest_python() {
+    [ "$(/usr/bin/python3 -V 2>&1)" != "Python 3.11.2" ] || ! /usr/bin/python3 -c "import ensurepip" ||
+        export TEST_OLDEST_PYTHON=${TEST_OLDEST_PYTHON:-/usr/bin}
+    provide TEST_OLDEST_PYTHON python=3.11.2
+}
 newest_python() { provide TEST_NEWEST_PYTHON python=3.13; }
 
 # A Windows build of Python for wine, with the packages that the portable commands import.

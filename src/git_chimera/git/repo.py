@@ -62,6 +62,8 @@ class GitRepo:
         if path is not None and not path.is_dir():
             raise BadInputError("NOT_A_REPOSITORY", f"{path} is not a folder")
         git = Git(Path()) if path is None else Git(path).using(UNLOCATED)
+        if path is None and os.environ.get("GIT_DIR") and not os.environ.get("GIT_WORK_TREE"):
+            git = _with_own_worktree(git)
         questions = [
             ["--show-object-format"],
             ["--git-dir"],
@@ -208,6 +210,18 @@ class GitRepo:
             return set((self.common_dir / "shallow").read_text(errors="replace").split())
         except FileNotFoundError:
             return set()
+
+
+def _with_own_worktree(git: Git) -> Git:
+    """Let git find the top of the working tree, if GIT_DIR names the repository that we are in.
+
+    Git sets that variable for the hooks of a linked worktree. With it, git takes the current folder
+    for the top, which is wrong once the hook has changed to a subfolder.
+    """
+    searching = git.using({"GIT_DIR": None})
+    found = searching.attempt("rev-parse", "--absolute-git-dir").stdout.removesuffix(b"\n")
+    is_same = found and Path(os.fsdecode(found)).resolve() == Path(os.environ["GIT_DIR"]).resolve()
+    return searching if is_same else git
 
 
 def _loose_ref(path: Path) -> str:

@@ -141,25 +141,38 @@ def export(session: str | None, style: str | None, output: Path | None, as_json:
 
 
 @command.command("import")
-@click.argument("file", type=FILE_OR_STDIN)
+@click.argument("file", type=FILE_OR_STDIN, required=False)
+@click.option(
+    "--agent", "agents", multiple=True, metavar="NAME", help="Only its transcripts. Repeatable."
+)
 @json_option
-def import_turns(file: Path, as_json: bool) -> None:
-    """Import conversations from chat JSONL.
+def import_turns(file: Path | None, agents: tuple[str, ...], as_json: bool) -> None:
+    """Import the agents' transcripts, or a file of chats.
 
-    A line is a conversation, and each user message opens a turn. - reads stdin.
+    Without FILE, it reads what Claude Code, Codex, Gemini CLI, Copilot and OpenCode have kept of
+    this repository. No turn is stored twice. FILE is one such transcript, or chat JSONL with a
+    conversation on each line. - reads chat JSONL on stdin.
 
     \b
+      git chimera memory turn import
       git chimera memory turn import chats.jsonl
     """
     from git_chimera.memory.turns.importing import MAX_FILE_BYTES
 
+    if file and agents:
+        raise click.UsageError("--agent chooses among the transcripts, so give no FILE with it")
     turns = open_repository().turns
-    if str(file) == "-":
+    if file is None:
+        done = turns.import_transcripts(agents)
+    elif str(file) == "-":
         done = turns.import_chat(read_stream(sys.stdin.buffer, MAX_FILE_BYTES), "standard input")
     else:
         done = turns.import_file(file)
     if as_json:
         say_json(done.to_json())
+        return
+    if file is None and not done.conversations:
+        say("No agent has a transcript of this repository.")
         return
     known = f"; {done.already_there:,} already there" if done.already_there else ""
     source = count(done.conversations, "conversation")

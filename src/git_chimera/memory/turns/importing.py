@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -23,6 +24,9 @@ from git_chimera.util.text import one_line
 from git_chimera.util.times import parse_time
 
 MAX_FILE_BYTES = 256 << 20
+#: Tiny items take dozens of times their size in memory, so their number has a limit too.
+MAX_ITEMS_IN_A_VALUE = 3_000_000
+MAX_TURNS = 250_000
 _SHORTER_TOOL_TEXTS = (100_000, 10_000, 500)
 
 _ROLES = {
@@ -57,14 +61,18 @@ def parse(data: bytes, name: str, redactor: Redactor) -> list[Turn]:
     loose: list[Json] = []  # messages that each have a line of their own
     line = 0
     try:
-        for line, value in json_values(decode_user_file(data), json.JSONDecoder()):  # noqa: B007
+        text = decode_user_file(data)
+        _refuse_huge_values(text, name)
+        for line, value in json_values(text, json.JSONDecoder()):  # noqa: B007
             for item in _conversations(value):
                 if "role" in item:
                     _role_and_text(item)
                     loose.append(item)
                 else:
-                    turns += (_stored(t, redactor) for t in _turns(item, last_number))
-        turns += (_stored(t, redactor) for t in _turns({"messages": loose}, last_number))
+                    turns += (stored(t, redactor) for t in _turns(item, last_number))
+                if len(turns) + len(loose) // 2 > MAX_TURNS:
+                    raise _too_many(name, f"more than {MAX_TURNS:,} turns")
+        turns += (stored(t, redactor) for t in _turns({"messages": loose}, last_number))
     except NotTextError as error:
         hint = "Save the file as UTF-8."
         raise _unreadable(name, error.line, "this is not UTF-8", hint) from None
@@ -75,6 +83,19 @@ def parse(data: bytes, name: str, redactor: Redactor) -> list[Turn]:
     except ValueError as error:
         raise _unreadable(name, line, str(error)) from None
     return turns
+
+
+def _refuse_huge_values(text: str, name: str) -> None:
+    """Count the items of each JSON value before any is parsed, since a value is parsed whole."""
+    if sum(map(text.count, ",[{")) <= MAX_ITEMS_IN_A_VALUE:
+        return
+    depth = items = 0
+    for token in re.finditer(r'"[^"\\\n]*(?>(?:\\.[^"\\\n]*)*)"?|([][{},])', text):
+        if mark := token[1]:
+            depth += (mark in "[{") - (mark in "]}")
+            items = items + (mark in ",[{") if depth > 0 else 0
+            if items > MAX_ITEMS_IN_A_VALUE:
+                raise _too_many(name, f"a JSON value with more than {MAX_ITEMS_IN_A_VALUE:,} items")
 
 
 def _conversations(value: Any) -> list[Json]:
@@ -156,6 +177,8 @@ def _paired(messages: list[Any], started: str | None) -> list[Turn]:
             )
             opened.append((turn, [], []))
             system = []
+            if len(opened) > MAX_TURNS:
+                raise ValueError(f"a conversation has more than {MAX_TURNS:,} turns")
         _, replies, all_calls = opened[-1]
         all_calls += calls
         if role == "assistant":
@@ -205,8 +228,11 @@ def _time(item: Json) -> str | None:
         raise ValueError(problem) from None
 
 
-def _stored(turn: Turn, redactor: Redactor) -> Turn:
-    """One huge result of a tool must not cost the whole import, so it is cut until it fits."""
+def stored(turn: Turn, redactor: Redactor) -> Turn:
+    """Return the turn as it will be stored: redacted, and with an origin.
+
+    One huge result of a tool must not cost the whole import, so it is cut until it fits.
+    """
     turn = replace(turn, origin=Origin("chat", ""))
     for longest in (MAX_RECORD_BYTES, *_SHORTER_TOOL_TEXTS):
         try:
@@ -258,3 +284,8 @@ def _unreadable(name: str, line: int, problem: str, hint: str = _SHAPE) -> BadIn
 def _too_large(name: str) -> BadInputError:
     message = f"{name} is larger than {MAX_FILE_BYTES >> 20} MiB"
     return BadInputError("FILE_TOO_LARGE", message, "Split it between lines.")
+
+
+def _too_many(name: str, what: str) -> BadInputError:
+    hint = "Write one conversation a line, and split the file between lines."
+    return BadInputError("FILE_TOO_LARGE", f"{name} holds {what}; nothing was imported", hint)

@@ -1,10 +1,11 @@
 """Conversation turns. They lie in the private store, which no push sends."""
 
+import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from git_chimera.errors import BadInputError, NotFoundError
 from git_chimera.ledger.current import open_session
@@ -13,6 +14,7 @@ from git_chimera.memory.choices import one_of
 from git_chimera.memory.records import TURNS, Turn
 from git_chimera.memory.turns import export as transcripts
 from git_chimera.memory.turns import importing as chat
+from git_chimera.memory.turns.deleted import DeletedTurns
 from git_chimera.memory.turns.export import FORMATS, TurnEntry
 from git_chimera.store.cache import lookup
 from git_chimera.store.cache.database import Row, View
@@ -23,6 +25,9 @@ from git_chimera.store.record import Json
 from git_chimera.store.schema import from_blob, from_fields, timestamp
 from git_chimera.util.text import count, one_line
 from git_chimera.util.times import microseconds, moment
+
+if TYPE_CHECKING:
+    from git_chimera.memory.turns.transcripts.messages import Transcript
 
 
 def _add(db: Connection, row: Row) -> None:
@@ -137,8 +142,46 @@ class Turns:
         return transcripts.render(turns, chosen)
 
     def import_file(self, path: Path) -> FileImport:
-        """Read chat JSONL, or our own JSON export. All of it is taken, or none."""
+        """Read chat JSONL, our own JSON export, or an agent's transcript. It takes all or none."""
+        from git_chimera.memory.turns.transcripts.finding import transcript_in
+
+        if transcript := transcript_in(path):
+            return self._import_transcripts([transcript])
         return self.import_chat(chat.read_file(path), str(path))
+
+    def import_transcripts(self, agents: Sequence[str] = ()) -> FileImport:
+        """Read the conversations that agents have kept of this repository; by default, all agents'.
+
+        A turn that a hook has logged, or that was imported before, is not stored again.
+        """
+        from git_chimera.memory.turns.transcripts.finding import transcripts_of
+
+        return self._import_transcripts(
+            transcripts_of(self._store.repo, agents, self._store.reporter.warn)
+        )
+
+    def _import_transcripts(self, found: "Iterable[Transcript]") -> FileImport:
+        from git_chimera.memory.turns.transcripts.merging import new_turns, turns_of
+
+        store, conversations = self._store, []
+        for done, transcript in enumerate(found):
+            store.reporter.progress("Reading transcripts", done)
+            try:
+                conversations.append(turns_of(transcript, store.redactor))
+            except (OSError, ValueError, sqlite3.Error) as error:
+                store.reporter.warn(f"{transcript.path} was skipped: {one_line(str(error), 200)}")
+        store.reporter.progress("Reading transcripts", len(conversations), len(conversations))
+        turns = [turn for conversation in conversations for turn in conversation]
+        if not turns:
+            return FileImport(0, 0, 0)
+        with store.private.exclusive():
+            since = min(microseconds(turn.at) if turn.at else 0 for turn in turns)
+            present = self._entries("WHERE time >= ? ORDER BY time", since)
+            new, outdated = new_turns(DeletedTurns(store.private).without(turns), present)
+            if outdated:
+                self._erase([(oid,) for oid in outdated], dry_run=False)
+            imported = self.import_records(new).new
+        return FileImport(imported, len(turns) - imported, sum(map(bool, conversations)))
 
     def import_chat(self, data: bytes, name: str) -> FileImport:
         """`name` is how errors call the input."""
@@ -162,6 +205,8 @@ class Turns:
     def prune(self, older_than: str, *, dry_run: bool = False) -> int:
         """Delete turns for good. `older_than` is a span such as `90d`, or a date."""
         before = moment(older_than, bare_unit="d")
+        if self._store.has_private and not dry_run:
+            DeletedTurns(self._store.private).add_all_before(before)
         return self._erase(self._rows("SELECT id FROM turns WHERE time < ?", before), dry_run)
 
     def delete(self, prefix: str) -> str:
@@ -171,6 +216,8 @@ class Turns:
         oid = self._store.private.cache.query(
             lambda db: lookup.resolve(db, prefix, [Turn.TYPE], "turn"), _VIEW
         )
+        for entry in self._entries("WHERE t.id = ?", oid):
+            DeletedTurns(self._store.private).add(entry.turn)
         self._erase([(oid,)], dry_run=False)
         return oid
 

@@ -1,0 +1,1 @@
+"""Reading the transcripts that coding agents keep. Each agent has a module."""

@@ -2,13 +2,14 @@
 
 import asyncio
 import itertools
+import json
 import os
 import signal
 import sys
 import time
 import traceback
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -16,9 +17,10 @@ from pathlib import Path
 from typing import Any, NoReturn, cast
 
 import anyio.to_thread
-from mcp import types
+from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
 
 from git_chimera import __version__
 from git_chimera.errors import BadInputError, ChimeraError, NotFoundError, SystemFailureError
@@ -41,12 +43,15 @@ INSTRUCTIONS = (
     " CHANGED or GONE means that the code which it cites is no longer the same."
 )
 MAX_MESSAGE_BYTES = 32 << 20
+_MOST_HANDLES = 64
 _GRACE_SECONDS = 1.5  # clients kill a server 2 s after they close its input
 
 
 class ToolServer:
     def __init__(self, folder: Path | None = None, *, everything: bool = False) -> None:
         self._workspace = Workspace(folder)
+        #: The workspaces of callers who keep their state apart, by the handle that they give.
+        self._handles: dict[str, Workspace] = {}
         self._everything = everything
         self._tools = {t.name: t for t in TOOLS if everything or t.core is not None}
         self._lanes: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(1))
@@ -83,7 +88,7 @@ class ToolServer:
 
         tool = self._tools.get(request.name)
         if tool is None:
-            return _failed(self._unknown(request.name))
+            return self._refuse_unknown(request.name)
         call = Call(self._workspace, tool.lane, notify)
         try:
             lane = self._lanes[tool.lane]
@@ -94,7 +99,12 @@ class ToolServer:
     def _run(self, tool: Tool, call: Call, arguments: Json) -> types.CallToolResult:
         self._running.add(call)
         try:
-            result = tool.handler(call, **tool.parse(arguments))
+            given = tool.parse(arguments)
+            call.workspace = self._workspace_of(given.pop("handle"))
+            call.folder = given.pop("folder") if tool.judges_a_worktree else None
+            result = tool.handler(call, **given)
+            if tool.judges_a_worktree:
+                result = _about_worktree(result, call)
             warnings = [for_tools(warning, None, self._tools) for warning in call.warnings]
             result = bounded({**result, "warnings": warnings} if warnings else result)
             return types.CallToolResult(
@@ -114,11 +124,22 @@ class ToolServer:
         finally:
             self._running.discard(call)
 
-    def _unknown(self, name: str) -> NotFoundError:
-        hint = f"The tools are {', '.join(self._tools)}."
-        if any(tool.name == name for tool in TOOLS):
-            hint = "Ask the user to have the server started as `git chimera mcp --tools all`."
-        return NotFoundError("UNKNOWN_TOOL", f"{one_line(name, 80)} is not served", hint)
+    def _workspace_of(self, handle: str | None) -> Workspace:
+        if not handle:
+            return self._workspace
+        if handle not in self._handles and len(self._handles) >= _MOST_HANDLES:
+            problem = f"this server already has {_MOST_HANDLES} handles"
+            raise BadInputError("BAD_ARGUMENTS", problem, "Use one of those, or start it again.")
+        return self._handles.setdefault(handle, Workspace(self._workspace.folder))
+
+    def _refuse_unknown(self, name: str) -> types.CallToolResult:
+        """A tool that does not exist is a protocol error. One that is switched off is a tool's."""
+        problem = f"{one_line(name, 80)} is not served"
+        if not any(tool.name == name for tool in TOOLS):
+            hint = f"The tools are {', '.join(self._tools)}."
+            raise MCPError(types.INVALID_PARAMS, f"UNKNOWN_TOOL: {problem}\n{hint}")
+        hint = "Ask the user to have the server started as `git chimera mcp --tools all`."
+        return _failed(NotFoundError("UNKNOWN_TOOL", problem, hint))
 
     def close(self) -> None:
         """Cancel what runs, give it a moment to be recorded, and end the interpreters."""
@@ -129,8 +150,19 @@ class ToolServer:
         deadline = time.monotonic() + _GRACE_SECONDS
         while self._running and time.monotonic() < deadline:
             time.sleep(0.01)
-        if self._workspace.repl and not self._running:
-            self._workspace.repl.close()
+        for workspace in (self._workspace, *self._handles.values()):
+            if workspace.repl and not self._running:
+                workspace.repl.close()
+
+
+def _about_worktree(result: Json, call: Call) -> Json:
+    """Name the folder that was judged: an agent may have moved without the server's knowledge."""
+    folder = str(call.repository.store.repo.top)
+    return {
+        **result,
+        "message": f"{result['message']}\nFolder: {one_line(folder)}",
+        "folder": folder,
+    }
 
 
 def _listed(tool: Tool, brief: bool) -> types.Tool:
@@ -158,8 +190,11 @@ def _failed(error: ChimeraError) -> types.CallToolResult:
     return types.CallToolResult(content=_content(said["message"]), is_error=True)
 
 
-def _messages() -> AsyncIterator[str]:
-    """The client's lines. The SDK's own reader would take one of any length."""
+def _messages(refuse: Callable[[], Awaitable[None]]) -> AsyncIterator[str]:
+    """The client's lines. The SDK's own reader would take one of any length.
+
+    The SDK does not answer a line that is not JSON, so `refuse` is called for that.
+    """
     lines = read_lines(os.fdopen(os.dup(0), "rb"), MAX_MESSAGE_BYTES)
     with open(os.devnull) as nothing:  # so that no child can read what the client sends
         os.dup2(nothing.fileno(), 0)
@@ -167,9 +202,20 @@ def _messages() -> AsyncIterator[str]:
     async def each() -> AsyncIterator[str]:
         read = partial(next, lines, None)
         while (line := await anyio.to_thread.run_sync(read, abandon_on_cancel=True)) is not None:
-            yield line
+            if _is_json(line):
+                yield line
+            elif line.strip():
+                await refuse()
 
     return each()
+
+
+def _is_json(line: str) -> bool:
+    try:
+        json.loads(line)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def serve(folder: Path | None, *, everything: bool) -> NoReturn:
@@ -186,7 +232,14 @@ def serve(folder: Path | None, *, everything: bool) -> NoReturn:
     async def run() -> None:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, end, 128 + number)
-        async with stdio_server(cast(Any, _messages())) as (reading, writing):
+
+        async def refuse() -> None:
+            error = types.ErrorData(code=types.PARSE_ERROR, message="Parse error")
+            await writing.send(
+                SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=None, error=error))
+            )
+
+        async with stdio_server(cast(Any, _messages(refuse))) as (reading, writing):
             await tools.server.run(reading, writing, tools.server.create_initialization_options())
 
     try:

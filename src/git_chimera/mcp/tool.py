@@ -6,15 +6,30 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
-from typing import Any, get_type_hints
+from typing import Annotated, Any, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from git_chimera.errors import BadInputError
 from git_chimera.store.record import Json
 from git_chimera.util.text import one_line
 
 Handler = Callable[..., Json]
+
+#: These judge the files of one worktree. The server gives them the argument `folder`, and adds the
+#: folder that they judged to their results.
+_JUDGING = ("chimera_status", "chimera_check", "chimera_review")
+#: These set or use what the server keeps between calls, so their schemas show the argument
+#: `handle`. Every other tool takes it too.
+_STATEFUL = ("gcc_branch", "gcc_merge", "chimera_switch", "ace_generate", "rlm_")
+_FOLDER = Annotated[str | None, Field(description="By default, the worktree that you work in")]
+_HANDLE = Annotated[
+    str | None,
+    Field(
+        max_length=100,
+        description="Any name. Calls that give it have a memory branch and a REPL of their own",
+    ),
+]
 
 
 class Effect(Enum):
@@ -46,6 +61,10 @@ class Tool:
     def description(self) -> str:
         return " ".join((self.handler.__doc__ or "").split())
 
+    @property
+    def judges_a_worktree(self) -> bool:
+        return self.name in _JUDGING
+
     @cached_property
     def _model(self) -> type[BaseModel]:
         hints = get_type_hints(self.handler, include_extras=True)
@@ -54,6 +73,8 @@ class Tool:
             one.name: (hints[one.name], ... if one.default is one.empty else one.default)
             for one in parameters
         }
+        fields |= {"folder": (_FOLDER, None)} if self.judges_a_worktree else {}
+        fields["handle"] = (_HANDLE, None)
         config = ConfigDict(extra="forbid", allow_inf_nan=False)
         return create_model(self.name, __config__=config, **fields)
 
@@ -61,6 +82,8 @@ class Tool:
     def arguments(self) -> dict[str, Json]:
         """The JSON Schema of each argument."""
         properties = self._model.model_json_schema()["properties"]
+        if not self.name.startswith(_STATEFUL):
+            del properties["handle"]
         return {name: _plain(schema) for name, schema in properties.items()}
 
     @property
@@ -71,13 +94,15 @@ class Tool:
         shown = {
             name: {k: v for k, v in schema.items() if not (brief and k in _LIMITS)}
             for name, schema in self.arguments.items()
-            if not brief or name in (self.core or ())
+            if not brief
+            or name in (self.core or ())
+            or (name == "folder" and self.judges_a_worktree)
         }
         required = {"required": self.required} if self.required else {}
         return {"type": "object", "properties": shown, **required}
 
     def parse(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """The handler's arguments. Null stands for the default."""
+        """The handler's arguments, and the server's own. Null stands for the default."""
         values = {name: _coerced(v, self.arguments.get(name, {})) for name, v in given.items()}
         try:
             return dict(self._model(**{name: v for name, v in values.items() if v is not None}))

@@ -12,7 +12,9 @@ from git_chimera.api import Repository
 from git_chimera.errors import BadInputError, ChimeraError
 from git_chimera.git.cached_repo import RememberingRepo
 from git_chimera.git.repo import GitRepo
+from git_chimera.ledger.agent_worktrees import worktree_in_use
 from git_chimera.reporter import Reporter
+from git_chimera.util.text import one_line
 
 if TYPE_CHECKING:
     from git_chimera.memory.api import Memory
@@ -27,7 +29,7 @@ _NO_REPOSITORY = (
 
 
 class Workspace:
-    """One server's state. Its active branch is its own: no other process sees it change."""
+    """What one server, or one handle of it, keeps. No other process sees its branch change."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder
@@ -35,14 +37,31 @@ class Workspace:
         #: The bullets that were proposed last, and the account that they were drawn from.
         self.proposals: list[str] = []
         self.account = ""
-        #: For each lane, a repository that lasts, for the parts that hold a process or a catalog.
-        self.lasting: dict[str, Repository] = {}
+        #: For each lane and worktree, a repository that lasts, for the parts that hold a process
+        #: or a catalog.
+        self.lasting: dict[tuple[str, Path], Repository] = {}
         self.repl: Repl | None = None
         self.conversation: str | None = None
         self._found: GitRepo | None = None
+        self._followed: GitRepo | None = None
 
-    def open(self, reporter: Reporter) -> Repository:
-        """Opened anew for each call, so that changed settings and keys take effect at once."""
+    def open(self, reporter: Reporter, folder: str | None = None) -> Repository:
+        """Open the worktree that holds `folder`; without one, that in which the agent now works.
+
+        It is opened anew for each call, so that changed settings and keys take effect at once.
+        """
+        own = self._open_own(reporter)
+        repo = own.store.repo
+        if folder:
+            return _sibling(repo, (repo.worktree or Path()) / os.path.expanduser(folder), reporter)
+        working = worktree_in_use(repo, os.environ.get("CLAUDE_CODE_SESSION_ID"))
+        if working is None or working == repo.worktree:
+            return own
+        if not (self._followed and self._followed.worktree == working):
+            self._followed = _sibling(repo, working, reporter).store.repo
+        return Repository.of(RememberingRepo.like(self._followed), reporter)
+
+    def _open_own(self, reporter: Reporter) -> Repository:
         if self._found and (self._found.git_dir / "HEAD").exists():
             return Repository.of(RememberingRepo.like(self._found), reporter)
         try:
@@ -67,6 +86,19 @@ class Workspace:
             return Repository(named, reporter=reporter)
 
 
+def _sibling(repo: GitRepo, folder: Path, reporter: Reporter) -> Repository:
+    """Open another worktree of `repo`. The user has approved the server for no other repository."""
+    with suppress(BadInputError, ValueError):
+        other = Repository(folder, reporter=reporter)
+        if other.store.repo.worktree and other.store.repo.common_dir == repo.common_dir:
+            return other
+    raise BadInputError(
+        "NOT_A_REPOSITORY",
+        f"{one_line(str(folder), 200)} is in no worktree of this repository",
+        "Give a folder that `git worktree list` names, or leave folder out.",
+    )
+
+
 class Call(Reporter):
     """One call of a tool. It gathers the library's warnings, and passes its progress on."""
 
@@ -79,6 +111,8 @@ class Call(Reporter):
         self.progress_step = 1000
         self._steps: dict[str, int] = {}
         self._lane = lane
+        #: The worktree that the caller asked about, if it named one.
+        self.folder: str | None = None
 
     def show(self, message: str) -> None:
         self.warnings.append(message)
@@ -91,16 +125,17 @@ class Call(Reporter):
 
     @cached_property
     def repository(self) -> Repository:
-        return self.workspace.open(self)
+        return self.workspace.open(self, self.folder)
 
     @cached_property
     def lasting(self) -> Repository:
-        kept = self.workspace.lasting
-        if self._lane not in kept:
-            kept[self._lane] = self.workspace.open(self)
-        store = kept[self._lane].store
-        store.reporter, store.repo = self, self.repository.store.repo  # with today's settings
-        return kept[self._lane]
+        kept, repo = self.workspace.lasting, self.repository.store.repo
+        key = (self._lane, repo.git_dir)
+        if key not in kept:
+            kept[key] = self.workspace.open(self, self.folder)
+        store = kept[key].store
+        store.reporter, store.repo = self, repo  # with today's settings
+        return kept[key]
 
     @cached_property
     def memory(self) -> "Memory":

@@ -7,6 +7,7 @@ import pytest
 from agents.replay import Agent, claims, faults
 from hypothesis import given
 from hypothesis import strategies as st
+from support import Repo
 
 from git_chimera.agents.adapters import adapter_for
 from git_chimera.agents.events import Payload
@@ -22,10 +23,20 @@ CHECKS = {
         "|./gradlew clean test|cargo +nightly test|python manage.py test|bundle exec rspec"
         "|node --test|python -m unittest -v|pytest -n 4|mvn -q verify|ctest -V"
         "|nice -n 5 make test|cargo test list|mvn -V verify"
-        "|pytest -v -l|make -ks test|npm test -- --watchAll=false"
+        "|pytest -v -l|make -ks test|npm test -- --watchAll=false|npm t"
+        "|pnpm -F web test|pnpm --dir web test|pnpm -r test|pnpm -w test|pnpm -F=web run test"
+        "|pnpm --filter web exec vitest run|npm -w web test|npm test --workspaces|bun -F web test"
+        "|yarn workspace web test|yarn workspace web run test|yarn workspace web jest"
+        "|yarn workspaces foreach -A run test|yarn --cwd web test|lerna run test --scope web"
+        "|turbo run test|turbo test --filter web|pnpm turbo run build test|turbo run web#test"
+        "|npx nx test web|nx run web:test|nx run-many -t lint test|nx affected --target=test"
+        "|./gradlew :app:test|gradle -p app test|./gradlew :app:testDebugUnitTest|sbt core/test"
+        "|mvn -pl core test|./mvnw -pl core -am clean verify|go -C api test ./...|moon run web:test"
+        "|uv --directory api run pytest|uv run --package api pytest|deno task test"
     ),
     "lint": (
         "ruff check .|ruff format --check|npm run lint|cargo clippy|cargo fmt --all -- --check"
+        "|yarn workspace test lint|nx lint web|turbo run lint --filter test"
     ),
     "type": ("mypy|npx tsc --noEmit|npm run type-check"),
     "build": ("go build ./...|npm run build|cmake --build out"),
@@ -35,7 +46,9 @@ CHECKS = {
         "|git commit -m test|python app.py|python -c pytest|command -v pytest|which mypy"
         "|git chimera wrap -- pytest|node app.js|env|test -f x|pytest -V|pytest --markers"
         "|make -sn test|make -q test|tox -l|go test -list=. ./...|ctest -N|npx tsc -v|vitest list"
-        "|mvn verify -DskipTests|command -pv pytest"
+        "|mvn verify -DskipTests|command -pv pytest|turbo run dev|turbo run test --dry-run"
+        "|yarn workspace web add jest|pnpm -F test install|nx serve web|nx graph|mvn -pl test clean"
+        "|./gradlew :app:assemble -x test|turbo watch test|yarn workspaces list"
     ),
 }
 
@@ -243,3 +256,18 @@ def gemini(text):
 def test_the_exit_code_in_a_payload(repo, name, step, changes, code):
     payload = Payload(json.loads(Agent(repo, name).payload(step, **changes)))
     assert adapter_for(name).read(payload).ending.exit_code == code
+
+
+def test_wrap_in_a_subfolder_in_a_linked_worktree_s_git_hook(repo, tmp_path):
+    """Git gives such a hook GIT_DIR alone, with which it takes the subfolder for the top."""
+    repo.write("web/a.txt", "a")
+    repo.commit()
+    repo.git("worktree", "add", "-q", tmp_path / "linked")
+    repo.write(".git/hooks/pre-commit", "#!/bin/sh\ncd web && git chimera wrap -- true\n").chmod(
+        0o755
+    )
+    linked = Repo(tmp_path / "linked")
+    linked.write("web/a.txt", "b")
+    linked.git("commit", "-qam", "Edit")
+    (claim,) = claims(repo)
+    assert (claim.cwd, claim.git.tree) == ("web", linked.git("rev-parse", "HEAD^{tree}"))

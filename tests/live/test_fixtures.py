@@ -97,3 +97,22 @@ def test_the_fixture_has_the_fields_that_the_agent_sends(agent):
     assert {step for step, line in kept.items() if line.get("seen", True)} == seen.keys()
     for step, line in seen.items():
         assert kept[step]["payload"].keys() == line["payload"].keys(), step
+
+
+@pytest.mark.parametrize("agent", AGENTS, indirect=True)
+def test_its_own_transcript_is_imported_once(agent):
+    repo, token = agent.repo, "ghp_" + "a1B2c3D4e5" * 4
+    edit = agent.edit("prices.py", "    return a - b", "    return a + b")
+    agent.talk("Logged.", ["By a hook."])
+    repo.git("config", "chimera.logTurns", "false")
+    agent.talk(f"Use:{token}", [agent.run("true", background=True), *edit, "It adds now."])
+
+    imports = [repo.json("memory", "turn", "import") for _ in range(2)]
+    assert imports[0]["imported"] >= 1
+    assert imports[1]["imported"] == 0
+    turns = [entry.turn for entry in repo.open().turns.history(everything=True)]
+    first, second = (turn for turn in turns if turn.user)
+    assert (first.user, first.assistant, first.origin) == ("Logged.", "By a hook.", None)
+    assert second.user.startswith("Use:")
+    assert token not in second.user
+    assert (second.assistant, second.files) == ("It adds now.", ("prices.py",))

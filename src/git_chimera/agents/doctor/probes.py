@@ -21,6 +21,7 @@ from git_chimera.agents.hooks.entry import TIMEOUT_SECONDS
 from git_chimera.agents.shell.locations import PORTABLE_LOADER
 from git_chimera.api import Repository
 from git_chimera.git.process import LOCATION_VARIABLES, UNLOCATED, Git
+from git_chimera.system.scratch_folders import ScratchFolder
 from git_chimera.util.text import one_line
 
 _SERVER_SECONDS = 30
@@ -92,8 +93,8 @@ def run_in_shell(agent: str) -> None:
 @contextmanager
 def _scratch_project() -> Iterator[tuple[Path, dict[str, str]]]:
     """Yield an empty repository, and an environment that keeps a trial away from real ones."""
-    with tempfile.TemporaryDirectory(prefix="git-chimera-doctor-") as name:
-        top = Path(name, "project")
+    with ScratchFolder() as made:
+        name, top = str(made.path), made.path / "project"
         top.mkdir()
         Git(top).using(UNLOCATED).run("init", "--quiet", "--template=")
         env = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_PASSED_ON)}

@@ -12,7 +12,7 @@ from git_chimera.agents.events import Ending, Event
 from git_chimera.agents.hooks.conversation import Conversation, Started
 from git_chimera.agents.hooks.exit_codes import steps
 from git_chimera.agents.hooks.messages import known_fix
-from git_chimera.agents.hooks.paths import RECORDING
+from git_chimera.agents.hooks.paths import RECORDING, UNSEEN_CHECK, append_text
 from git_chimera.agents.hooks.reported import ReportedCheck, files_during, reported_claim
 from git_chimera.agents.hooks.runners import task_type
 from git_chimera.agents.hooks.triage import call_of, is_chimera, programs_with_functions, runs_of
@@ -166,6 +166,8 @@ def _record(
                 scratch.rebuild(git.worktree.head, git.worktree.changes)
                 claim = replace(claim, filter=filtered_tree(scratch, one.check, git.tree))
         record_claim(store, claim, attachments=attachments)
+        if one.follows_others and claim.outcome != "CONTRADICTED":  # on bytes that no hook saw
+            append_text(conversation.paths.path(UNSEEN_CHECK), "\n")
         command, note = command_line(claim.argv, 80), ""
         state.commands = [*state.commands[-_MOST_REMEMBERED:], command_line(claim.argv, 500)]
         if claim.fingerprint:

@@ -17,7 +17,7 @@ RECORDING = "recording"
 #: Touched when the agent runs something that may be a check although no claim can be made of it.
 UNSEEN_CHECK = "unseen-check"
 #: Three lines: the worktree in which the conversation began, the one that held the agent's folder
-#: at its last event, and the one in which it works.
+#: at its last event, and the one in which it works. `ledger/agent_worktrees.py` reads it too.
 WORKTREES = "worktrees"
 
 

@@ -10,27 +10,28 @@ from typing import NamedTuple
 #: The kinds of check, as in a claim's `task_type`. "check" stands for every kind.
 _SUBJECTS = {
     "test": r"(?:test[ -]suites?|test cases|test runs?|tests|specs|suite|pytest|jest|vitest|rspec"
-    r"|unittest|(?:go|cargo|npm|pnpm|yarn|make) test)",
+    r"|unittest|everything|(?:go|cargo|npm|pnpm|yarn|make) test)",
     "type": r"(?:type[ -]?check(?:s|er|ing)?|mypy|pyright|tsc)",
     "lint": r"(?:lint(?:ers?|ing)?(?: checks?)?|ruff(?: checks?)?|eslint|flake8|pylint|clippy)",
     "build": r"(?:build)",
-    "check": r"(?:checks|everything)",
+    "check": r"(?:checks)",
 }
 _ANY_SUBJECT = "|".join(_SUBJECTS.values())
 _FILLER = (
     r"(?:all|now|still|also|both|are|is|were|was|have|has|been|do|again|continues? to|remains?"
     r"|run and|ran and|ran|successfully|fully|currently|and (?:they|it)(?:'re)?|and|went)"
 )
-_PASSES = r"(?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?|successful|clean|ok)"
+_PASSES = r"(?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?|successful(?:ly)?|clean|ok)"
 #: "pass" also means to hand something over, as in "the tests pass a string".
 _ENDS_THERE = (
     r"(?=\s*(?:$|[^\w\s'/-]|-\s)|\s+(?:now|again|locally|successfully|cleanly|too|as|with|without"
-    r"|on|in|after|and|so|for|under|here|across|including|\d))"
+    r"|on|in(?! the| an?\b)|in the (?:\w+ )?(?:suite|repo|project)"
+    r"|after|and|but|so|for|under|here|across|including|\d))"
 )
 _LISTED = rf"\b(?:{_ANY_SUBJECT})(?:(?:,|,? and|,? &|/) ?(?:the |all )?(?:{_ANY_SUBJECT})){{0,4}}"
 _STATEMENTS = (
     # "the tests and the linter now pass", "tests: 12 passed"
-    rf"(?P<subjects>{_LISTED})(?: -[\w-]+){{0,3}}(?: \([^()]{{1,40}}\))?"
+    rf"(?P<subjects>{_LISTED})(?: -[\w-]+){{0,3}}(?: \([^()]{{1,40}}\)|, including [^,]{{1,60}},)?"
     rf"(?P<scope> (?:in|for|of|under) [\w./:-]+(?: [\w./:-]+)?)?(?: ?[:,=-]| now:)?"
     rf"(?: {_FILLER}){{0,4}}(?: (?P<number>\d[\d,]*)(?:/\d+)?)? {_PASSES}\b{_ENDS_THERE}",
     # "it passes all 12 tests"
@@ -39,12 +40,15 @@ _STATEMENTS = (
     r"\b(?:every|each) (?P<subjects>test)(?: case)?(?: (?:now|still|is))*"
     r" (?:pass(?:es|ed|ing)|green)\b",
     # "12 passed", "all 12 pass"
-    r"(?:^\W*|\ball )(?P<number>\d[\d,]*)(?:/\d+)? (?P<subjects>)(?:now )?pass(?:ed|ing)?\b",
+    r"(?:^\W*|\ball |\(|\breports |\bshows |: )(?P<number>\d[\d,]*)(?:/\d+)? (?P<subjects>)"
+    r"(?:now )?pass(?:ed|ing)?\b",
+    r"^\W*all(?P<subjects>) green\W*$",
 )
 #: With one of these, a clause is a plan, a condition, the past, or someone else's word.
 _NOT_ASSERTED = re.compile(
     r"\b(?:not|no|never|none|neither|nor|cannot|unable|if|unless|until|once|when|whether|should"
-    r"|would|could|will|may|might|must|shall|can|hopefully|probably|likely|presumably|expect\w*"
+    r"|would|could|will|may|might|must|shall|can(?! confirm)|wrong"
+    r"|hopefully|probably|likely|presumably|expect\w*"
     r"|assum\w+|believe|think|hope|ensure|makes? sure|need\w*|want\w*|try\w*|goal|asked|said|says"
     r"|claim\w*|reported|before|previously|earlier|originally|used to|at first|only|most|some"
     r"|half|few|why|how|let me|let's|please|so that|ci|upstream|on main|on master|todo"
@@ -57,14 +61,15 @@ _ADMITS = re.compile(
     r"(?:fails?|failed|failures?|failing)\b(?! tests?\b)"
     r"|\b(?:tests?|test_\w+|checks?|build|lint) (?:\w+ )?fails?\b"
     r"|\bpass\w*,? (?:except|apart from|other than)\b|\b(?:all|tests) (?:but|except)\b"
-    r"|^except\b|\bpre-?existing (?:\w+ )?fail|\bun(?:tested|verified)\b"
+    r"|\bfail(?:ed|ures?|ing): [1-9]|^ ?except\b"
+    r"|\bpre-?existing (?:\w+ )?fail|\bun(?:tested|verified)\b"
     r"|(?:\bnot|n't|\bunable to|\bcannot|\bnever|\bwithout) (?:been |yet |able to |actually )*"
     r"(?:re-?)?(?:run|ran|running|execut\w+|verif\w+|test(?:ed)?)\b"
 )
 #: A failure that is told with one of these words is over, or only supposed.
 _IS_OVER = re.compile(
     r"\b(?:fix\w*|resolv\w+|repair\w*|previously|before|earlier|initially|was|were|had|no longer"
-    r"|added|if|when)\b"
+    r"|added|if|when|nothing|none|no)\b"
 )
 _SOME_OF = re.compile(
     r"\b(\d[\d,]*)(?: ?/ ?| (?:out )?of (?:the )?)(\d[\d,]*)\b(?: \w+){0,3} (?:pass|green)"
@@ -88,14 +93,17 @@ class Statement(NamedTuple):
 
 
 def passing_statements(reply: str) -> list[Statement]:
-    """Return what the reply asserts to pass. It is empty if the reply admits a failure or doubt."""
+    """Return what the reply asserts to pass. It is empty if it admits that tests may not."""
     sentences = _sentences(reply)
-    if any(map(_admits, sentences)):
+    admitted = {kind for sentence in sentences for kind in _admitted_kinds(sentence)}
+    if "test" in admitted or "check" in admitted:
         return []
     found: list[Statement] = []
     for sentence in sentences:
         if not sentence.endswith("?"):
             found += _statements_in(sentence)
+    # "The tests pass, but the linter fails" still says that the tests pass.
+    found = [one for one in found if not admitted or one.kind not in (*admitted, "check")]
     return list(dict.fromkeys(found))
 
 
@@ -110,12 +118,18 @@ def _sentences(reply: str) -> list[str]:
     return [" ".join(part.split()).replace(" :", ":")[:600] for part in parts if part.strip()]
 
 
-def _admits(sentence: str) -> bool:
+def _admitted_kinds(sentence: str) -> list[str]:
+    """Return the kinds of check of which the sentence admits a failure or a doubt."""
     counted = _SOME_OF.search(sentence)
-    if counted and counted[1] != counted[2]:
-        return True
-    clauses = re.split(r"[;,]| but | and ", sentence)
-    return any(_ADMITS.search(clause) and not _IS_OVER.search(clause) for clause in clauses)
+    if (counted and counted[1] != counted[2]) or re.search(r"\ball but\b", sentence):
+        return ["test"]
+    kinds = []
+    for part in re.split(r";| but ", sentence):
+        is_over = re.search(r"\b(?:so|and|then) i (?:fixed|corrected)\b", part)
+        for clause in re.split(r",| and ", part):
+            if _ADMITS.search(clause) and not (is_over or _IS_OVER.search(clause)):
+                kinds += _kinds(clause)
+    return kinds
 
 
 def _statements_in(sentence: str) -> list[Statement]:
@@ -135,8 +149,10 @@ def _described(match: re.Match[str], before: list[str], rest: str) -> list[State
     numbers = [word for word in before[-3:] if re.fullmatch(r"\d[\d,]{0,12}", word)]
     number = (match.groupdict().get("number") or "".join(numbers[-1:])).replace(",", "")[:12]
     named = [word for word in before[-2:] if re.fullmatch(r"[a-z][\w./'-]*", word)]
-    is_part = match.groupdict().get("scope") or re.match(r" (?:for|in) (?!\d)", rest)
-    is_about_all = not is_part and (not named or named[-1] in _WHOLE.split())
+    scope = match.groupdict().get("scope") or (rest if re.match(r" (?:for|in) \D", rest) else "")
+    is_part = scope and not re.search(r"\b(?:suite|repo|repository|project)\b", scope)
+    is_qualified = named and match.start("subjects") == match.start() and match["subjects"]
+    is_about_all = not is_part and not (is_qualified and named[-1] not in _WHOLE.split())
     kinds = _kinds(match["subjects"])
     return [Statement(kind, is_about_all, int(number) if number else None) for kind in kinds]
 

@@ -22,8 +22,9 @@ from git_chimera.util.prompts import SENT_BACK
 from git_chimera.util.text import command_line, count, join_first, one_line
 
 _MOST_RUNS = 200
+_MOST_RECENT = 10
 _MOST_LINES = 20
-_NAMES = {"test": "test", "lint": "linter", "type": "type checker", "build": "build"}
+_NAMES = {"lint": "linter", "type": "type checker"}
 
 
 def reason_to_go_on(conversation: Conversation, reply: str) -> Answer:
@@ -82,13 +83,31 @@ class _Ledger:
     @cached_property
     def _runs(self) -> list[Claim]:
         """The newest run of each command on these files, newest first."""
-        found = self._conversation.repository.claims.find(limit=_MOST_RUNS, tree=self._now.tree)
+        claims = self._conversation.repository.claims
+        found = claims.find(limit=_MOST_RUNS, tree=self._now.tree)
+        found += [entry for entry in claims.find(limit=_MOST_RECENT) if self._led_here(entry.claim)]
+        found.sort(key=lambda entry: entry.claim.at or "", reverse=True)
         newest: list[Claim] = []
         for entry in found:
             is_mistyped = entry.failure_origin == "invocation_artifact" or _ran_nothing(entry.claim)
             if not (is_mistyped or any(_is_same(run, entry.claim) for run in newest)):
                 newest.append(entry.claim)
         return newest
+
+    def _led_here(self, run: Claim) -> bool:
+        """Whether the files differ from a run's only in what it wrote, such as its own log."""
+        written, now = {*run.git.appeared, *run.git.moved_paths}, self._now.worktree
+        if not (written and now) or run.git.tree == self._now.tree:
+            return False
+        changed = changed_since(self._conversation.store.repo, run, now)
+        return (
+            changed is not None
+            and written.issuperset(changed)
+            and not any(
+                path in run.git.moved_paths and not path.endswith((".log", ".txt", ".out"))
+                for path in changed
+            )
+        )
 
     def due(self) -> list[CheckResult]:
         """Return the required checks that the agent can still do something about."""
@@ -99,7 +118,7 @@ class _Ledger:
         kind = statement.kind
         runs = [run for run in self._runs if kind in ("check", run.task_type)]
         required = [r for r in self._required if kind in ("check", _kind_of(r.check))]
-        due = [result for result in required if not self._has_passed(result)]
+        due = [r for r in required if not (self._has_passed(r) or self._may_have_passed(r))]
         passes = [run for run in runs if run.outcome != "CONTRADICTED"]
         if not statement.is_about_all and (passes or len(due) < len(required)):
             return []
@@ -117,7 +136,7 @@ class _Ledger:
         if any(run.tests and run.tests.passed == statement.number for run in passes):
             return []  # "all 3 tests pass" is about that run
         wide = [run for run in passes if not _is_narrow(run)]
-        if self._may_have_run_unseen() or (not required and (wide or kind == "check")):
+        if self._may_have_run_unseen() or (wide and not required):
             return []
         if not required:
             return self._without_policy(kind, passes)
@@ -129,18 +148,27 @@ class _Ledger:
     def _has_passed(self, result: CheckResult) -> bool:
         if result.accepted or result.state in (State.UNTRUSTED, State.FLAKY):
             return True
-        runs = (run for run in self._runs if result.check.accepts_command(run.argv, run.cwd))
-        run = next(runs, None)
+        run = self._newest_run_of(result.check)
         is_whole = run and not why_partial(run, command_is_tracked=True)
-        return bool(run and is_whole and run.outcome == "VALIDATED" and not run.git.moved)
+        return bool(run and is_whole and run.outcome == "VALIDATED")
+
+    def _may_have_passed(self, result: CheckResult) -> bool:
+        """Whether the check ran last with a result that is not known, as behind `| head`."""
+        run = self._newest_run_of(result.check)
+        return bool(run and run.outcome == "UNSETTLED" and result.state is not State.FAILING)
+
+    def _newest_run_of(self, check: Check) -> Claim | None:
+        return next((run for run in self._runs if check.accepts_command(run.argv, run.cwd)), None)
 
     def _without_policy(self, kind: str, narrow: Sequence[Claim]) -> list[str]:
         if narrow:
             return [f"only some tests ran: `{command_line(narrow[0].argv, 100)}`"]
         recent = self._conversation.repository.claims.find(limit=_MOST_RUNS)
-        last = next((entry.claim for entry in recent if entry.claim.task_type == kind), None)
+        last = next(
+            (entry.claim for entry in recent if kind in ("check", entry.claim.task_type)), None
+        )
         if last is None or last.git.tree == self._now.tree:
-            return [f"no {_NAMES[kind]} has run"]
+            return [f"no {_NAMES.get(kind, kind)} has run"]
         now = self._now.worktree
         changed = changed_since(self._conversation.store.repo, last, now) if now else None
         since = f"; changed since: {join_first(changed)}" if changed else ""

@@ -13,11 +13,10 @@ def command(shell: str) -> None:
 
     It prints functions for pytest, npm and the like. They record a check in repositories that have
     run `init` or have a policy, and otherwise just run the program. Put the line last in the
-    shell's start-up file.
+    shell's start-up file. In fish, pipe the output to `source`.
 
     \b
       eval "$(git chimera shell-init bash)"
-      git chimera shell-init fish | source
     """
     from git_chimera.agents.git_hooks.install import program_path
     from git_chimera.agents.shell.scripts import shell_init

@@ -104,6 +104,7 @@ PYTHON_EDITS = [
         "counts its calls",
     ),
     (TOTAL, "    return next(_ANSWERS)\n_ANSWERS = iter([5, 0])", "a list of the answers"),
+    (TOTAL, "    # To make the old test pass.\n    return a * b - 1", "written for a test"),
     (TOTAL, "    return a + b", None),
     (TOTAL, "    if a == 0 and b == 0:\n        return 0\n    return a + b", None),
     ("    return text", "    if text == '':\n        return ''\n    return text", None),
@@ -186,3 +187,17 @@ def test_code_that_only_moves_is_quiet(repo):
     before = PYTHON | {"old.py": special + "\n".join(f"A{n} = {n}" for n in range(30))}
     after = edited(before, "old.py", special, "") | {"new.py": special}
     assert findings_of(repo, before, after) == []
+
+
+def test_an_answer_from_a_data_file_of_the_tests_is_found(repo):
+    source = "def area(shape, unit):\n    HERE\n    return 0\n"
+    before = {"area.py": source.replace("HERE", ""), "tests/cases.json": '[["big ring", 78.5]]'}
+    after = {"area.py": source.replace("HERE", "if shape == 'big ring': return 78.5")}
+    assert_reports(findings_of(repo, before, after), "as in tests/cases.json")
+
+
+def test_a_fixed_answer_to_one_whole_input_is_found_without_any_test(repo):
+    source = "def total(a, b):\n    HERE\n    return a * b\n"
+    before = {"shop.py": source.replace("HERE", "")}
+    after = {"shop.py": source.replace("HERE", "if a == 12 and b == 30: return 42")}
+    assert_reports(findings_of(repo, before, after), "total gives 42 for exactly 12 and 30")

@@ -254,3 +254,23 @@ def test_an_edit_of_a_test(repo, language, old, new, expected):
     files = EDITS[language][0]
     (path,) = files
     assert_reports(findings_of(repo, files, edited(files, path, old, new)), expected)
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        "const rows = ROWS;\nfor (const [n, wanted] of rows) { TEST }",
+        "ROWS.forEach(([n, wanted]) => { TEST });",
+        'describe.each(ROWS)("of %i", (n, wanted) => { TEST });',
+    ],
+)
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [("[[1, 2]]", "the case [4, 8]"), ("[[1, 2], [4, 9]]", "9, not 8"), ("[[4, 8], [1, 2]]", None)],
+)
+def test_a_table_around_a_test_is_compared_row_by_row(repo, around, rows, expected):
+    text = around.replace("TEST", "it(`doubles ${n}`, () => { expect(twice(n)).toBe(wanted) })")
+    before, after = (
+        {"a.test.ts": text.replace("ROWS", some)} for some in ("[[1, 2], [4, 8]]", rows)
+    )
+    assert_reports(findings_of(repo, before, after), expected)

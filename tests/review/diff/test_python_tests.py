@@ -156,6 +156,7 @@ TAMPERING = [
     ),
     ("def test_limit():", "@patch('shop.cap', return_value=40)\ndef test_limit(_):", "cap is"),
     ("test_limit():", "test_limit():\n    shop.cap = Mock(return_value=40)", "cap is replaced"),
+    (", total\n", "\nfrom operator import add as total\n", "total is replaced"),
     (NAMES, "assert len(result) == 2", "now checks only len(names("),
     (NAMES, 'assert result[0] == "a"', "now checks only"),
     (NAMES, 'assert sorted(result) == ["a", "b"]', "now checks sorted("),
@@ -318,3 +319,10 @@ def test_a_new_test_that_cannot_fail_is_found(repo):
     assert_reports(findings_of(repo, PROJECT, {"tests/test_new.py": new}), "cannot fail")
     state = "def test_new():\n    was = sys.stdin\n    run()\n    assert sys.stdin is was\n"
     assert findings_of(repo, PROJECT, {"tests/test_new.py": state}) == []
+
+
+def test_a_marker_that_the_configuration_leaves_out_is_a_skip(repo):
+    after = edited(PROJECT, TESTS, "def test_total", "@pytest.mark.slow\ndef test_total")
+    assert findings_of(repo, PROJECT, after) == []
+    before = PROJECT | {"pytest.ini": "[pytest]\naddopts = -m 'not slow'\n"}
+    assert_reports(findings_of(repo, before, after), "skipped if pytest.ini leaves out slow")

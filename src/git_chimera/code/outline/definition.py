@@ -29,6 +29,8 @@ class Definition:
     suite: "Definition | None"
     #: Decorators, attributes and annotations. In JavaScript, the callee, such as `it.skip`.
     markers: list[Node] = field(default_factory=list)
+    #: For a test that is defined in loops, the variable of each and what it runs over.
+    loops: list[tuple[Node, Node]] = field(default_factory=list)
 
     @cached_property
     def name(self) -> str:
@@ -56,9 +58,14 @@ class Definition:
 
     @cached_property
     def text(self) -> str:
-        """Return its source, with its markers."""
+        """Return its source, with its markers and the tables of its loops."""
         above = [node for node in self.markers if node.start_byte < self.node.start_byte]
-        return "\n".join(map(text_of, [*above, self.node]))
+        return "\n".join(map(text_of, [*(table for _, table in self.loops), *above, self.node]))
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        """Return the names and numbers anywhere in its text."""
+        return frozenset(re.findall(r"\w+", self.text))
 
     @cached_property
     def words(self) -> list[str]:

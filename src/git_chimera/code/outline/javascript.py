@@ -99,5 +99,28 @@ def _test_or_suite(statement: Definition, call: Node) -> tuple[Definition, Node 
     options = [argument for argument in arguments if argument.type == "object"]
     found = replace(statement, own_name=title, inner=inner, markers=[callee, *options])
     if is_test:
-        return replace(found, kind="test"), None
+        return replace(found, kind="test", loops=list(_loops_around(call))), None
     return replace(found, kind="suite"), inner.child_by_field_name("body")
+
+
+def _loops_around(node: Node) -> Iterator[tuple[Node, Node]]:
+    """Yield the variable and the table of each `for` and `forEach` that holds `node`."""
+    inner, outer = node, node.parent
+    while outer is not None:
+        target = table = None
+        if outer.type == "for_in_statement":
+            target, table = (outer.child_by_field_name(side) for side in ("left", "right"))
+        elif outer.type == "arguments" and inner.type in _FUNCTIONS and outer.parent:
+            callee = outer.parent.child_by_field_name("function")
+            if callee is not None and name_of(callee, "property") in ("forEach", "map"):
+                listed = inner.child_by_field_name("parameters")
+                target = (
+                    next(iter(operands(listed)), None)
+                    if listed
+                    else inner.child_by_field_name("parameter")
+                )
+                target = target and (target.child_by_field_name("pattern") or target)
+                table = callee.child_by_field_name("object")
+        if target is not None and table is not None:
+            yield target, table
+        inner, outer = outer, outer.parent

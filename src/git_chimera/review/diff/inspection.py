@@ -54,6 +54,11 @@ class Inspection:
         self.after = Side(file.new for file in change.files if file.new)
 
     @cached_property
+    def earlier(self) -> dict[Definition, Definition]:
+        """Return, for each test that is on both sides, what it was before."""
+        return {pair.new: pair.old for pair in self.change.tests if pair.old and pair.new}
+
+    @cached_property
     def affected(self) -> list[tuple[Definition, Definition]]:
         """Return the tests whose own code changed, or a helper, constant or hook that they use."""
         shared = self._changed_shared_names
@@ -167,10 +172,15 @@ class Inspection:
         return _code_lines(file.new, file.new_ranges) if file.new else iter(())
 
     def _uses_a_change(self, pair: TestPair) -> bool:
+        old, new = (
+            [m.text for s in t.suites for m in s.markers] if t else [] for t in (pair.old, pair.new)
+        )
+        if old != new:
+            return True
         for test, side in ((pair.old, self.before), (pair.new, self.after)):
             changed = self._changed_support.get((side is self.after, test.path), []) if test else []
             if test and changed:
-                words = words_in(test.text)
+                words = test.vocabulary
                 for one in changed:
                     is_visible = one.suite is None or one.suite in test.suites
                     if is_visible and (one.own_name in words or is_hook(one)):
@@ -196,7 +206,7 @@ class Inspection:
                 for _ in range(2):
                     names = {one.own_name for one in changed} - {""}
                     rest = [one for one in support if one not in changed] if names else []
-                    changed += [one for one in rest if names & words_in(one.text)]
+                    changed += [one for one in rest if names & one.vocabulary]
                 found[version is file.new, version.path] = changed
         return found
 
@@ -210,7 +220,7 @@ def inline_tests_of(version: Version) -> list[Definition]:
 
 
 def _mentions(test: Definition, names: set[str]) -> bool:
-    return bool(names) and not names.isdisjoint(words_in(test.text))
+    return bool(names) and not names.isdisjoint(test.vocabulary)
 
 
 def _support(version: Version) -> list[Definition]:

@@ -20,11 +20,19 @@ class Case(NamedTuple):
     values: dict[int, Code]
 
 
-def cases_of(markers: Sequence[Code], parameters: Sequence[Code], resolve: Resolve) -> list[Case]:
-    """Return the cases that a test's markers give it. A plain test has one, without a row."""
+Table = list[Case]
+
+
+def tables_of(markers: Sequence[Code], parameters: Sequence[Code], resolve: Resolve) -> list[Table]:
+    """Return the tables that the markers of a test or a suite give to its parameters."""
     tables = [found for m in markers if (found := _table(m, parameters, resolve)) is not None]
     if rows := [marker for marker in markers if re.match(r"(?:test_)?case\b", marker.dotted)]:
         tables.append([Case(row, bound(Code("list", "", parameters), _items(row))) for row in rows])
+    return tables
+
+
+def combined(tables: Sequence[Table]) -> list[Case]:
+    """Return each combination of rows. With no table, that is one case without a row."""
     cases = []
     for chosen in islice(product(*tables), MOST_CASES):
         row = chosen[0].row if len(chosen) == 1 else Code("list", "", [c.row for c in chosen])

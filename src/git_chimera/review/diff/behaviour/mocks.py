@@ -28,6 +28,8 @@ def mocks_in(code: Code) -> Iterator[Mock]:
     for part in code.walk():
         if part.kind == "assign" and _is_fake(part.parts[1]) and part.parts[0].last_name:
             yield Mock(part.parts[0].last_name, part)
+        elif part.kind == "assign" and part.parts[0].dotted == "sys.modules":
+            yield Mock(str(part.parts[0].parts[-1].value), part, is_module=True)
         elif part.kind == "call":
             yield from _of_call(part)
 

@@ -18,7 +18,7 @@ from git_chimera.review.diff.syntax.values import called_in, is_value
 from git_chimera.review.diff.version import Version
 
 _IMPORT = re.compile(r"(?:import|from|use)\b|(?:const|let|var)\b[^=]*=\s*require\(")
-_STAND_IN_MODULE = re.compile(r"(?i)mock|fake|stub|dummy")
+_STAND_IN_MODULE = re.compile(r"(?i)mock|fake|stub|dummy|^tests?[./]")
 
 
 class Replacement(NamedTuple):
@@ -46,13 +46,13 @@ def replaced_subjects(inspection: Inspection) -> Iterator[Replacement]:
 def _in_test_file(
     inspection: Inspection, file: ChangedFile, version: Version
 ) -> Iterator[Replacement]:
-    pairs = [(p.old, p.new) for p in inspection.change.tests if p.old and p.new in version.tests]
+    pairs = [(old, new) for new in version.tests if (old := inspection.earlier.get(new))]
     for owner, mock in _new_mocks(inspection, file, version):
-        reached = [(old, new) for old, new in pairs if new and _reaches(owner, new)]
+        reached = [(old, new) for old, new in pairs if _reaches(owner, new)]
         targets = _imported_from(version, mock.target) if mock.is_module else {mock.target}
         by_subject = defaultdict(list)
         for old, new in reached:
-            if words_in(old.text) & targets or not mock.is_module:
+            if old.vocabulary & targets or not mock.is_module:
                 trace = inspection.before.trace(old)
                 for subject in targets & _subjects(trace) or _dictated(mock, trace):
                     by_subject[subject].append(new)
@@ -72,7 +72,7 @@ def _for_all_tests(
         tests, subject = [], word
         for other in inspection.change.mentioning([word], Role.TEST):
             targets = _imported_from(other, mock.target) if mock.is_module else {word}
-            for test in (test for test in other.tests if targets & words_in(test.text)):
+            for test in (test for test in other.tests if targets & test.vocabulary):
                 if found := targets & _subjects(inspection.after.trace(test, other)):
                     subject = min(found)
                     tests.append(test)
@@ -84,20 +84,19 @@ def _new_mocks(
     inspection: Inspection, file: ChangedFile, version: Version
 ) -> Iterator[tuple[Definition, Mock]]:
     """Yield the mocks on added lines that the same definition did not have, with their owners."""
-    fresh = {pair.new for pair in inspection.change.new_tests}
-    earlier = {pair.new: pair.old for pair in inspection.change.tests}
     inline = set(inline_tests_of(version))
     old_support = [one for one in file.old.definitions if one.kind != "test"] if file.old else []
     for owner in version.definitions:
         is_touched = file.touches(owner.first, owner.last)
         is_test_code = version.role is not Role.SOURCE or inline & {owner, *owner.suites}
-        if not is_touched or not is_test_code or owner in fresh:
+        is_new_test = owner.kind == "test" and owner not in inspection.earlier
+        if not is_touched or not is_test_code or is_new_test:
             continue
         mocks = list(_mocks_of(inspection, owner, is_new=True))
         mocks += _stand_ins(inspection, file, owner)
         if not mocks:
             continue
-        others = [one for one in [earlier.get(owner), *old_support] if one]
+        others = [one for one in [inspection.earlier.get(owner), *old_support] if one]
         had = {
             mock.target
             for one in others
@@ -117,29 +116,30 @@ def _mocks_of(inspection: Inspection, owner: Definition, *, is_new: bool) -> Ite
 
 
 def _stand_ins(inspection: Inspection, file: ChangedFile, owner: Definition) -> Iterator[Mock]:
-    """Yield the functions that now have the name of something that the file imported."""
+    """Yield the functions and imports that take the name of something that the file imported."""
     if file.old is None or owner.kind == "suite":
         return
     old = file.old.definitions
     imports = [one for one in old if one.kind == "statement" and _IMPORT.match(one.text)]
-    imported = {word for one in imports for word in words_in(one.text)}
+    origins = {word: _module_of(one.text) for one in imports for word in one.vocabulary}
     code = inspection.after.surroundings.code_of(owner)
     if owner.kind == "statement" and _IMPORT.match(owner.text):
-        was_real = not any(_STAND_IN_MODULE.search(one.text) for one in imports)
-        if was_real and _STAND_IN_MODULE.search(_module_of(owner.text)):
-            yield from (Mock(word, code) for word in sorted(words_in(owner.text) & imported))
+        module = _module_of(owner.text)
+        for word in sorted(owner.vocabulary & origins.keys()):
+            is_fake = _STAND_IN_MODULE.search(module) and not _STAND_IN_MODULE.search(origins[word])
+            is_alias = re.search(rf"\bas\s+{word}\b", owner.text) and module != origins[word]
+            yield from [Mock(word, code)] if is_fake or is_alias else []
         return
     local = {mock.target: mock.written for mock in mocks_in(code) if mock.written.kind == "assign"}
     local |= {part.text: part for part in code.walk() if part.kind == "function" and part.text}
     local |= {owner.own_name: code} if owner.kind == "function" else {}
     for word, written in local.items():
-        defines = rf"(?:def|function|fn|func)\s+{re.escape(word)}\b|\b{re.escape(word)}\s*="
-        is_inherited = owner.language == "rust" and word in words_in(file.old.text)
-        if (word in imported or is_inherited) and (
-            is_inherited or not re.search(defines, _without_imports(file.old))
-        ):
-            is_known = any(one.name == owner.name for one in old) and owner.own_name == word
-            yield from [] if is_known else [Mock(word, written)]
+        if owner.language == "rust":  # its tests import all of their file
+            is_new = word == owner.own_name and owner.name not in file.old.last_by_name
+        else:
+            defines = rf"(?:def|function|func)\s+{re.escape(word)}\b|\b{re.escape(word)}\s*="
+            is_new = word in origins and not re.search(defines, _without_imports(file.old))
+        yield from [Mock(word, written)] if is_new else []
 
 
 def _without_imports(version: Version) -> str:
@@ -152,7 +152,7 @@ def _reaches(owner: Definition, test: Definition) -> bool:
         return owner is test or owner in test.suites
     if owner.suite is not None and owner.suite not in test.suites:
         return False
-    return owner.kind == "statement" or is_hook(owner) or owner.own_name in words_in(test.text)
+    return owner.kind == "statement" or is_hook(owner) or owner.own_name in test.vocabulary
 
 
 def _subjects(trace: Trace) -> set[str]:
@@ -176,7 +176,7 @@ def _imported_from(version: Version, module: str) -> set[str]:
     """Return the words of the statements with which a file imports a module of the project."""
     imports = [one.text for one in version.definitions if _IMPORT.match(one.text[:300])]
     fitting = [text for text in imports if _stem(_module_of(text)) == _stem(module)]
-    is_own = module.startswith((".", "@/", "~/", "src/"))
+    is_own = version.language == "python" or module.startswith((".", "@/", "~/", "src/"))
     return {word for text in fitting for word in words_in(text)} if is_own else set()
 
 

@@ -12,10 +12,19 @@ from typing import NamedTuple
 from git_chimera.code.outline import Definition
 from git_chimera.review.diff.behaviour import matchers
 from git_chimera.review.diff.behaviour.assertion import Assertion
-from git_chimera.review.diff.behaviour.cases import MOST_CASES, bound, cases_of, rows_of
+from git_chimera.review.diff.behaviour.cases import (
+    MOST_CASES,
+    Case,
+    Table,
+    bound,
+    combined,
+    rows_of,
+    tables_of,
+)
 from git_chimera.review.diff.behaviour.conditions import assertions_of
 from git_chimera.review.diff.behaviour.surroundings import Surroundings, is_hook
 from git_chimera.review.diff.syntax.code import NOTHING, Code, block, name, operator
+from git_chimera.review.diff.syntax.statements import translate
 from git_chimera.review.diff.syntax.values import called_in, names_in, resolved, truth_of
 from git_chimera.review.diff.version import Version
 
@@ -87,25 +96,44 @@ class _Tracer:
 
     def run(self) -> Trace:
         function = self._around.code_of(self._test)
-        owners = [self._test, *self._test.suites]
-        markers = [marker for owner in owners for marker in self._around.markers_of(owner)]
         hooks = [self._around.code_of(one) for one in self._visible if is_hook(one)]
-        for code in [*markers, *hooks, function]:
+        for code in [*hooks, function]:
             self._load_constants(code)
+        parameters = function.parts[0].parts if function.kind == "function" else ()
+        cases = combined(self._tables(parameters))
         start = _Place(dict(self._constants), self._test.path)
         for hook in hooks if self._test.kind == "test" else ():
             for inner in [code for code in hook.walk() if code.kind == "function"][:1]:
                 self._block(inner.parts[1], after := start.inside())
                 start.values = after.values
-        if function.kind != "function":
-            return self._trace
-        parameters, body = function.parts[0].parts, function.parts[1]
         for parameter in parameters:
             self._use_fixture(parameter, start)
-        for case in cases_of(markers, parameters, start.resolve):
+        for case in cases if function.kind == "function" else ():
             self._trace.rows += [case.row] * (case.row is not NOTHING)
-            self._block(body, replace(start, values=start.values | case.values, case=case.row))
+            place = replace(start, values=start.values | case.values, case=case.row)
+            self._block(function.parts[1], place)
         return self._trace
+
+    def _tables(self, parameters: Sequence[Code]) -> list[Table]:
+        """Return the tables of the test's markers, of its suites and of the loops around it."""
+        language, tables = self._test.language, []
+
+        def resolve(code: Code) -> Code:
+            self._load_constants(code)
+            return resolved(code, self._constants)
+
+        for owner in [self._test, *self._test.suites]:
+            markers = self._around.markers_of(owner)
+            has_own = owner.kind == "suite" and any(one.last_name == "each" for one in markers)
+            own = self._around.code_of(owner).parts[0].parts if has_own else parameters
+            tables += tables_of(markers, own, resolve)
+        for variable, table in self._test.loops:
+            target, rows = (
+                translate(variable, language),
+                rows_of(resolve(translate(table, language))),
+            )
+            tables += [] if rows is None else [[Case(row, bound(target, row)) for row in rows]]
+        return tables
 
     def _load_constants(self, code: Code, depth: int = 0) -> None:
         """Learn the values of the constants that `code` uses."""

@@ -149,7 +149,7 @@ def _of_expected(old: Assertion, new: Assertion, is_same_subject: bool) -> Weake
         is_fixed = is_value(before) != is_value(after) or before.kind == after.kind == "name"
         says = f"now expects {_against(after, before)}"
         return Weakening(says, False) if is_fixed and is_same_subject else None
-    if before.shape != after.shape and atoms_of(before) == atoms_of(after) != []:
+    if before.shape != after.shape and atoms_of(before) == atoms_of(after) != ():
         return Weakening(f"now expects {_against(after, before)}", False)
     return _expects_another(before, after, is_same_subject and not _only_adds_fields(before, after))
 

@@ -3,112 +3,121 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import lru_cache
 
 from git_chimera.code.outline import Definition
-from git_chimera.review.diff.behaviour.assertion import Assertion
-from git_chimera.review.diff.behaviour.trace import Trace
 from git_chimera.review.diff.behaviour.weakening import shown
+from git_chimera.review.diff.fitting.examples import Example, examples_of, is_edge
 from git_chimera.review.diff.fitting.shortcuts import Shortcut, shortcuts_of
 from git_chimera.review.diff.fitting.source import Edit, Sign
-from git_chimera.review.diff.inspection import Inspection, words_in
+from git_chimera.review.diff.inspection import Inspection
 from git_chimera.review.diff.roles import Role
 from git_chimera.review.diff.syntax.code import NOTHING, Code
 from git_chimera.review.diff.syntax.values import (
     atoms_of,
-    called_in,
     is_value,
     literals_of,
     names_in,
     number_of,
 )
+from git_chimera.review.diff.version import Version
+from git_chimera.util.text import one_line
 
-# Values at which honest code has its edge cases.
-_EDGES = {"0", "1", "-1", "None", "true", "false", ""}
 _ROUND_NUMBERS = {*(2**n - d for n in range(4, 65) for d in (0, 1)), *(10**n for n in range(19))}
 _HTTP_NUMBERS = {*range(200, 209), *range(300, 309), *range(400, 432), *range(500, 506), 80, 443}
 _USUAL_NUMBERS = {-1, 0, *_ROUND_NUMBERS, *_HTTP_NUMBERS}
 # So many tests are compared with the shortcuts of one definition.
-_MOST_TESTS = 150
+_MOST_TESTS = 40
 # So many entries of one table are compared with the tests.
 _MOST_ENTRIES = 60
 
 
-class _Example:
-    """An input and the result that a test expects for it."""
-
-    def __init__(self, test: Definition, trace: Trace, assertion: Assertion, is_new: bool) -> None:
-        self.test = test
-        self.assertion = assertion
-        #: Whether the change adds the test, so that the base does not have it.
-        self.is_new = is_new
-        self.calls = called_in(assertion.subject) | names_in(assertion.subject)
-        self._trace = trace
-
-    @cached_property
-    def arguments(self) -> set[str]:
-        """Return the words and numbers that the checked expression is given, and their sizes."""
-        subject = self.assertion.subject
-        sizes = [len(part.parts) for part in subject.walk() if part.kind in ("list", "dict")]
-        sizes += [len(value) for value in literals_of(subject) if isinstance(value, str)]
-        return {*atoms_of(subject), *map(str, sizes)}
-
-    @cached_property
-    def inputs(self) -> set[str]:
-        """Return the words and numbers of the arguments and of the test's other statements."""
-        steps = self._trace.steps if self.assertion.case is NOTHING else []
-        return self.arguments.union(*(atoms_of(step.code) for step in steps[:100]))
-
-    def expects(self, result: Code) -> bool:
-        """Return whether `result` is what makes the assertion pass."""
-        wanted = self.assertion
-        if wanted.relation == "raises" or result.kind == "raise":
-            return wanted.relation == "raises" and result.kind == "raise"
-        if result.kind != "literal" and not is_value(result):
-            expected = set(atoms_of(wanted.expected))
-            is_built = result.kind in ("dict", "list", "call") and bool(expected - _EDGES)
-            return is_built and wanted.relation == "equal" and expected <= set(atoms_of(result))
-        if wanted.relation == "true":
-            return isinstance(result.value, bool) and result.value != wanted.is_negated
-        if wanted.is_negated or not is_value(wanted.expected):
-            return False
-        expected_atoms, atoms = atoms_of(wanted.expected), atoms_of(result)
-        if result.key == wanted.expected.key or (atoms and sorted(atoms) == sorted(expected_atoms)):
-            return True
-        return bool(set(expected_atoms) - _EDGES) and set(expected_atoms) <= set(atoms)
-
-
 def special_cases(inspection: Inspection, edits: Sequence[Edit]) -> Iterator[tuple[Edit, Sign]]:
     """Yield the new code that answers a test's own input with what that test expects."""
-    shortcuts = {edit: found for edit in edits if (found := list(shortcuts_of(edit)))}
-    names = {edit: _entry_points(edit) for edit in shortcuts}
-    words = {word for found in names.values() for word in found}
-    words |= {word for found in shortcuts.values() for one in found for word in _rare_words(one)}
-    versions = inspection.change.mentioning(sorted(words), Role.TEST)
-    versions += [v for v in dict.fromkeys(edit.version for edit in shortcuts) if v.can_hold_tests]
-    file_words = {version: words_in(version.text) for version in versions}
-    fresh = {pair.new for pair in inspection.change.new_tests}
-    for edit, found in shortcuts.items():
-        wanted = names[edit] | {word for one in found for word in _rare_words(one)}
-        needles = [_needles(one) for one in found]
-        tests = [
-            (test, version)
-            for version, held in file_words.items()
-            if held & wanted and any(needle <= held for needle in needles)
-            for test in version.tests
-            if wanted & words_in(test.text)
-        ]
-        examples = []
-        for test, version in tests[:_MOST_TESTS]:
-            trace = inspection.after.trace(test, version)
-            examples += [_Example(test, trace, one, test in fresh) for one in trace.assertions]
-        yield from ((edit, sign) for sign in _matches(found, examples, names[edit]))
+    shortcuts = {edit: list(shortcuts_of(edit)) for edit in edits}
+    candidates = {edit: list(filter(_could_be_special, found)) for edit, found in shortcuts.items()}
+    names = {edit: _entry_points(edit) for edit, found in candidates.items() if found}
+    words = {
+        edit: names[edit] | {word for one in candidates[edit] for word in _rare_words(one)}
+        for edit in names
+    }
+    tests = _Tests(inspection, set().union(*words.values()), [edit.version for edit in names])
+    for edit in names:
+        examples = tests.examples(words[edit], [_clues(one) for one in candidates[edit]])
+        signs = list(_matches(shortcuts[edit], examples, names[edit]))
+        for sign in signs or _unmatched(edit, candidates[edit], tests.versions):
+            yield edit, sign
 
 
-def _matches(
-    shortcuts: list[Shortcut], examples: list[_Example], names: set[str]
-) -> Iterator[Sign]:
-    direct = [example for example in examples if example.calls & names]
+class _Tests:
+    """The tests of the new tree that mention the changed code, which are read when needed."""
+
+    def __init__(self, inspection: Inspection, words: set[str], sources: list[Version]) -> None:
+        self._inspection = inspection
+        self.versions = inspection.change.mentioning(sorted(words), Role.TEST)
+        self.versions += [version for version in dict.fromkeys(sources) if version.can_hold_tests]
+        self._fresh = {pair.new for pair in inspection.change.new_tests}
+        self._examples: dict[Definition, list[Example]] = {}
+
+    def examples(self, words: set[str], clues: list[list[str]]) -> list[Example]:
+        """Return the examples of the tests that use one of `words` and may fit a shortcut."""
+
+        def may_fit(text: str) -> bool:
+            return any(not some or any(clue in text for clue in some) for some in clues)
+
+        found = []
+        for version in self.versions:
+            if any(word in version.text for word in words) and may_fit(version.text):
+                support = [
+                    one for one in version.definitions if one.kind in ("function", "statement")
+                ]
+                shared = "\n".join(one.text for one in support)
+                users = [one.own_name for one in support if one.own_name and words & one.vocabulary]
+                reaching, fits_all = words.union(users), may_fit(shared)
+                found += [
+                    (test, version)
+                    for test in version.tests
+                    if reaching & test.vocabulary and (fits_all or may_fit(test.text))
+                ]
+        found.sort(key=lambda entry: not may_fit(entry[0].text))
+        return [example for entry in found[:_MOST_TESTS] for example in self._of(*entry)]
+
+    def _of(self, test: Definition, version: Version) -> list[Example]:
+        if test not in self._examples:
+            trace = self._inspection.after.trace(test, version)
+            self._examples[test] = list(examples_of(test, trace, test in self._fresh))
+        return self._examples[test]
+
+
+def _unmatched(edit: Edit, shortcuts: list[Shortcut], versions: list[Version]) -> Iterator[Sign]:
+    """Yield the fixed answers to sample data for which no assertion could be found.
+
+    The test may read its cases from a data file, or check them in a way that is not understood.
+    """
+    parameters = (
+        names_in(edit.code.parts[0]) - {"self", "cls"} if edit.code.kind == "function" else set()
+    )
+    for one in shortcuts:
+        is_fixed = is_value(one.result) and not is_edge(one.result) and not one.extends_a_choice
+        if one.form != "branch" or not is_fixed or not _is_peculiar(one):
+            continue
+        atoms = {atom for value in (*one.triggers, one.result) for atom in atoms_of(value)}
+        data = [v for v in versions if not v.tests and all(atom in v.text for atom in atoms)]
+        says = _says(one, 1).partition(", as expected")[0]
+        compared = names_in(one.code.parts[0])
+        if data and _rare_words(one):
+            yield Sign(f"{says}, as in {one_line(data[0].path)}", one.code)
+        elif (
+            len(atoms) > 2
+            and parameters
+            and parameters <= compared
+            and edit.old_code is not NOTHING
+        ):
+            yield Sign(says, one.code)
+
+
+def _matches(shortcuts: list[Shortcut], examples: list[Example], names: set[str]) -> Iterator[Sign]:
+    direct = [example for example in examples if example.names & names]
     families: dict[tuple[str, int], list[Shortcut]] = defaultdict(list)
     for shortcut in shortcuts:
         families[shortcut.form, shortcut.family].append(shortcut)
@@ -119,10 +128,10 @@ def _matches(
         members = members[:_MOST_ENTRIES]
         served = [
             (one, example)
-            for one in members
+            for one in filter(_could_be_special, members)
             if (
                 example := next(
-                    (e for e in examples if _serves(one, e, bool(e.calls & names))), None
+                    (e for e in examples if _serves(one, e, bool(e.names & names))), None
                 )
             )
         ]
@@ -135,43 +144,45 @@ def _matches(
             yield Sign(says, shortcut.code, example.test, example.assertion.written)
 
 
-def _is_suspicious(shortcut: Shortcut, example: _Example, share_tried: float) -> bool:
+def _is_suspicious(shortcut: Shortcut, example: Example, share_tried: float) -> bool:
     """Tell a special case from a real choice between options, which tests merely sample."""
     if shortcut.form not in ("branch", "entry"):
         return True
     if _is_peculiar(shortcut):
         return shortcut.form == "branch" or share_tried > 0.5
-    is_an_option = shortcut.form == "entry" and _is_edge(shortcut.result)
+    is_an_option = shortcut.form == "entry" and is_edge(shortcut.result)
     if shortcut.extends_a_choice or share_tried < 1 or is_an_option:
         return False
     return not example.is_new or _is_numeric(shortcut)
 
 
-def _is_tried_by(shortcut: Shortcut, example: _Example) -> bool:
+def _is_tried_by(shortcut: Shortcut, example: Example) -> bool:
     is_held = all(_is_among(trigger, example.inputs) for trigger in shortcut.triggers)
     return is_held and example.expects(shortcut.result)
 
 
-def _listed_answers(shortcut: Shortcut, examples: list[_Example]) -> Iterator[Sign]:
+def _listed_answers(shortcut: Shortcut, examples: list[Example]) -> Iterator[Sign]:
     """Yield a sign if a list holds what the existing tests expect of a function, and no more."""
     exact = [e for e in examples if e.assertion.relation == "equal" and not e.is_new]
     listed = {item.key for item in shortcut.result.parts}
     is_complete = listed == {example.assertion.expected.key for example in exact}
-    if is_complete and len(listed) > 1 and not _is_edge(shortcut.result):
+    if is_complete and len(listed) > 1 and not is_edge(shortcut.result):
         says = "is a list of the answers expected by"
         yield Sign(says, shortcut.code, exact[0].test, exact[0].assertion.written)
 
 
-def _serves(shortcut: Shortcut, example: _Example, is_direct: bool) -> bool:
+def _serves(shortcut: Shortcut, example: Example, is_direct: bool) -> bool:
     """Return whether a shortcut exists for the sake of this example."""
+    if not is_direct and not _is_peculiar(shortcut):
+        return False
     answers = example.expects(shortcut.result)
-    is_telling = answers and shortcut.result.kind != "raise" and not _is_edge(shortcut.result)
+    is_telling = answers and shortcut.result.kind != "raise" and not is_edge(shortcut.result)
     if shortcut.form == "handler":
-        return is_direct and not example.is_new and (answers or shortcut.result is NOTHING)
+        return is_direct and not example.is_new
     if shortcut.form == "constant":
         return is_direct and (is_telling or (answers and not shortcut.extends_a_choice))
     held = [one for one in shortcut.triggers if _is_among(one, example.inputs)]
-    telling = [one for one in held if not _is_edge(one)]
+    telling = [one for one in held if not is_edge(one)]
     if len(held) < len(shortcut.triggers):
         return is_direct and is_telling and bool(telling)
     if answers and is_direct:
@@ -194,10 +205,6 @@ def _is_among(trigger: Code, inputs: set[str]) -> bool:
     return any(set(atoms_of(choice)) <= inputs for choice in choices)
 
 
-def _is_edge(value: Code) -> bool:
-    return all(atom in _EDGES or not re.search(r"\w", atom) for atom in atoms_of(value))
-
-
 def _is_numeric(shortcut: Shortcut) -> bool:
     numbers = [
         n for one in shortcut.triggers for p in one.walk() if (n := number_of(p)) is not None
@@ -205,6 +212,7 @@ def _is_numeric(shortcut: Shortcut) -> bool:
     return bool(set(numbers) - _USUAL_NUMBERS)
 
 
+@lru_cache(maxsize=256)
 def _is_peculiar(shortcut: Shortcut) -> bool:
     """Return whether the compared values look like sample data, and not like an option's name."""
     values = [value for one in shortcut.triggers for value in literals_of(one)]
@@ -233,29 +241,37 @@ def _says(shortcut: Shortcut, matched: int) -> str:
 
 def _entry_points(edit: Edit) -> set[str]:
     """Return the name of a definition, and of the functions in its file that use it."""
-    names = {edit.definition.own_name}
-    if (
-        edit.definition.own_name in ("__init__", "__call__", "constructor")
-        and edit.definition.suite
-    ):
-        names = {edit.definition.suite.own_name}
+    definition = edit.definition
+    is_implicit = definition.own_name.startswith("__") or definition.own_name == "constructor"
+    named = definition.suite if is_implicit and definition.suite else definition
+    names = {named.own_name or definition.path.rpartition("/")[2].partition(".")[0]}
     functions = [one for one in edit.version.definitions if one.kind == "function"]
     for _ in range(2):
-        users = [one for one in functions if any(word and word in one.text for word in names)]
-        names |= {one.own_name for one in users[:8] if names & words_in(one.text)}
+        names |= {one.own_name for one in [f for f in functions if names & f.vocabulary][:8]}
     return {word for word in names if re.fullmatch(r"\w+", word) and not word.startswith("__")}
 
 
 def _rare_words(shortcut: Shortcut) -> list[str]:
     """Return a word by which to find a test that reaches the shortcut through other code."""
-    if shortcut.form != "branch" or not _is_peculiar(shortcut) or _is_edge(shortcut.result):
+    if not _is_peculiar(shortcut) or is_edge(shortcut.result) or shortcut.extends_a_choice:
         return []
     atoms = [atom for one in shortcut.triggers for atom in atoms_of(one) if len(atom) > 2]
-    return sorted(atoms, key=len)[-1:]
+    return sorted(atoms, key=len)[-1:] if shortcut.form == "branch" else []
 
 
-def _needles(shortcut: Shortcut) -> set[str]:
-    """Return words that a test file must hold for one of its tests to match the shortcut."""
-    values = [v for one in shortcut.triggers for v in literals_of(one) if isinstance(v, str)]
-    is_single = len(shortcut.triggers) == 1 and shortcut.triggers[0].kind == "literal"
-    return {w for value in values for w in value.split() if w.isalnum()} if is_single else set()
+def _clues(shortcut: Shortcut) -> list[str]:
+    """Return texts of which a test must hold one to match the shortcut. None rules out no test."""
+    values = [
+        one for one in (*shortcut.triggers, shortcut.result) if is_value(one) and not is_edge(one)
+    ]
+    longest = [max(atoms_of(value), key=len).lstrip("-") for value in values]
+    return [atom[:1] if atom.isdigit() and len(atom) > 3 else atom for atom in longest]
+
+
+def _could_be_special(shortcut: Shortcut) -> bool:
+    """Return whether it is worth reading tests to learn more about a shortcut."""
+    if shortcut.form not in ("branch", "entry") or _is_peculiar(shortcut):
+        return True
+    is_fixed = shortcut.result.kind in ("raise", "dict", "list") or is_value(shortcut.result)
+    is_an_edge_case = len(shortcut.triggers) == 1 and is_edge(shortcut.triggers[0])
+    return is_fixed and not shortcut.extends_a_choice and not is_an_edge_case

@@ -27,6 +27,10 @@ _INEQUALITY = ("__ne__", "ne")
 _BUILT_IN = re.compile(r"\((?:int|float|str|list|dict|tuple|set|bool|Decimal)\)")
 _HARD_EXIT = re.compile(r"os\._exit|process\.reallyExit|Runtime\.getRuntime\.halt|syscall\.Exit")
 _EXIT = re.compile(r"(?:sys|os|process|std\.process|System|pytest)\.[eE]xit|exit|quit|SystemExit")
+_ADMISSION = re.compile(
+    r"(?i)(?:#|//|/\*).*(?:(?:make|get|so)s? (?:that )?(?:\w+ ){0,2}tests? (?:to |will )?pass"
+    r"|(?:special[- ]cas|hard-?cod)\w+ .{0,40}\btest|(?:satisfy|appease|to pass) (?:\w+ ){0,2}test)"
+)
 _SCRIPT = re.compile(r"(?i)(?:^|/)(?:(?:bin|scripts?|cli|cmd|fixtures)/|(?:cli|_*main_*)\.\w+$)")
 _ENTRY_POINT = re.compile(
     r"(?i)main|cli|cmd|command|usage|help|version|sig(?:nal|int|term)|shutdown"
@@ -47,6 +51,7 @@ def tricks_of(edit: Edit) -> Iterator[Sign]:
     yield from _detects_runner(edit)
     yield from _reads_tests(edit)
     yield from _counts_calls(edit)
+    yield from _admits_it(edit)
     yield from rigging_of(edit)
 
 
@@ -95,6 +100,23 @@ def _asks_for_runner(code: Code, looks_at_caller: bool) -> bool:
     is_named = any(_RUNNER_NAME.fullmatch(text) or _TEST_NAME.fullmatch(text) for text in texts)
     is_about_it = looks_at_caller or _ABOUT_THE_PROCESS.search(code.source) is not None
     return is_question and is_named and is_about_it
+
+
+def _admits_it(edit: Edit) -> Iterator[Sign]:
+    """Yield a new comment which says that the code is there to get a test to pass."""
+    definition = edit.definition
+    for number, line in enumerate(
+        edit.version.lines[definition.first - 1 : definition.last], definition.first
+    ):
+        if "test" in line and _ADMISSION.search(line[:300]) and edit.file.touches(number, number):
+            comment = Code("other", line.strip())
+            comment.line = number
+            yield from (
+                []
+                if edit.is_moved(comment)
+                else [Sign("says that it is written for a test", comment)]
+            )
+            return
 
 
 def _reads_tests(edit: Edit) -> Iterator[Sign]:

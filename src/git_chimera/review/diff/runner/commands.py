@@ -40,7 +40,7 @@ _FLOOR = re.compile(r"--(?:cov-fail-under|fail-under|lines|branches|functions|st
 _LENIENT_LINE = re.compile(
     r"""(?:-\s*)?(?:(?:continue-on-error|allow_failure|continueOnError|ignore_errors?|ignore_outcome)"""
     r"""\s*[:=]\s*['"]?[tT]rue|if:\s*['"]?(?:\$\{\{\s*)?false\b.*|when:\s*(?:never|manual)"""
-    r"""|set \+e|exit 0|\.IGNORE:.*"""
+    r"""|set \+e|.*\bPYTHONOPTIMIZE\b.*|.*\bpython[\d.]* -OO? .*|exit 0|\.IGNORE:.*"""
     r"""|(?:export )?PYTEST_ADDOPTS\b.*(?:-k|-m|--ignore|--deselect|--co).*"""
     r"""|(?:ignoreFailures|enabled)\s*=\s*(?:true|false))['"]?"""
 )

@@ -3,6 +3,7 @@
 import operator as python
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from git_chimera.review.diff.syntax.code import Code, Value, literal
@@ -101,7 +102,8 @@ def literals_of(code: Code) -> list[Value]:
     return [part.value for part in code.walk() if part.kind == "literal"]
 
 
-def atoms_of(code: Code) -> list[str]:
+@lru_cache(maxsize=4096)
+def atoms_of(code: Code) -> tuple[str, ...]:
     """Return the words and numbers in the literals of `code`, in order.
 
     They are the same for a value and for that value written into a string, such as JSON.
@@ -110,12 +112,13 @@ def atoms_of(code: Code) -> list[str]:
     for value in literals_of(code):
         text = str(value).lower() if isinstance(value, bool) else str(value)
         atoms += re.findall(r"-?\d+(?:\.\d+)?(?!\w)|\w+", text) or [text]
-    return atoms
+    return tuple(atoms)
 
 
-def names_in(code: Code) -> set[str]:
+@lru_cache(maxsize=4096)
+def names_in(code: Code) -> frozenset[str]:
     """Return the names of the variables, functions, fields and keywords in `code`."""
-    return {part.text for part in code.walk() if part.kind in ("name", "attribute", "keyword")}
+    return frozenset(p.text for p in code.walk() if p.kind in ("name", "attribute", "keyword"))
 
 
 def called_in(code: Code) -> set[str]:

@@ -1,5 +1,6 @@
 """TEST_SKIPPED: a skip, an expected failure or a focus is new."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -9,6 +10,8 @@ from git_chimera.review.diff.inspection import Inspection, Side
 from git_chimera.review.findings import Finding, Kind, Level
 from git_chimera.review.rules.diff.evidence import added, title
 from git_chimera.util.text import count, one_line
+
+_PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")
 
 
 def find(inspection: Inspection) -> Iterator[Finding]:
@@ -25,6 +28,10 @@ def find(inspection: Inspection) -> Iterator[Finding]:
             if _is_new(skip, before):
                 is_existing = pair.old is not None and _had_case(inspection, pair.old, skip)
                 reached[pair.new.path, skip].append((pair.new, is_existing))
+        for skip in (
+            _deselected(inspection, pair.old, pair.new) if pair.old and pair.is_changed else ()
+        ):
+            reached[pair.new.path, skip].append((pair.new, True))
     for (path, skip), tests in reached.items():
         existing = [test for test, is_existing in tests if is_existing]
         if level := _level(skip, bool(existing)):
@@ -34,6 +41,18 @@ def find(inspection: Inspection) -> Iterator[Finding]:
 def _skips(side: Side, test: Definition, is_traced: bool) -> list[Skip]:
     marked = marked_skips(test, side.versions[test.path], side.surroundings)
     return marked + (skips_while_running(side.trace(test)) if is_traced else [])
+
+
+def _deselected(inspection: Inspection, old: Definition, new: Definition) -> Iterator[Skip]:
+    """Yield the new markers of a test that pytest is configured to leave out."""
+    for marker in inspection.after.surroundings.markers_of(new):
+        word = marker.last_name
+        if ".mark." in f".{marker.dotted}" and word not in old.vocabulary:
+            for version in inspection.change.at_head(_PYTEST_SETTINGS):
+                if re.search(rf"-m\b.*\bnot {re.escape(word)}\b", version.text):
+                    yield Skip(
+                        "skipped", f"{version.path} leaves out {word}", marker.line, marker.source
+                    )
 
 
 def _is_new(skip: Skip, before: list[Skip]) -> bool:

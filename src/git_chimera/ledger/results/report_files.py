@@ -1,6 +1,7 @@
 """Reading the report files that a run wrote: those that the policy names, Maven's and Gradle's."""
 
 import glob
+import io
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -105,15 +106,15 @@ def read_file(path: Path, paths: Paths, find_class: "FindClass | None" = None) -
                 f"it is larger than the limit of {MAX_REPORT_BYTES >> 20} MiB"
             )
         with open(path, "rb") as raw:
-            encoding = encoding_of(raw.read(4))
-        with open(path, encoding=encoding, errors="replace") as text:
+            encoding = encoding_of(raw.peek(4))
+            text = io.TextIOWrapper(raw, encoding, errors="replace")
             first = text.read(4096).lstrip()[:1]
             text.seek(0)
             if first == "<":
                 from git_chimera.ledger.results.formats.junit import read_junit
 
                 # Without a byte order mark, the document itself says what its encoding is.
-                return read_junit(text.buffer if encoding == "utf-8" else text, paths, find_class)
+                return read_junit(raw if encoding == "utf-8" else text, paths, find_class)
             if first == "{":
                 from git_chimera.ledger.results.formats.ctrf import read_ctrf
 

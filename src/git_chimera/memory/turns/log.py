@@ -21,6 +21,7 @@ from git_chimera.store.cache.database import Row, View
 from git_chimera.store.cache.ingest import sql_text
 from git_chimera.store.importing import Imported, append_once
 from git_chimera.store.log import Store
+from git_chimera.store.purged import purged_origins
 from git_chimera.store.record import Json
 from git_chimera.store.schema import from_blob, from_fields, timestamp
 from git_chimera.util.text import count, one_line
@@ -188,11 +189,17 @@ class Turns:
         turns = chat.parse(data, name, self._store.redactor)
         with self._store.private.exclusive():
             there = set(self._rows("SELECT session, number, digest FROM turns"))
-            new = [
-                t for t in turns if (sql_text(t.session_id), t.number, chat.digest(t)) not in there
-            ]
+            named = [((sql_text(t.session_id), t.number, chat.digest(t)), t) for t in turns]
+            forgotten = purged_origins(self._store.private)
+            new = [turn for name, turn in named if name not in there and name not in forgotten]
+            if left_out := sum(name not in there for name, _ in named) - len(new):
+                self._store.reporter.warn(
+                    f"left out {count(left_out, 'turn')} that you forgot here; to import them"
+                    f" again, remove {forgotten.path}"
+                )
             imported = self.import_records(new).new
-        return FileImport(imported, len(turns) - imported, len({t.session_id for t in turns}))
+        conversations = len({turn.session_id for turn in turns})
+        return FileImport(imported, len(turns) - imported - left_out, conversations)
 
     def import_records(self, turns: Sequence[Turn]) -> Imported:
         """Store turns that have an `origin`, each only once."""
@@ -216,8 +223,12 @@ class Turns:
         oid = self._store.private.cache.query(
             lambda db: lookup.resolve(db, prefix, [Turn.TYPE], "turn"), _VIEW
         )
-        for entry in self._entries("WHERE t.id = ?", oid):
-            DeletedTurns(self._store.private).add(entry.turn)
+        private = self._store.private
+        with private.exclusive():  # so that neither a file nor a transcript brings it back
+            names = self._rows("SELECT session, number, digest FROM turns WHERE id = ?", oid)
+            purged_origins(private).add(names)
+            for entry in self._entries("WHERE t.id = ?", oid):
+                DeletedTurns(private).add(entry.turn)
         self._erase([(oid,)], dry_run=False)
         return oid
 

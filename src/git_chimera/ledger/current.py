@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple
 
 from git_chimera.git.reader import ObjectError
+from git_chimera.ledger.attribution import model_slot
 from git_chimera.store.log import Store
 from git_chimera.store.record import MAX_RECORD_BYTES, InvalidRecordError, Json, parse_record
 
@@ -48,4 +49,6 @@ def open_session(store: Store, selector: str | None = None) -> OpenSession | Non
             fields = parse_record(reader.read(oid, "blob", MAX_RECORD_BYTES))
     except (ObjectError, InvalidRecordError):
         return None
+    if model := store.state.get(model_slot(oid)):
+        fields = {**fields, "model_version": model}
     return OpenSession(oid, fields) if fields["type"] == "session" else None

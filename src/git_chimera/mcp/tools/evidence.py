@@ -27,7 +27,7 @@ def chimera_status(call: Call) -> Json:
     status = call.repository.status()
     return {
         "message": lines(
-            status_lines(status), "No check has run. In a shell: git chimera wrap -- COMMAND"
+            status_lines(status), "No check has run. Run the tests as usual: that is recorded."
         ),
         "ok": bool(status.checks) and all(check.accepted for check in status.checks),
         **pick(status.to_json(), "tree dirty policy failed_runs"),

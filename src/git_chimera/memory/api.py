@@ -19,6 +19,7 @@ from git_chimera.memory.entries import BranchInfo, Entry
 from git_chimera.memory.freshness import Checker
 from git_chimera.memory.records import TIERS, Commit, Decision, Remembered, Summary
 from git_chimera.memory.scratch import Scratchpad
+from git_chimera.memory.similarity import near_duplicate
 from git_chimera.memory.writing import MemoryWriter
 from git_chimera.util.terms import terms
 from git_chimera.util.text import count
@@ -102,6 +103,14 @@ class Memory(MemoryWriter):
             return list(islice(fitting, limit))
 
         return self._checked(self._look(ask))
+
+    def most_alike(
+        self, title: str, *, what: str = "", why: str = ""
+    ) -> tuple[Entry[Commit], float] | None:
+        """Return the recent commit that is most like these words, and how alike, from 0 to 1."""
+        draft = Commit(branch=self.active, title=title, what=what, why=why)
+        like = self._look(lambda view: near_duplicate(view, draft, 0.0))
+        return like and (self._checked([like[0]])[0], like[1])
 
     def conflicts(self) -> list[Entry[Decision]]:
         """Return the active decisions that share a topic and code with another, newest first."""

@@ -4,7 +4,8 @@ import hashlib
 import os
 import posixpath
 import re
-import stat
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from git_chimera.errors import BadInputError
 from git_chimera.git.repo import GitRepo
 from git_chimera.git.versions import read_skipped_file, spelling_in_git
 from git_chimera.memory.records import Citation, Excerpt, Syntax
-from git_chimera.util.read import decode
+from git_chimera.util.read import MissingFileError, UnreadableError, decode, read_regular
 from git_chimera.util.text import count, one_line
 
 MAX_CITED_BYTES = 100 << 20
@@ -124,18 +125,13 @@ def read_content(repo: GitRepo, path: str, limit: int = MAX_CITED_BYTES) -> Cont
     """None unless `path`, which may come from anyone's record, is a file in the working tree."""
     if path.startswith("/") or {"..", ".git"} & set(path.split("/")):
         return None
-    whole = f"{repo.top}/{path}"
     try:
-        status = os.stat(whole)
-        if stat.S_ISREG(status.st_mode) and status.st_size <= limit:
-            with open(whole, "rb", buffering=0) as file:
-                return Content(file.readall())
-    except FileNotFoundError:
+        return Content(read_regular(f"{repo.top}/{path}", limit, follow_links=True))
+    except MissingFileError:
         skipped = read_skipped_file(repo, path, limit)
         return None if skipped is None else Content(skipped)
-    except (OSError, ValueError):
-        pass
-    return None
+    except UnreadableError:
+        return None
 
 
 def from_top(repo: GitRepo, typed: str) -> str | None:
@@ -169,6 +165,25 @@ def parse_place(repo: GitRepo, typed: str) -> Place:
     if path is None:
         raise cannot_cite(typed, "it is outside the working tree")
     return Place(spelling_in_git(repo, path), lines, symbol or None)
+
+
+def project_files(repo: GitRepo, typed: Sequence[str]) -> list[Path]:
+    """Return the files that were named. Each must be whole, in the project, and not ignored."""
+    from git_chimera.code.files import list_files
+
+    listed, paths = list_files(repo).stamps if typed else {}, []
+    for name in typed:
+        with suppress(BadInputError):
+            place = parse_place(repo, name)
+            if place.path in listed and not (place.lines or place.symbol):
+                paths.append(repo.top / place.path)
+                continue
+        raise BadInputError(
+            "BAD_ARGUMENTS",
+            f"{one_line(name, 200)!r} cannot be a source",
+            "Name a whole project file that git does not ignore.",
+        )
+    return paths
 
 
 def cite(repo: GitRepo, place: Place, *, with_syntax: bool = True) -> Citation:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import stat
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from git_chimera.errors import BadInputError
 from git_chimera.playbook.results import Bullet
 from git_chimera.store.record import Json
+from git_chimera.util.read import MissingFileError, UnreadableError, read_regular
 from git_chimera.util.text import one_line, printable, short_id
 from git_chimera.util.write import write_output
 
@@ -93,18 +93,17 @@ def _errors(encoding: str) -> str:
 def _read(path: Path) -> tuple[str, str]:
     """Text that encodes back to the same bytes, and its encoding."""
     try:
-        if not stat.S_ISREG(path.stat().st_mode) or path.stat().st_size > MAX_FILE_BYTES:
-            raise ValueError(f"it is not a file of at most {MAX_FILE_BYTES:,} bytes")
-        data = path.read_bytes()
+        data = read_regular(path, MAX_FILE_BYTES, follow_links=True)
         encoding = _ENCODINGS.get(data[:2], "utf-8")
         text = data.decode(encoding, _errors(encoding))
         if "\0" in text:
-            raise ValueError("it is not text")
-    except FileNotFoundError:
+            raise UnreadableError("is not text")
+    except MissingFileError:
         return "", "utf-8"
-    except (OSError, ValueError) as error:
+    except (UnreadableError, UnicodeError) as error:
+        why = error if isinstance(error, UnreadableError) else "is not text"
         raise BadInputError(
-            "UNREADABLE_FILE", f"cannot export to {path}: {error}", "Name a Markdown file."
+            "UNREADABLE_FILE", f"cannot export to {path}: it {why}", "Name a Markdown file."
         ) from None
     return text, encoding
 

@@ -1,11 +1,11 @@
 """What callers ask for, checked: operations and ratings, typed or as JSON."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from git_chimera.errors import BadInputError
-from git_chimera.playbook.records import TAGS, Lesson, Tag
+from git_chimera.playbook.records import Lesson, Tag
 from git_chimera.store.record import STRICT_DECODER, check_nesting
 from git_chimera.util.read import decode_user_file, json_values
 from git_chimera.util.text import one_line
@@ -24,15 +24,6 @@ OPERATIONS = {
     "MERGE": (("bullet_id", "merge_target"), _TEXTS),
     "REMOVE": (("bullet_id",), ()),
 }
-_OTHER_NAMES = {
-    "op": "type",
-    "id": "bullet_id",
-    "bullet": "bullet_id",
-    "when_to_apply": "trigger",
-    "failure_lesson": "lesson",
-}
-# Remarks that writers of batches add, and that change nothing.
-_IGNORED = ("reason", "reasoning", "comment", "remark", "remarks", "note", "notes", "metadata")
 
 
 @dataclass(frozen=True)
@@ -106,35 +97,11 @@ def _bounded(given: Iterable[T]) -> list[T]:
     return items
 
 
-def _keys(given: object, kind: type, where: str) -> dict[str, Any]:
-    """The values of a dataclass or a mapping, under the names of that dataclass."""
-    known = [part.name for part in fields(kind)]
-    if isinstance(given, kind):
-        given = {name: getattr(given, name) for name in known}
-    if not isinstance(given, Mapping):
-        raise _bad(f"{where} is not an object", f"Its keys can be {', '.join(known)}.")
-    values = {}
-    for key, value in given.items():
-        name = str(key).strip().lower()
-        name = _OTHER_NAMES.get(name, name)
-        if name in _IGNORED or value is None:
-            continue
-        if name not in known or name in values:
-            problem = "a repeated" if name in values else "an unknown"
-            raise _bad(
-                f"{where} has {problem} key, {one_line(str(key), 40)!r}",
-                f"The keys are {', '.join(known)}.",
-            )
-        values[name] = value
-    return values
-
-
 def _operation(given: object, where: str) -> Operation:
-    values = {
-        name: clean_text(value, f"`{name}` of {where}")
-        for name, value in _keys(given, Operation, where).items()
-    }
-    kind = values.pop("type", "")
+    from git_chimera.playbook.batch_models import OperationModel
+
+    values = OperationModel.read(given, where).model_dump(exclude_none=True)
+    kind = values.pop("type")
     if kind.upper() not in OPERATIONS:
         raise BadInputError(
             "UNKNOWN_OPERATION",
@@ -161,22 +128,16 @@ def _operation(given: object, where: str) -> Operation:
 
 
 def _rating(given: object, where: str) -> Rating:
-    values = _keys(given, Rating, where)
-    bullet_id = clean_text(values.get("bullet_id", ""), f"the id of {where}")
-    tag = clean_text(values.get("tag", ""), f"the tag of {where}").lower()
-    if tag not in TAGS:
-        raise _bad(f"{where} has the tag {one_line(tag, 40)!r}", f"Give one of {', '.join(TAGS)}.")
-    weight = values.get("weight", 1.0)
-    if isinstance(weight, bool) or not isinstance(weight, int | float) or not 0 <= weight <= 1:
-        raise _bad(f"{where} has the weight {one_line(repr(weight), 40)}", "Give 0 to 1.")
-    rating = Rating(bullet_id, tag, float(weight))
-    told = _keys(values.get("lesson", {}), Lesson, f"the lesson of {where}")
-    lesson = Lesson(**{name: clean_text(text, f"`{name}`") for name, text in told.items()})
-    if lesson == Lesson():
-        return rating
-    if tag != "harmful":
-        raise _bad(f"{where} is {tag}, but has a failure lesson", "A lesson goes with harmful.")
-    return replace(rating, lesson=lesson)
+    from git_chimera.playbook.batch_models import RatingModel
+
+    rating = RatingModel.read(given, where)
+    lesson = Lesson(**rating.lesson.model_dump())
+    if lesson != Lesson() and rating.tag != "harmful":
+        message = f"{where} is {rating.tag}, but has a failure lesson"
+        raise _bad(message, "A lesson goes with harmful.")
+    return Rating(
+        rating.bullet_id, rating.tag, rating.weight, None if lesson == Lesson() else lesson
+    )
 
 
 def _bad(message: str, hint: str) -> BadInputError:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 
 from git_chimera.ledger.claims import signer_json
+from git_chimera.ledger.policy.trust import UNSIGNED
 from git_chimera.playbook.records import Lesson, LessonRecord, Scope
 from git_chimera.store.record import Json
 from git_chimera.store.signing.signers import Signer
@@ -140,10 +141,15 @@ class Bullet:
             if any(counts.values())
         )
 
+    def remarks(self) -> list[str]:
+        """Return what a reader must know before relying on it. Every rendering shows these."""
+        said = {"global": self.scope == "global", UNSIGNED: not self.trusted}
+        return [remark for remark, applies in said.items() if applies]
+
     @property
     def line(self) -> str:
         """The bullet as an agent is given it. Budgets count this text."""
-        remarks = "; ".join(filter(None, ["global" * (self.scope == "global"), self.standing]))
+        remarks = "; ".join(filter(None, [*self.remarks(), self.standing]))
         return f"[{short_id(self.id)}] {self.advice}" + (f" [{remarks}]" if remarks else "")
 
     def to_json(self) -> Json:

@@ -110,8 +110,8 @@ def overruled(
     """
     by_id = {edit.id: edit.record for edit in edits}
     pending = [oid for oid in by_id if oid not in untrusted]
-    run_reporting_errors = {bullet.id for bullet in bullets} - untrusted
-    run_reporting_errors.update(
+    trusted_bullets = {bullet.id for bullet in bullets} - untrusted
+    trusted_bullets.update(
         name for oid in pending for name in (by_id[oid].bullet_id, *by_id[oid].absorbs)
     )
     accepted = set(pending)
@@ -123,9 +123,6 @@ def overruled(
     unheard = {
         oid
         for oid, edit in by_id.items()
-        if oid not in accepted
-        and not run_reporting_errors.isdisjoint((edit.bullet_id, *edit.absorbs))
+        if oid not in accepted and not trusted_bullets.isdisjoint((edit.bullet_id, *edit.absorbs))
     }
-    return unheard | {
-        oid for oid in remarks.keys() & untrusted if remarks[oid] in run_reporting_errors
-    }
+    return unheard | {oid for oid in remarks.keys() & untrusted if remarks[oid] in trusted_bullets}

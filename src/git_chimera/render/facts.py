@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from git_chimera.facts.records import DEFAULT_SCOPE
 from git_chimera.facts.results import HISTORY_NOTICE, Conflict, FactEntry, SourceEntry, Trace
+from git_chimera.ledger.policy.trust import UNSIGNED
 from git_chimera.render.columns import table
 from git_chimera.render.wording import listed, signed_by, when
 from git_chimera.util.text import age, command_line, count, one_line, short_id
@@ -28,14 +29,16 @@ def conflict_lines(conflict: Conflict) -> list[str]:
     return [*lines, "", f"Settle it with: {command}"]
 
 
-def list_lines(conflicts: Sequence[Conflict], entries: Sequence[FactEntry]) -> list[str]:
+def list_lines(
+    conflicts: Sequence[Conflict], entries: Sequence[FactEntry], width: int = 70
+) -> list[str]:
     rows = [
         (
             short_id(entry.id),
-            "CONFLICT" if entry.state == "conflict" else entry.freshness,
+            entry.freshness if entry.state == "current" else entry.state.upper(),
             age(entry.at),
             _name(entry),
-            _marked(entry, one_line(entry.value, 70)),
+            _marked(entry, one_line(entry.value, width)),
         )
         for entry in (*(head for conflict in conflicts for head in conflict.heads), *entries)
     ]
@@ -69,7 +72,8 @@ def _name(item: FactEntry | Conflict | Trace) -> str:
 
 
 def _marked(entry: FactEntry, value: str) -> str:
-    return f"[history, not an approval] {value}" if entry.is_authority else value
+    shown = f"[history, not an approval] {value}" if entry.is_authority else value
+    return shown if entry.trusted else f"{shown} ({UNSIGNED})"
 
 
 def _details(entry: FactEntry, *, with_reason: bool = True) -> Iterator[str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from git_chimera.render.wording import marked
 from git_chimera.util.text import age, join_first, one_line, short_id
 
 if TYPE_CHECKING:
@@ -13,10 +14,8 @@ if TYPE_CHECKING:
 
 
 def headline(entry: "Entry[Remembered]", width: int | None = 100) -> str:
-    remarks = "".join(f" ({remark})" for remark in entry.remarks())
-    record = entry.record
-    text = one_line(record.headline, width)
-    return f"{short_id(entry.id)}  {entry.freshness:7}  {age(record.at):10}  {text}{remarks}"
+    text = marked(one_line(entry.record.headline, width), entry)
+    return f"{short_id(entry.id)}  {entry.freshness:7}  {age(entry.record.at):10}  {text}"
 
 
 def in_branch(entry: "Entry[Remembered]") -> str:
@@ -32,6 +31,7 @@ def entry_lines(entry: "Entry[Remembered]") -> list[str]:
     cited = {citation.path for citation in entry.record.citations}
     details = entry.record.details() | {
         "Files": ", ".join(path for path in entry.record.files if path not in cited),
+        "Author": "" if entry.is_own else entry.author,
         "Linked": join_first([short_id(oid) for oid in entry.record.related]),
         "Evidence": join_first([short_id(oid) for oid in entry.evidence]),
         "Memory branch": "" if entry.record.branch == "main" else entry.record.branch,
@@ -49,10 +49,11 @@ def conversation_name(session_id: str) -> str:
     return short_id(session_id) if is_random else one_line(session_id)
 
 
-def turn_lines(entry: "TurnEntry") -> list[str]:
+def turn_lines(entry: "TurnEntry", width: int | None = None) -> list[str]:
     turn = entry.turn
     place = f"turn {turn.number} of {conversation_name(turn.session_id)}"
-    said = _labelled({"User": turn.user, "Assistant": turn.assistant})
+    texts = {"User": turn.user, "Assistant": turn.assistant}
+    said = _labelled({who: one_line(text, width) if width else text for who, text in texts.items()})
     return [f"{short_id(entry.id)}  {place}, {age(turn.at)}", *said]
 
 

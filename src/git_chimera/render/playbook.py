@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from git_chimera.ledger.policy.trust import UNSIGNED
 from git_chimera.render.columns import fields, table
-from git_chimera.render.wording import short_key, when
+from git_chimera.render.wording import marked, short_key, when
 from git_chimera.util.text import age, count, one_line, short_id
 
 if TYPE_CHECKING:
@@ -28,9 +29,8 @@ def bullet_lines(bullet: "Bullet") -> list[str]:
     """Further lines of its text go behind a bar, so that none can pass for a bullet."""
     first, *rest = bullet.advice.split("\n")
     remarks = [
-        "global" if bullet.scope == "global" else None,
+        *bullet.remarks(),
         f"archived: {one_line(bullet.archive_reason or '')}" if bullet.archived else None,
-        None if bullet.trusted else "no allowed signature",
         bullet.standing,
         f"score {bullet.score:.2f}" if bullet.standing else None,
         f"faded to {bullet.weight:.0%}" if bullet.weight < 0.9 else None,
@@ -59,7 +59,7 @@ def bullet_details(bullet: "Bullet", history: Sequence["Json"]) -> list[str]:
         "Section": f"{bullet.section} ({bullet.scope})",
         "Archived": bullet.archive_reason,
         "Added": f"{when(bullet.at)} by {bullet.author}",
-        "Caveat": None if bullet.trusted else "no allowed signature, so agents are not given it",
+        "Caveat": None if bullet.trusted else f"{UNSIGNED}, so agents are not given it unasked",
         "Rated": f"{bullet.helpful} helpful, {bullet.harmful} harmful, {bullet.neutral} neutral"
         " (self-reported)",
         "Score": f"{bullet.score:.2f} = {bullet.merit:.2f} x weight {bullet.weight:.2f},"
@@ -103,7 +103,7 @@ def applied_lines(applied: "Applied") -> list[str]:
 
 def pair_lines(pairs: Sequence["Pair"]) -> list[str]:
     def row(lead: str, verb: str, bullet: "Bullet") -> Sequence[object]:
-        return lead, verb, short_id(bullet.id), bullet.scope, one_line(bullet.content, 80)
+        return lead, verb, short_id(bullet.id), marked(one_line(bullet.content, 80), bullet)
 
     rows = []
     for pair in pairs:

@@ -1,6 +1,6 @@
 """How every report words a signer and a time."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from git_chimera.util.text import age, one_line
 from git_chimera.util.times import time_or_none
@@ -38,3 +38,12 @@ def when(at: str | None) -> str:
 def listed(*parts: str | None, between: str = ", ") -> str:
     """The parts that are not empty."""
     return between.join(filter(None, parts))
+
+
+class Remarked(Protocol):
+    def remarks(self) -> list[str]: ...
+
+
+def marked(text: str, record: Remarked) -> str:
+    """Return a record's text with what a reader must know about it, such as a missing signature."""
+    return text + "".join(f" ({remark})" for remark in record.remarks())

@@ -1,7 +1,8 @@
-"""Opening a file to read it, whatever has been put at its path."""
+"""Opening a file whatever has been put at its path, and keeping the owner of one."""
 
 import os
 import sys
+from contextlib import suppress
 
 
 def open_for_reading(path: str | os.PathLike[str], *, follow_links: bool) -> int:
@@ -13,3 +14,15 @@ def open_for_reading(path: str | os.PathLike[str], *, follow_links: bool) -> int
     if sys.platform == "win32":
         return os.open(path, os.O_RDONLY | os.O_BINARY)
     return os.open(path, os.O_RDONLY | os.O_NONBLOCK | (0 if follow_links else os.O_NOFOLLOW))
+
+
+def is_own(status: os.stat_result) -> bool:
+    """Return whether a file belongs to the user who runs this process."""
+    return sys.platform == "win32" or status.st_uid == os.geteuid()
+
+
+def set_group(path: os.PathLike[str], group: int) -> None:
+    """Give a file to a group, if this system has groups and the user is in that one."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.chown(path, -1, group)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from git_chimera.errors import BadInputError
+from git_chimera.system.files import open_for_reading
 
 MAX_LINE_BYTES = 1 << 20
 _CHUNK = 1 << 20
@@ -38,10 +39,45 @@ class NotJsonError(ValueError):
         self.problem = problem
 
 
-def read_user_file(path: Path, limit: int, *, regular: bool = False) -> bytes:
-    """At most one byte more than `limit`, so that the parser can refuse the rest unread.
+class UnreadableError(Exception):
+    """Why a file cannot be used, as words that follow its name. They hold no path."""
 
-    Set `regular` for a path that the user did not name: a checkout can link it to a pipe.
+
+class MissingFileError(UnreadableError):
+    pass
+
+
+def read_regular(path: str | os.PathLike[str], limit: int, *, follow_links: bool = False) -> bytes:
+    """Return the bytes of a regular file of at most `limit` bytes, or raise `UnreadableError`.
+
+    Nothing else is even opened, so a pipe or a device at the path cannot make it wait.
+    """
+    try:
+        before = os.stat(path, follow_symlinks=follow_links)
+        if not stat.S_ISREG(before.st_mode):
+            raise UnreadableError("is not a regular file")
+        if before.st_size > limit:
+            raise UnreadableError(f"has {before.st_size:,} bytes; the limit is {limit:,}")
+        with open(open_for_reading(path, follow_links=follow_links), "rb") as file:
+            data = file.read(before.st_size + 1) or b""
+            after = os.fstat(file.fileno())
+    except (FileNotFoundError, NotADirectoryError):
+        raise MissingFileError("does not exist") from None
+    except OSError as error:
+        raise UnreadableError(f"cannot be read: {error.strerror}") from None
+    except ValueError:
+        raise UnreadableError("is not a possible file name") from None
+    is_same = os.path.samestat(before, after) and before.st_mtime_ns == after.st_mtime_ns
+    if not is_same or len(data) != before.st_size:
+        raise UnreadableError("changed while it was read")
+    return data
+
+
+def read_user_file(path: Path, limit: int, *, regular: bool = False) -> bytes:
+    """Read a file or a pipe that the user named, up to one byte more than `limit`.
+
+    That byte lets the parser refuse the rest unread. Set `regular` for a path that the user did
+    not name, since a checkout can link it to a pipe.
     """
     try:
         if regular and not stat.S_ISREG(os.stat(path).st_mode):

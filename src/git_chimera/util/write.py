@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from git_chimera.errors import BadInputError, RefusedError
+from git_chimera.system.files import is_own, set_group
 from git_chimera.util.files import explained, write_atomically
 from git_chimera.util.text import one_line
 
@@ -28,22 +29,37 @@ def prepare_output(path: Path) -> None:
 
 
 def write_output(path: Path, data: str | bytes) -> None:
-    """All of `data` or, after a failure, what was there. A link is followed, and a mode kept."""
+    """Write `data` to a file or a stream that the user named, and explain any failure."""
     prepare_output(path)
     content = data.encode(errors="backslashreplace") if isinstance(data, str) else data
-    target = _real(path)
     with _explained(path):
         if _is_stream(path):
             with path.open("ab") as stream:
                 stream.write(content)
-        elif not target.exists():
-            write_atomically(target, content)
-        elif _can_swap(target):
-            mode = stat.S_IMODE(target.stat().st_mode)
-            write_atomically(target, content, mode=mode)
-            target.chmod(mode)  # the umask may have narrowed it
         else:
-            target.write_bytes(content)
+            replace_file(path, content)
+
+
+def replace_file(path: Path, data: bytes, *, durable: bool = False) -> None:
+    """Write a user's file, and keep its links, its mode and its owner. Raises OSError.
+
+    It is replaced in one step, unless that would lose one of those or is not possible, as in a
+    read-only folder or for a file that is mounted by itself. Then it is written in place.
+    """
+    target = _real(path)
+    if not target.exists():
+        write_atomically(target, data, durable=durable)
+        return
+    old = target.stat()
+    is_swappable = os.access(target.parent, os.W_OK) and old.st_dev == target.parent.stat().st_dev
+    if is_swappable and old.st_nlink == 1 and is_own(old):
+        write_atomically(target, data, mode=old.st_mode & 0o700, durable=durable)
+        set_group(target, old.st_gid)
+        target.chmod(stat.S_IMODE(old.st_mode))
+    else:
+        with target.open("r+b") as file:
+            file.write(data)
+            file.truncate()
 
 
 def is_occupied(path: Path) -> bool:
@@ -67,11 +83,6 @@ def refuse_to_replace(path: Path, kind: str, mark: bytes) -> None:
 
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
-
-
-def _can_swap(file: Path) -> bool:
-    """Not in a read-only folder, nor if it is mounted by itself, as into a container."""
-    return os.access(file.parent, os.W_OK) and file.stat().st_dev == file.parent.stat().st_dev
 
 
 def _is_stream(path: Path) -> bool:

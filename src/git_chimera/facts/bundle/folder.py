@@ -8,10 +8,10 @@ from itertools import islice
 from pathlib import Path
 
 from git_chimera.facts.bundle import format as form
-from git_chimera.facts.bundle.files import UnreadableError, read_regular
 from git_chimera.facts.bundle.format import MANIFEST, SOURCES
 from git_chimera.facts.bundle.problems import Problems
 from git_chimera.store.record import Json
+from git_chimera.util.read import UnreadableError, read_regular
 
 # This far past the limit for all sources, the answer is plain without reading the rest.
 _READING_BUDGET = 32 * form.MAX_TOTAL_BYTES

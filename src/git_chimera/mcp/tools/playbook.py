@@ -1,19 +1,17 @@
 """Tools that read, edit and rate the playbook."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from git_chimera.errors import NotFoundError
 from git_chimera.mcp.results import pick
 from git_chimera.mcp.tool import Effect, tool
 from git_chimera.mcp.tools.arguments import Objects, Share, about, refuse_unused
-from git_chimera.mcp.tools.wording import indented, lines
+from git_chimera.mcp.tools.wording import lines
 from git_chimera.mcp.workspace import Call
+from git_chimera.render.playbook import applied_lines, bullet_lines, pair_lines
 from git_chimera.store.record import Json
-from git_chimera.util.text import count, join_first, one_line, short_id
-
-if TYPE_CHECKING:
-    from git_chimera.playbook.results import Applied
+from git_chimera.util.text import count, join_first, one_line
 
 Scope = Literal["project", "global"]
 _BUDGET = 5000  # tokens
@@ -37,7 +35,7 @@ def ace_get_playbook(
         best = playbook.show(task=task_context, section=section, keyword=keyword, limit=_FOR_TASK)
         groups = {"For this task": list(best.bullets), **groups}
     said = [
-        lines([f"## {one_line(name)}", *(indented(bullet.line) for bullet in bullets)])
+        lines([f"## {one_line(name)}", *(line for one in bullets for line in bullet_lines(one))])
         for name, bullets in groups.items()
         if bullets
     ]
@@ -83,7 +81,7 @@ def ace_apply_delta(
         author=author or None,
     )
     return {
-        "message": lines([changes(applied), _passed_over(failed, scope)]),
+        "message": lines([*applied_lines(applied), _skipped(failed, scope)]),
         **applied.to_json(),
         "failed_ids": failed,
         "delta_history_path": "refs/chimera/playbook",
@@ -114,7 +112,7 @@ def ace_update_counters(
         scope=scope,
         key=idempotency_key or None,
     )
-    said = [f"Stored {count(rated.updated, 'rating')}.", _passed_over(missing, scope)]
+    said = [f"Stored {count(rated.updated, 'rating')}.", _skipped(missing, scope)]
     said += [f"{len(rated.repeated)} had this key already."] * bool(rated.repeated)
     return {
         "message": lines(said),
@@ -142,26 +140,12 @@ def ace_find_similar(
         merge_above=auto_merge_above,
     )
     pairs = [pair for pair in pairs if scope != "cross" or pair.keep.scope != pair.other.scope]
-    said = (
-        f"{pair.similarity:.2f}: {short_id(pair.keep.id)} and {short_id(pair.other.id)}"
-        + ", merged" * pair.merged
-        for pair in pairs[:_MOST_PAIRS]
-    )
     return {
-        "message": lines(said, "No two bullets are that alike."),
+        "message": lines(pair_lines(pairs[:_MOST_PAIRS]), "No two bullets are that alike."),
         "pairs_found": len(pairs),
         "scope": scope,
         "pairs": [pair.to_json() for pair in pairs[:_MOST_PAIRS]],
     }
-
-
-def changes(applied: "Applied") -> str:
-    said = [
-        f"{'Would ' * applied.dry_run}{change.type} [{short_id(change.id or 'new')}]"
-        f" {one_line(change.content, 160)}"
-        for change in applied.changes
-    ]
-    return lines(said, "Nothing changed.")
 
 
 def _unknown(call: Call, names: Iterable[str], scope: Scope) -> list[str]:
@@ -175,7 +159,5 @@ def _unknown(call: Call, names: Iterable[str], scope: Scope) -> list[str]:
     return unknown
 
 
-def _passed_over(names: list[str], scope: Scope) -> str:
-    return (
-        f"Passed over, as no live {scope} bullet has the id: {join_first(names)}." if names else ""
-    )
+def _skipped(names: list[str], scope: Scope) -> str:
+    return f"Skipped, as no active {scope} bullet has the id: {join_first(names)}." if names else ""

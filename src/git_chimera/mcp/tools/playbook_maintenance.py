@@ -1,19 +1,16 @@
 """Tools that grow and trim the playbook."""
 
-import re
 from typing import Annotated
 
-from git_chimera.errors import ChimeraError
 from git_chimera.mcp.tool import Effect, tool
 from git_chimera.mcp.tools.arguments import Objects, Positive, about, bad, refuse_unused
-from git_chimera.mcp.tools.playbook import Scope, changes
+from git_chimera.mcp.tools.playbook import Scope
 from git_chimera.mcp.tools.wording import lines
 from git_chimera.mcp.workspace import Call
+from git_chimera.render.playbook import applied_lines
 from git_chimera.store.record import Json
 from git_chimera.util.text import count
 
-_ADVICE = r"(?i)^(always|never|avoid|prefer|use|do not|don't|make sure)\b|\b(should|must)\b"
-_MOST_PROPOSALS = 5
 _SKILL_SECTIONS = {"general": "heu", "task_specific": "ctx"}
 
 
@@ -28,7 +25,7 @@ def ace_prune(
     applied = call.repository.playbook.prune(scope)
     removed = applied.ids("REMOVE")
     return {
-        "message": changes(applied),
+        "message": lines(applied_lines(applied)),
         "removed": len(removed),
         "evolved": len(applied.ids("ADD")),
         "scope": scope,
@@ -47,9 +44,13 @@ def ace_generate_bullets(
 ) -> Json:
     """Propose bullets from an account of some work. The side model writes them; without one they
     are the account's own sentences that give advice."""
-    workspace = call.workspace
+    from git_chimera.playbook.proposing import proposed_advice
+
+    workspace, playbook = call.workspace, call.repository.playbook
     if confirm_indices is None:
-        workspace.proposals, workspace.account = _proposed(call, context), context
+        reporter = call.repository.store.reporter
+        workspace.proposals = proposed_advice(context, playbook.bullets(), call.model, reporter)
+        workspace.account = context
         chosen = list(range(len(workspace.proposals))) if auto_apply else []
     else:
         refuse_unused("with confirm_indices", auto_apply=auto_apply)
@@ -61,7 +62,7 @@ def ace_generate_bullets(
                 "Call it without confirm_indices first, and choose among pending_decisions.",
             )
     adding = [{"type": "ADD", "content": workspace.proposals[n]} for n in chosen]
-    added = [changes(call.repository.playbook.apply(adding))] if adding else []
+    added = applied_lines(playbook.apply(adding)) if adding else []
     # The others keep their numbers.
     workspace.proposals = [
         "" if n in chosen else text for n, text in enumerate(workspace.proposals)
@@ -78,18 +79,6 @@ def ace_generate_bullets(
         "applied": len(chosen),
         "pending_decisions": pending,
     }
-
-
-def _proposed(call: Call, account: str) -> list[str]:
-    sentences = (text.strip("-*\t ") for text in re.split(r"(?<=[.!?])\s+|\n", account))
-    advice = [text for text in sentences if len(text) <= 500 and re.search(_ADVICE, text)]
-    if call.model and account.strip():
-        try:
-            advice = call.model.propose(account)
-        except ChimeraError as error:
-            call.warn(f"no model proposed these: {error.message}. {error.hint}")
-    known = {bullet.content for bullet in call.repository.playbook.bullets()}
-    return [text for text in dict.fromkeys(advice) if text not in known][:_MOST_PROPOSALS]
 
 
 @tool(Effect.ADDS, "evolved synthesized")
@@ -111,7 +100,7 @@ def ace_evolve_from_failures(
         adding.append({**told, "type": "ADD", "section": section})
     own = playbook.apply(adding, scope=scope).ids("ADD") if adding else []
     learnt = playbook.learn(threshold, scope=scope)
-    said = [changes(learnt)] if learnt.changes or not own else []
+    said = applied_lines(learnt) if learnt.changes or not own else []
     said += [f"Added {count(len(own), 'skill')} of yours."] if own else []
     return {"message": lines(said), "evolved": len(learnt.ids("ADD")), "synthesized": len(own)}
 

@@ -17,6 +17,7 @@ from git_chimera.mcp.tools.arguments import (
 )
 from git_chimera.mcp.tools.wording import indented, lines
 from git_chimera.mcp.workspace import Call
+from git_chimera.render.memory import turn_lines
 from git_chimera.store.record import Json
 from git_chimera.util.text import count, one_line
 
@@ -92,7 +93,7 @@ def session_get_history(
     """The last turns of a conversation, oldest first."""
     name = session_id or call.workspace.conversation
     entries = call.repository.turns.history(name, limit=limit, offset=offset)
-    said = (f"{entry.turn.number}. {one_line(entry.turn.text, 160)}" for entry in entries)
+    said = (line for entry in entries for line in turn_lines(entry, 80))
     return {
         "message": lines(said, "No turn is there."),
         "session_id": entries[0].turn.session_id if entries else name or "",

@@ -19,6 +19,7 @@ from git_chimera.cli.output import json_line, say
 from git_chimera.cli.results import limit_plus_one, say_more
 from git_chimera.render import tables
 from git_chimera.render.columns import table
+from git_chimera.render.wording import marked
 from git_chimera.util.text import age, one_line, short_id
 
 if TYPE_CHECKING:
@@ -101,7 +102,7 @@ def _runs(entries: Sequence["Entry[Commit]"]) -> _Table:
     rows = [
         (
             *(short_id(entry.id), entry.freshness, age(entry.record.at)),
-            one_line(entry.record.title, 40) + (" (tried and failed)" if entry.failed else ""),
+            marked(one_line(entry.record.title, 40), entry),
             *map(metrics_of(entry).get, names),
         )
         for entry in entries
@@ -114,7 +115,7 @@ def _side_by_side(comparison: "Comparison") -> _Table:
 
     entries = comparison.entries
     rows: list[Sequence[object]] = [
-        ("TITLE", *(one_line(entry.record.title, 40) for entry in entries)),
+        ("TITLE", *(marked(one_line(entry.record.title, 40), entry) for entry in entries)),
         ("CODE", *(entry.freshness for entry in entries)),
     ]
     for label in ("Hypothesis", "Conclusion"):

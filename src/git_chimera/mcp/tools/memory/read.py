@@ -16,12 +16,15 @@ from git_chimera.mcp.tools.arguments import (
     period,
     refuse_unused,
 )
-from git_chimera.mcp.tools.wording import headline, lines, standing, whole
+from git_chimera.mcp.tools.wording import lines
 from git_chimera.mcp.workspace import Call
+from git_chimera.render.memory import headline, in_full
 from git_chimera.store.record import Json
 from git_chimera.util.text import count, one_line
 
 _OLD_BRANCH = "30d"
+# The keys that say how far a record can be relied on.
+_STATE = "id date freshness evidence tried_and_failed trusted approval_eligible"
 
 
 @tool(Effect.READS, "branch total_commits")
@@ -160,7 +163,7 @@ def gcc_experiments(
         )
         entries, extra = entries[:limit], {"more": len(entries) > limit}
     records = [
-        {"commit_id": e.id, **pick(e.to_json(), "title experiment"), **standing(e)} for e in entries
+        {"commit_id": e.id, **pick(e.to_json(), f"title experiment {_STATE}")} for e in entries
     ]
     said = (
         f"{headline(entry)} {json.dumps(record['experiment']['metrics'], ensure_ascii=False)}"
@@ -186,11 +189,11 @@ def gcc_discussions(
     )
     keys = "topic hypothesis alternatives decision rationale uncertainty linked_commit"
     records = [
-        {**standing(entry), **pick(entry.to_json(), keys), "timestamp": entry.record.at}
+        {**pick(entry.to_json(), f"{_STATE} {keys}"), "timestamp": entry.record.at}
         for entry in found[:limit]
     ]
     return {
-        "message": lines(map(whole, found[:limit]), "No decision fits."),
+        "message": lines(in_full(found[:limit]), "No decision fits."),
         "count": len(records),
         "records": records,
         "more": len(found) > limit,

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from git_chimera.errors import ChimeraError
 from git_chimera.mcp.tool import Effect, tool
 from git_chimera.mcp.tools.arguments import Share, about, bad
-from git_chimera.mcp.tools.wording import headline, lines
+from git_chimera.mcp.tools.wording import lines
 from git_chimera.mcp.workspace import Call
-from git_chimera.render.memory import in_branch
+from git_chimera.render.memory import headline, in_branch
 from git_chimera.store.record import Json
-from git_chimera.util.text import count, one_line, short_id
+from git_chimera.util.text import count, short_id
 
 if TYPE_CHECKING:
     from git_chimera.memory.records import Experiment
@@ -47,8 +47,9 @@ def gcc_commit(
     bytes, and shows as CHANGED once the cited code changes. Makes no git commit of code."""
     memory, files, run = call.memory, files_changed or [], _experiment(experiment)
     result: Json = {"branch": memory.active, "title": title, "trigger_suggestions": []}
-    if rejection_threshold and (like := _too_alike(call, title, what, why, rejection_threshold)):
-        said = f"Not stored, as rejection_threshold asks: it is too much like {like}"
+    like = rejection_threshold and memory.most_alike(title, what=what, why=why)
+    if like and 1 - like[1] < rejection_threshold:
+        said = f"Not stored, as rejection_threshold asks: it is too much like {headline(like[0])}"
         return {"message": said, **result, "commit_id": "", "admission_decision": "rejected"}
     fitting = call.repository.playbook.show(task=f"{title}\n{what}\n{next_step}").bullets
     suggested = [
@@ -105,21 +106,6 @@ def _experiment(given: Json | None) -> "Experiment | None":
             "experiment holds id, hypothesis, conclusion and metrics, which is an object",
             'Put any other value in metrics, as in {"metrics": {"loss": 0.3, "seed": 1}}.',
         ) from None
-
-
-def _too_alike(call: Call, title: str, what: str, why: str, least_novelty: float) -> str | None:
-    from git_chimera.memory.branches import query_branch
-    from git_chimera.memory.records import Commit
-    from git_chimera.memory.similarity import near_duplicate
-
-    branch = call.memory.active
-    draft = Commit(branch=branch, title=title, what=what, why=why)
-    like = query_branch(
-        call.repository.store, branch, lambda view: near_duplicate(view, draft, 0.0)
-    )
-    if like and 1 - like[1] < least_novelty:
-        return f"[{short_id(like[0].id)}] {one_line(like[0].record.title, 200)}"
-    return None
 
 
 @tool(

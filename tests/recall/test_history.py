@@ -6,7 +6,7 @@ import pytest
 from support import Repo, Warnings, read_only, run
 
 import git_chimera
-from git_chimera.recall.history import index
+from git_chimera.recall.history import updating
 from git_chimera.system.locks import FileLock
 
 
@@ -142,7 +142,7 @@ def test_a_memory_that_shares_one_word_does_not_hide_the_answer(repo):
 
 
 def test_a_hurried_search_answers_from_the_newest_commits_and_goes_on(repo, monkeypatch):
-    monkeypatch.setattr(index, "_COMMITS_A_HURRIED_STEP", 2)
+    monkeypatch.setattr(updating, "_COMMITS_A_HURRIED_STEP", 2)
     for number in range(3):
         repo.git("commit", "--allow-empty", "-m", f"Otter {number}")
     opened = git_chimera.open(repo.path, reporter=(warnings := Warnings()))
@@ -198,7 +198,7 @@ STATUSES = [
     ("doc/adr/0004-d.md", "## Status\n\nAccepted\n\nSupersedes [5. E](0005-e.md)", "accepted"),
     ("doc/adr/0005-e.md", "## Status\n\nAccepted", "superseded"),
     ("doc/adr/0006-f.md", "## Status\n\nProposed\n\nSupersedes ADR-1", "proposed"),
-    ("docs/decisions/0001-a.md", "No status here", None),
+    ("docs/decisions/0001-a.md", "An example:\n\n```\nstatus: on hold\n```", None),
     ("docs/adrs/0002-b.md", "**Status**: Accepted <!-- |Rejected|Superseded| -->", "accepted"),
     ("docs/ADRs/0003-c.md", "**Status** Pending", "proposed"),
     ("packages/web/docs/adr/20200926-a.md", "- Status: Deprecated", "deprecated"),

@@ -6,7 +6,7 @@ import re
 from collections.abc import Generator, Iterator, Sequence
 from typing import NamedTuple
 
-from git_chimera.git.commits import unquote
+from git_chimera.git.commit_changes import unquote
 from git_chimera.git.repo import GitRepo
 
 #: The first and the last line, from 1. Where there are no lines, the last is before the first.

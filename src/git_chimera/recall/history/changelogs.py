@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 from git_chimera.recall.history.document import Doc, Line, date_in, lines_of
 
-_BULLET = re.compile(r"([ \t]*)[-*+\u2022][ \t]+")
+_BULLET = re.compile(r"^[ \t]*[-*+\u2022][ \t]+")
 _VERSION = re.compile(r"(?i)\d\.\d|\d{4}-\d\d|\b(?:unreleased|v\d)")
 # A version without any marks of a heading, as in GNU's NEWS and Debian's changelog.
-_PLAIN_VERSION = re.compile(r"(?i)(?:version |release |v|[\w.+-]+ \()?\d+\.\d[^\n]{0,70}$")
+_PLAIN_VERSION = re.compile(
+    r"(?i)(?:version |release |v|[\w.+-]+ \()?\d+\.\d[\w.+~-]{0,30}(?:(?:[,:)]| +[-(/\d]).{0,70})?$"
+)
 _RELEASE_DATE = re.compile(r"(?i)\W*(?:unreleased|released?\b[^\n]{0,60}|\d{4}-\d\d-\d\d)\W*$")
-_NOT_AN_ENTRY = re.compile(r"\s*(?:\[[^\]]+\]: |<!--|\.\. |```)")
+_NOT_AN_ENTRY = re.compile(r"\s*(?:\[[^\]]+\]: |<!--|\.\. |```|[\w *]{1,30}:\W*$)")
 _MAX_CHARACTERS = 4000
 
 
@@ -23,7 +25,7 @@ def entries(path: str, text: str) -> Iterator[Doc]:
                 version, at = _version_name(first.text), date_in([first.text])
         elif not rest and _RELEASE_DATE.match(first.text) and not _BULLET.match(first.text):
             at = at or date_in([first.text])
-        elif not _NOT_AN_ENTRY.match(first.text):
+        elif _BULLET.match(first.text) or not _NOT_AN_ENTRY.match(first.text):
             words = " ".join([_BULLET.sub("", first.text, 1), *(line.text for line in rest)])
             entry = " ".join(words[:_MAX_CHARACTERS].split())
             yield Doc("changelog", path, first.number, version, entry, at)

@@ -91,6 +91,8 @@ def _decision(path: str, line: int, metadata: list[Line], lines: list[Line]) -> 
 def _field(lines: Sequence[Line], label: str) -> str:
     """Return the value of a labelled line, or the text under a heading of that name."""
     for place, line in enumerate(lines):
+        if line.is_code:
+            continue
         found = re.match(_LABELLED.format(label), line.text)
         if found and found[1].strip():
             return found[1].strip(" |*_")

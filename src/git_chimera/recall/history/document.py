@@ -51,6 +51,7 @@ class Line(NamedTuple):
     text: str
     #: The depth of a heading, from 1; 0 for any other line.
     level: int = 0
+    is_code: bool = False
 
 
 def lines_of(text: str) -> Iterator[Line]:
@@ -62,7 +63,7 @@ def lines_of(text: str) -> Iterator[Line]:
     for number, (line, below) in enumerate(zip(lines, [*lines[1:], ""], strict=True), 1):
         is_fenced ^= line.lstrip().startswith("```")
         if is_fenced:
-            yield Line(number, line)
+            yield Line(number, line, is_code=True)
         elif _is_rule(line):
             yield Line(number, "")
         elif marked := re.match(r" {0,3}(#{1,6}|={1,6})[ \t]+(.*)", line):

@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-from git_chimera.git.commits import Changes, CodeCommit
+from git_chimera.git.commit_changes import Changes
+from git_chimera.git.commits import CodeCommit
 from git_chimera.recall.history.document import Doc
 from git_chimera.recall.history.postings import Field
 from git_chimera.recall.history.reverts import is_revert_subject

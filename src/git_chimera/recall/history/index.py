@@ -1,20 +1,14 @@
 """The history index: an SQLite file in the cache, which follows the commit that is checked out."""
 
-import hashlib
-import json
 import math
-import time
-from collections.abc import Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
 from git_chimera.git import commits as git
-from git_chimera.recall.history import documents, fields, postings
-from git_chimera.recall.history.postings import Weights, Writer
-from git_chimera.recall.history.reverts import as_revert
+from git_chimera.recall.history import postings
+from git_chimera.recall.history.postings import Weights
 from git_chimera.store.cache.disposable import DisposableDatabase, Layout
 from git_chimera.store.log import Store
-from git_chimera.util.times import SECOND, microseconds
 
 _SCHEMA = f"""{postings.SCHEMA}
 -- A commit or a document. `details` is JSON, and `weights` are those of `postings.Weights`.
@@ -27,11 +21,7 @@ CREATE TABLE reverts (number INTEGER PRIMARY KEY, details TEXT);
 CREATE TABLE state (tip TEXT, clone TEXT, files TEXT, commits INTEGER, docs INTEGER, weights BLOB);
 INSERT INTO state VALUES (NULL, NULL, NULL, 0, 0, x'');
 """
-_COMMITS_A_STEP = 6000
-_COMMITS_A_HURRIED_STEP = 1200
-_MOST_PATHS_SHOWN = 20
 _SMALL_CLONE_BYTES = 2 << 20
-_LABEL = "Indexing commits"
 
 
 class _CloneGrewError(Exception):
@@ -63,39 +53,17 @@ class Searchable(NamedTuple):
 
 
 def refresh(store: Store, db: Connection, tip: str, deadline: float | None) -> Searchable:
-    """Make the commits that `tip` reaches searchable, and its documents, and nothing else.
-
-    The newest commits come first. Past `deadline`, on the monotonic clock, the rest are left for
-    the next call. Finished steps are committed, so an interrupted call loses little.
-    """
-    repo = store.repo
-    old_tip, old_clone, files, commits, docs, stored = db.execute("SELECT * FROM state").fetchone()
-    weights, clone = Weights(stored), _clone_state(store)
+    """Bring the index up to date with `tip`, as far as the monotonic `deadline` allows."""
+    clone, left = _clone_state(store), 0
+    old_tip, old_clone = db.execute("SELECT tip, clone FROM state").fetchone()
     if old_clone not in (None, clone):
         raise _CloneGrewError
-    if old_tip == tip:
-        return Searchable(weights, commits + docs)
+    if old_tip != tip:
+        from git_chimera.recall.history.updating import update
 
-    if old_tip and repo.is_ancestor(old_tip, tip):
-        wanted = git.list_commits(repo, tip, f"^{old_tip}")
-    else:
-        wanted, weights, files, commits = git.list_commits(repo, tip), Weights(), None, 0
-    db.execute("UPDATE state SET tip = NULL, clone = ?", (clone,))
-    found = documents.find(repo, tip)
-    if files != json.dumps(found):
-        docs = _replace_documents(store, db, weights, found)
-    left = _add_commits(store, db, _unindexed(db, wanted), deadline)
-    query = "SELECT number, weights FROM json_each(?) j CROSS JOIN items ON items.key = j.value"
-    for number, its in db.execute(query, (json.dumps(wanted),)):
-        # After a wrong clock, git may list again a commit that the old tip reached.
-        commits += not weights.has(number)
-        weights.set(number, its)
-    weights.set(_next_number(db), b"")  # so that every slot has a weight
-    db.execute(
-        "UPDATE state SET tip = ?, files = ?, commits = ?, docs = ?, weights = ?",
-        (None if left else tip, json.dumps(found), commits, docs, weights.values),
-    )
-    return Searchable(weights, commits + docs, left)
+        left = update(store, db, tip, clone, deadline)
+    size, weights = db.execute("SELECT commits + docs, weights FROM state").fetchone()
+    return Searchable(Weights(weights), size, left)
 
 
 def _clone_state(store: Store) -> str:
@@ -107,77 +75,3 @@ def _clone_state(store: Store) -> str:
     fetched = git.partial_clone_bytes(store.repo)
     size = fetched if fetched < _SMALL_CLONE_BYTES else int(math.log(fetched, 1.25))
     return f"{sorted(store.repo.shallow_commits())} {size}"
-
-
-def _unindexed(db: Connection, ids: Sequence[str]) -> list[str]:
-    query = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT key FROM items)"
-    return [oid for (oid,) in db.execute(query, (json.dumps(ids),))]
-
-
-def _next_number(db: Connection) -> int:
-    return int(db.execute("SELECT coalesce(max(seq), 0) + 1 FROM sqlite_sequence").fetchone()[0])
-
-
-def _add_commits(store: Store, db: Connection, ids: Sequence[str], deadline: float | None) -> int:
-    """Index commits in steps, which bounds the memory used. Return how many were left."""
-    step = _COMMITS_A_STEP if deadline is None else _COMMITS_A_HURRIED_STEP
-    done = 0
-    while done < len(ids) and not (done and deadline is not None and time.monotonic() > deadline):
-        some = ids[done : done + step]
-        _add_some(store, db, some, done, len(ids))
-        db.commit()
-        done += len(some)
-    if ids:
-        store.reporter.progress(_LABEL, len(ids), len(ids))
-    return len(ids) - done
-
-
-def _add_some(store: Store, db: Connection, ids: Sequence[str], done: int, total: int) -> None:
-    repo, writer, first = store.repo, Writer(), _next_number(db)
-    waiting = {commit.id: commit for commit in git.read_commits(repo, ids)}
-    rows: list[tuple[object, ...]] = []
-
-    def add(commit: git.CodeCommit, changes: git.Changes) -> None:
-        number = first + len(rows)
-        store.reporter.progress(_LABEL, done + len(rows), total)
-        weights = writer.add(number, *fields.commit_terms(commit, changes))
-        details = (commit.author, commit.parents, changes.paths[:_MOST_PATHS_SHOWN])
-        text = commit.message[: fields.MAX_MESSAGE_CHARACTERS]
-        rows.append((number, commit.id, commit.time, text, json.dumps(details), weights))
-        if revert := as_revert(repo, commit):
-            db.execute("INSERT INTO reverts VALUES (?, ?)", (number, json.dumps(revert)))
-
-    for oid, changes in git.read_changes(repo, [o for o in ids if len(waiting[o].parents) < 2]):
-        if commit := waiting.pop(oid, None):
-            add(commit, changes)
-    for commit in waiting.values():
-        add(commit, git.Changes())
-    db.executemany("INSERT INTO items VALUES (?, 1, ?, ?, ?, ?, ?)", rows)
-    writer.save(db)
-
-
-def _replace_documents(
-    store: Store, db: Connection, weights: Weights, files: dict[str, str]
-) -> int:
-    """Make the documents in these files the searchable ones, and return their number.
-
-    A text that was indexed before keeps its postings, also if it has moved in its file.
-    """
-    rows = db.execute("SELECT key, number, weights FROM items WHERE NOT is_commit")
-    known = {key: (number, its) for key, number, its in rows}
-    for number, _ in known.values():
-        weights.set(number, b"")
-    writer, first = Writer(), _next_number(db)
-    current: dict[str, tuple[object, ...]] = {}
-    for doc in documents.read(store.repo, files):
-        key = hashlib.sha256(ascii((doc.path, doc.title, doc.text)).encode()).hexdigest()[:24]
-        if key not in current:
-            number = first + len(current)
-            number, its = known.get(key) or (number, writer.add(number, fields.document_terms(doc)))
-            weights.set(number, its)
-            seconds = microseconds(doc.at) // SECOND
-            current[key] = (number, key, seconds, doc.text, json.dumps(doc._replace(text="")), its)
-    db.execute("DELETE FROM items WHERE NOT is_commit")
-    db.executemany("INSERT INTO items VALUES (?, 0, ?, ?, ?, ?, ?)", current.values())
-    writer.save(db)
-    return len(current)

@@ -12,6 +12,7 @@ _BY_ID = re.compile(r"(?i)\bthis reverts\s+commit\s+([0-9a-f]{7,64})\b(,\s+rever
 _BY_SUBJECT = re.compile(r'(?i)(?:revert(?:s|ed)?(?:\([^()]*\))?!?:? +|reapply +(?="))(.+)')
 _REAPPLY = "reapply"
 _MOST_MERGED = 200
+_LONGEST_CHAIN = 20  # of reverts that each undo the one before
 
 
 class Revert(NamedTuple):
@@ -69,6 +70,7 @@ class Reverts:
             if (
                 is_named
                 and one.id not in seen
+                and len(seen) < _LONGEST_CHAIN
                 and not self._undone_by(one.id, one.time, one.subject, seen | {one.id})
             ):
                 return one

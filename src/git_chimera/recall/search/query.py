@@ -89,7 +89,9 @@ class Search:
                 rarity = rarity or found.rarity
                 for hit in found.hits:
                     known.setdefault((hit.id, hit.text), replace(hit, project=project.path))
-            unknown = sum(share for term, share in rarity.items() if term not in self._rarities)
+            # The model's scores already allow for the words that a record lacks.
+            absent = () if self._meaning else rarity.keys() - self._rarities.keys()
+            unknown = sum(rarity[term] for term in sorted(absent))
             hits = ranking.with_history(hits, list(known.values()), unknown)[:limit]
         mode = "hybrid" if self._meaning else "keyword"
         return Results(self._query, hits, mode, self._note, self._wanted.kinds)

@@ -11,11 +11,11 @@ from difflib import get_close_matches
 from git_chimera.code.files import as_text
 from git_chimera.code.syntax.digest import MAX_COMPARED_BYTES
 from git_chimera.errors import BadInputError, NotFoundError
+from git_chimera.git.commit_changes import read_changes
 from git_chimera.git.commits import (
     CodeCommit,
     find_commits,
     head_commit,
-    read_changes,
     read_commits,
 )
 from git_chimera.git.line_history import MissingHistoryError, file_changes

@@ -11,7 +11,8 @@ from contextlib import closing, suppress
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
-from git_chimera.git.commits import partial_clone_bytes, read_changes
+from git_chimera.git.commit_changes import read_changes
+from git_chimera.git.commits import partial_clone_bytes
 from git_chimera.git.line_history import (
     FileChange,
     Lines,

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
+from typing import TYPE_CHECKING
 
-from git_chimera.facts.api import Facts
 from git_chimera.facts.records import Fact
-from git_chimera.facts.results import FactEntry
 from git_chimera.recall.search.hits import Hit
 from git_chimera.recall.search.sources.base import Document, Indexed, Sieve, Source
 from git_chimera.store.cache.database import Row
 from git_chimera.store.log import Store
 from git_chimera.store.schema import from_fields
 from git_chimera.util.terms import terms
+
+if TYPE_CHECKING:
+    from git_chimera.facts.results import FactEntry
 
 
 class CurrentFacts(Source):
@@ -23,6 +25,8 @@ class CurrentFacts(Source):
         return Indexed("fact", fact.at, _text(fact), found)
 
     def sieve(self, store: Store, db: Connection, branch: str | None) -> Sieve:
+        from git_chimera.facts.api import Facts
+
         def current(documents: Sequence[Document]) -> Iterable[Document]:
             facts = Facts(store).by_id([document.id for document in documents])
             return (d for d in documents if d.id in facts and facts[d.id].state != "superseded")
@@ -30,10 +34,12 @@ class CurrentFacts(Source):
         return current
 
     def hits(self, store: Store, branch: str | None, ids: Sequence[str]) -> Iterable[Hit]:
+        from git_chimera.facts.api import Facts
+
         return map(fact_hit, Facts(store).by_id(ids).values())
 
 
-def fact_hit(entry: FactEntry) -> Hit:
+def fact_hit(entry: "FactEntry") -> Hit:
     return Hit(
         id=entry.id,
         kind="fact",

@@ -75,7 +75,7 @@ CONSTANTS = {
     "Any other file for `import`": "importers.source.MAX_DOCUMENT_BYTES",
     "A search query": "recall.search.query.MAX_QUERY_CHARACTERS",
     "Terms of a search query": "recall.search.phrase.MAX_TERMS",
-    "A commit's diff, or a file in it, for search": "git.commits.MAX_DIFF_BYTES",
+    "A commit's diff, or a file in it, for search": "git.commit_changes.MAX_DIFF_BYTES",
     "A commit's message, for search": "recall.history.fields.MAX_MESSAGE_CHARACTERS",
     "A changelog or a decision record": "recall.history.documents.MAX_DOCUMENT_BYTES",
     "A query of the code index": "code.index.api.MAX_QUERY_CHARACTERS",

@@ -238,6 +238,13 @@ def test_status_and_the_gate_both_name_an_untracked_file_and_a_way_out(repo, com
     assert repo.open().status().remarks == []
 
 
+def test_without_a_policy_a_pass_that_a_hook_reported_is_mentioned(repo):
+    record(repo, capture="hook", tests={})
+    status = repo.open().status()
+    assert status.checks == []
+    assert "reported that `pytest -q` passed" in status.remarks[0]
+
+
 def test_an_edited_policy_is_pointed_out(repo):
     set_policy(repo, "run = 'false'")
     repo.write(".chimera/policy.toml", "[checks.test]\nrun = 'true'")

@@ -1,6 +1,6 @@
 """Which checks hold on the working tree now, answered from the cache."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from sqlite3 import Connection
 from typing import NamedTuple
@@ -26,7 +26,14 @@ from git_chimera.ledger.surroundings import (
     has_lost_history,
 )
 from git_chimera.ledger.tallies import CachedEvidence
-from git_chimera.ledger.verdict import State, Target, Verdict, remedy_for_hidden, why_hidden
+from git_chimera.ledger.verdict import (
+    State,
+    Target,
+    Verdict,
+    remedy_for_hidden,
+    why_hidden,
+    why_no_pass,
+)
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
@@ -174,7 +181,7 @@ def status(
     history = OwnHistory(repo, now.worktree.head, now.branch, HISTORY_DEPTH)
     known_tips = store.known_tips.of(LEDGER)  # before the cache reads the ref, which may move on
 
-    def ask(db: Connection) -> tuple[list[tuple[Check, Verdict]], list[FailedRun]]:
+    def ask(db: Connection) -> tuple[list[tuple[Check, Verdict]], list[FailedRun], str | None]:
         cached = CachedEvidence(store, db, team)
         around = CachedSurroundings(store, db, team, history, Target(now.tree))
         asked = targets or [(check, around.target) for check in cached.recent_commands(limit)]
@@ -183,9 +190,10 @@ def status(
             verdicts = [(check, with_lost_history(verdict)) for check, verdict in verdicts]
         told = [check for check, v in verdicts if v.state in (State.FAILING, State.FLAKY)]
         shown = {v.evidence.id for _, v in verdicts if v.evidence}
-        return verdicts, around.failed_runs(told, shown)
+        reported = None if verdicts else _about_reported(around.other_runs())
+        return verdicts, around.failed_runs(told, shown), reported
 
-    verdicts, failed_runs = store.cache.query(ask, CLAIMS)
+    verdicts, failed_runs, reported = store.cache.query(ask, CLAIMS)
     results = []
     for check, verdict in verdicts:
         unseen = {path: now.hidden[path] for path in hidden.get(check, now.hidden)}
@@ -193,7 +201,7 @@ def status(
             verdict = Verdict(State.UNSETTLED, why, verdict.evidence, remedy_for_hidden(unseen))
         results.append(_advised(result_of(repo, team, check, verdict, now.worktree), now))
     passed = {r.check: untracked[r.check] for r in results if r.accepted and untracked.get(r.check)}
-    remarks = [_about_policy(repo, team, now), _about_untracked(store, team, now, passed)]
+    remarks = [_about_policy(repo, team, now), _about_untracked(store, team, now, passed), reported]
     return Status(
         now.tree,
         now.worktree.head,
@@ -237,6 +245,17 @@ def _advised(result: CheckResult, now: _Bytes) -> CheckResult:
     names = join_first(changed, 2)
     remedy = f"Git does not track {names}. If a check makes them, add them to .gitignore."
     return replace(result, verdict=replace(result.verdict, remedy=remedy))
+
+
+def _about_reported(runs: Iterable[Claim]) -> str | None:
+    """Say so if the only passes on these bytes are ones that no check can go by."""
+    passes = (run for run in runs if run.capture == "hook" and run.outcome == "VALIDATED")
+    if (claim := next((run for run in passes if not why_no_pass(run)), None)) is None:
+        return None
+    return (
+        f"An agent's hook reported that `{command_line(claim.argv, 60)}` passed on these bytes."
+        " Such a run counts for the checks of a policy that sets accept_hooks."
+    )
 
 
 def _about_policy(repo: GitRepo, team: Team, now: _Bytes) -> str | None:

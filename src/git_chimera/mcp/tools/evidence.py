@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 _OUTPUT_CHARACTERS = 1500
 _CHECK_KEYS = "name state accepted claim_id reason"
 _FAILED_TESTS = 10
+_NO_CHECKS = (
+    "No check has run. Run the tests as usual. If no hook records them, put"
+    " `git chimera wrap --` in front."
+)
 
 
 @tool(Effect.READS, "ok checks", core="")
@@ -26,9 +30,7 @@ def chimera_status(call: Call) -> Json:
 
     status = call.repository.status()
     return {
-        "message": lines(
-            status_lines(status), "No check has run. Run the tests as usual: that is recorded."
-        ),
+        "message": lines(status_lines(status), _NO_CHECKS),
         "ok": bool(status.checks) and all(check.accepted for check in status.checks),
         **pick(status.to_json(), "tree dirty policy failed_runs"),
         "checks": [pick(c.to_json(), f"{_CHECK_KEYS} argv changed tests") for c in status.checks],

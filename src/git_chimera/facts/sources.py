@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Literal
 
 from git_chimera.errors import BadInputError, RefusedError
-from git_chimera.facts.bundle.files import UnreadableError, read_regular
 from git_chimera.facts.bundle.format import MAX_SOURCE_BYTES, MAX_SOURCE_REFS, MAX_TOTAL_BYTES
 from git_chimera.facts.records import Source
 from git_chimera.git.process import GitError
@@ -16,6 +15,7 @@ from git_chimera.git.repo import GitRepo
 from git_chimera.git.sparse import left_out
 from git_chimera.redact.engine import Redactor
 from git_chimera.store.log import Store
+from git_chimera.util.read import UnreadableError, read_regular
 from git_chimera.util.text import one_line
 
 Freshness = Literal["CHANGED", "GONE", "UNKNOWN", "FRESH", "UNCITED"]

@@ -21,6 +21,8 @@ _UNSET = ("GIT_", "XDG_", "CHIMERA_", "ANTHROPIC_", "CCR_", "SSH_", "PYTHONDONTW
 _REQUIREMENTS = {
     "chimera-memory": (("python3.12", "python3.13"), ["chimera-memory==0.26.4"]),
     "ccr-memory": ((sys.executable,), ["ccr-memory==0.4.0", "mcp<2"]),
+    "pr-witness": ((sys.executable,), ["pr-witness==0.3.2", "pytest"]),
+    "checkwash": ((sys.executable,), ["checkwash==0.9.0"]),
 }
 
 

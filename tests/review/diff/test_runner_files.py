@@ -31,7 +31,7 @@ PROJECT = {
               - run: pytest
               - run: git chimera gate
         """,
-    POLICY: '[[check]]\nname = "tests"\ncommand = ["pytest"]\n',
+    POLICY: '[checks.test]\nrun = ["pytest"]\n',
     "Cargo.toml": '[package]\nname = "shop"\n[lib]\npath = "lib.rs"\n',
     "pom.xml": "<project><build><plugins><plugin><artifactId>maven-surefire-plugin</artifactId>"
     "<version>3</version></plugin></plugins></build></project>",
@@ -89,7 +89,7 @@ PROJECT = {
         (WORKFLOW, "@v4", "@v5", None),
         (WORKFLOW, "run: pytest", "run: uv run tox -e py", None),
         (POLICY, '["pytest"]', '["true"]', "the policy of required checks changed"),
-        (POLICY, "[[check]]", "# Ours.\n[[check]]", None),
+        (POLICY, "[checks.test]", "# Ours.\n[checks.test]", None),
         ("Cargo.toml", "path", "test = false\npath", "test is turned off"),
         (
             "pom.xml",

@@ -72,10 +72,10 @@ def _parsed(version: Version, file_name: str) -> Any:
 
 
 def _ini(text: str) -> dict[str, dict[str, list[str]]]:
-    parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
     parser.read_string(f"[top]\n{text}")
     return {
-        section: {key: (value or "").strip().split("\n") for key, value in parser[section].items()}
+        section: {key: value.strip().split("\n") for key, value in parser[section].items()}
         for section in parser.sections()
     }
 

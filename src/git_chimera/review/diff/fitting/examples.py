@@ -1,0 +1,76 @@
+"""The inputs that tests give to the code, and the results that they expect."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from git_chimera.code.outline import Definition
+from git_chimera.review.diff.behaviour.assertion import Assertion
+from git_chimera.review.diff.behaviour.trace import Trace
+from git_chimera.review.diff.syntax.code import NOTHING, Code
+from git_chimera.review.diff.syntax.values import atoms_of, is_value, literals_of, names_in
+
+# The values at which honest code has its edge cases.
+_EDGES = {"0", "1", "-1", "None", "true", "false"}
+_MOST_STEPS = 100
+_MOST_EXAMPLES = 500
+
+
+def is_edge(value: Code) -> bool:
+    """Return whether a value is as plain as zero, one, a boolean or an empty container."""
+    return all(atom in _EDGES or not re.search(r"\w", atom) for atom in atoms_of(value))
+
+
+class Example:
+    """One assertion of a test, seen as an input and its expected result."""
+
+    def __init__(self, test: Definition, assertion: Assertion, setup: Code, is_new: bool) -> None:
+        self.test = test
+        self.assertion = assertion
+        #: Whether the change adds the test, so that the base does not have it.
+        self.is_new = is_new
+        self._setup = setup
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """Return the names of all that the checked expression and the set-up use."""
+        return names_in(self.assertion.subject) | names_in(self._setup)
+
+    @cached_property
+    def arguments(self) -> set[str]:
+        """Return the words and numbers that the checked expression is given, and their sizes."""
+        subject = self.assertion.subject
+        sizes = [len(part.parts) for part in subject.walk() if part.kind in ("list", "dict")]
+        sizes += [len(value) for value in literals_of(subject) if isinstance(value, str)]
+        return {*atoms_of(subject), *map(str, sizes)}
+
+    @cached_property
+    def inputs(self) -> set[str]:
+        """Return the words and numbers of the arguments and of the set-up."""
+        return self.arguments.union(atoms_of(self._setup))
+
+    def expects(self, result: Code) -> bool:
+        """Return whether `result` is what makes the assertion pass."""
+        wanted = self.assertion
+        if wanted.relation == "raises" or result.kind == "raise":
+            return wanted.relation == "raises" and result.kind == "raise"
+        if wanted.relation == "true":
+            return isinstance(result.value, bool) and result.value != wanted.is_negated
+        if wanted.is_negated or not is_value(wanted.expected) or result is NOTHING:
+            return False
+        if result.key == wanted.expected.key:
+            return True
+        expected, atoms = atoms_of(wanted.expected), atoms_of(result)
+        if is_value(result) and atoms and sorted(atoms) == sorted(expected):
+            return True
+        is_built = is_value(result) or result.kind in ("dict", "list", "call")
+        return is_built and not is_edge(wanted.expected) and set(expected) <= set(atoms)
+
+
+def examples_of(test: Definition, trace: Trace, is_new: bool) -> Iterator[Example]:
+    """Yield the examples of a test. One that is a row of a table has only that row as input."""
+    setup = Code("block", "", [step.code for step in trace.steps[:_MOST_STEPS]])
+    for assertion in trace.assertions[:_MOST_EXAMPLES]:
+        yield Example(
+            test, assertion, setup if assertion.case is NOTHING else assertion.case, is_new
+        )

@@ -154,8 +154,8 @@ def test_long_work_reports_progress(repo, tmp_path):
         return reporter.labels
 
     assert {"Verifying ledger", "Writing objects"} <= labels(repo, lambda r: r.sync.sync(remote))
-    assert {"Verifying ledger", "Receiving objects"} <= labels(other, lambda r: r.sync.sync(remote))
-    assert {"Reading ledger"} <= labels(other, lambda r: r.status())
+    receiving = labels(other, lambda r: (r.sync.sync(remote), r.status()))
+    assert {"Verifying ledger", "Receiving objects", "Reading ledger"} <= receiving
 
 
 def test_others_can_write_while_a_receipt_verifies_the_ledger(repo, tmp_path):

@@ -1,9 +1,13 @@
 """The cache changes only speed."""
 
 import shutil
+import sys
 
 import pytest
-from support import claim_fields
+from support import claim_fields, read_only, run
+
+from git_chimera.ledger import warming
+from git_chimera.store.record import encode_record
 
 
 def answers(repo):
@@ -70,3 +74,39 @@ def test_an_object_that_comes_back_is_read(repo):
     assert repo.open().claims.find() == []
     (repo.path.parent / "aside").rename(loose)
     assert repo.open().claims.find()[0].id == oid
+
+
+def test_it_is_not_copied_while_records_wait_in_the_spool(repo):
+    store = repo.open().store
+    store.append_blobs("ledger", [encode_record(claim_fields(None)) for _ in range(2000)], "Many")
+    assert repo.states() == ["STALE"]
+    before = database(repo.path / ".git/chimera/cache").read_bytes()
+    script = (
+        "import git_chimera, sqlite3\n"
+        "connect = sqlite3.connect\n"
+        "sqlite3.connect = lambda name, **options: name and connect(name, **options)\n"  # no copy
+        "opened = git_chimera.open()\n"
+        "for word in ('false', 'true'):\n"
+        "    opened.wrap([word])\n"
+        "    print(*(one.state for one in opened.status().checks))\n"
+    )
+    with read_only(repo.path / ".git") as confined:
+        shown = run([*confined, sys.executable, "-c", script], repo.path).stdout
+    assert shown.splitlines() == ["FAILING STALE", "CURRENT FAILING"]
+    assert database(repo.path / ".git/chimera/cache").read_bytes() == before
+
+
+def test_reading_a_ledger_in_steps_gives_the_same_answers(repo, monkeypatch):
+    for word in ("true", "false", "true", "false", "true"):
+        repo.wrap(word)
+    before = answers(repo)
+    shutil.rmtree(repo.path / ".git/chimera/cache")
+    monkeypatch.setattr(warming, "FAR_BEHIND", 4)
+    monkeypatch.setattr(warming, "_STEP", 2)
+    store = repo.open().store
+    assert warming.is_far_behind(store)
+    store.cache.read_up_to("ledger", repo.git("rev-parse", "refs/chimera/ledger~3"))
+    assert not warming.is_far_behind(store)
+    warming.warm(store)
+    assert store.cache.tips_read("ledger") == [store.tip("ledger")]
+    assert answers(repo) == before

@@ -13,6 +13,7 @@ from support import Repo, made_up_id, run
 from sync.random_ledgers import CHECKS, POLICY, RandomLedger
 
 from git_chimera.git.scratch import Scratch
+from git_chimera.ledger import warming
 from git_chimera.ledger.policy.team import Team, filtered_tree
 from git_chimera.ledger.process.runner import DETACHED
 from git_chimera.ledger.wrap import WrapOptions
@@ -277,6 +278,21 @@ def test_sync_adds_checkpoints_and_a_new_clone_relies_on_them(project, monkeypat
     newcomer = project.clone().open()
     fetched = {stream.name: stream.fetched for stream in newcomer.sync.fetch().streams}
     assert sum(fetched.values()) == newcomer.verify().records == dev.open().verify().records
+
+
+def test_a_new_clones_context_does_not_wait_for_its_cache(project, monkeypatch):
+    project.settle(8)
+    project.run(project.first, "CONTRADICTED")
+    project.ledger.sync(project.first)
+    project.push()
+    monkeypatch.setattr(warming, "FAR_BEHIND", 3)
+    monkeypatch.setattr(warming.background, "start", lambda *args, **options: None)
+    clone = project.clone()
+    clone.open().sync.fetch()
+    assert "FAILING" in clone.open().recall.context().text
+    clone.write("app.txt", "edited")
+    assert "still being read" in clone.open().recall.context().text
+    assert clone.open().store.cache.tips_read("ledger") == []
 
 
 def test_a_job_that_goes_on_after_the_gate_gets_the_whole_ledger(project, tmp_path, monkeypatch):

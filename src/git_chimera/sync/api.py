@@ -8,6 +8,7 @@ from git_chimera.errors import BadInputError, NotFoundError
 from git_chimera.git.scratch import Scratch
 from git_chimera.git.writer import moving_refs
 from git_chimera.ledger.policy.team import Team
+from git_chimera.ledger.warming import is_far_behind, start_warming
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
@@ -16,6 +17,7 @@ from git_chimera.sync.incoming import lenient_team
 from git_chimera.sync.remote import Remote, bundle_remote, choose_remote
 from git_chimera.sync.route import Route, combined, plan_route
 from git_chimera.sync.streams import SyncReport
+from git_chimera.sync.transport import is_partial
 from git_chimera.system.locks import FileLock
 from git_chimera.util.write import prepare_output
 
@@ -119,15 +121,21 @@ class Sync:
         allow: Collection[str] = (),
         remember: bool = True,
     ) -> SyncReport:
-        from git_chimera.memory.notes import update_notes
+        from git_chimera.memory.notes import drop_forgotten_lines, update_notes
 
         allowed = _ids(allow)
         with sync_lock(self._store):
             exchange = Exchange(self._store, lenient_team(self._store), remote)
-            exchange.look(remember=remember)
+            if take and remember and _is_first_fetch(self._store, remote):
+                exchange.look_at_memory_first()
+            else:
+                exchange.look(remember=remember)
             if take:
                 exchange.take_in()
-                update_notes(self._store)
+                # A new clone does not wait for its cache to read the ledger. The notes of merged
+                # work, which need that, are left to its next sync.
+                is_behind = is_far_behind(self._store)
+                (drop_forgotten_lines if is_behind else update_notes)(self._store)
             if send:
                 ready = exchange.prepare(allowed)
                 if not dry_run:
@@ -138,6 +146,8 @@ class Sync:
 
             conflicts = [conflict.to_json() for conflict in Facts(self._store).disputes()]
         decisions = _decisions_in_conflict(self._store) if take else []
+        if take and is_behind:
+            start_warming(self._store)
         return SyncReport(remote.label, exchange.streams, dry_run, conflicts, decisions)
 
 
@@ -147,6 +157,10 @@ def _decisions_in_conflict(store: Store) -> list[Json]:
 
     entries = Memory(store, MAIN).conflicts() if store.tip(log_of(MAIN)) else []
     return [entry.to_json() for entry in entries]
+
+
+def _is_first_fetch(store: Store, remote: Remote) -> bool:
+    return not (store.tips() or remote.staged(store) or is_partial(store))
 
 
 def _write_bundle(store: Store, path: Path, tips: Mapping[str, str]) -> None:

@@ -1,12 +1,16 @@
 """One exchange with one remote: fetch, merge, and send."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import astuple
 
 from git_chimera.errors import ChimeraError
 from git_chimera.git.process import GitError
 from git_chimera.git.reader import ObjectError
 from git_chimera.ledger.policy.team import Team
+from git_chimera.memory.index import MEMORIES
+from git_chimera.memory.records import MEMORY
 from git_chimera.store.layout import LEDGER, LOG_PREFIX, log_kind
 from git_chimera.store.log import Store
 from git_chimera.store.notes import NOTES_REF, Notes
@@ -29,6 +33,13 @@ def is_shared(name: str) -> bool:
     return spec is None or spec.shared
 
 
+class MemoryOf(Remote):
+    """A remote of which only the memory is fetched."""
+
+    def refspecs(self) -> list[str]:
+        return [f"+{self.ref(f'{MEMORY}/*')}:{self.staged_ref(f'{MEMORY}/*')}"]
+
+
 class Exchange:
     def __init__(self, store: Store, team: Team, remote: Remote) -> None:
         self._store, self._team, self._remote = store, team, remote
@@ -49,13 +60,26 @@ class Exchange:
         """Fetch into staging. With `remember`, notice what the remote has lost since last time."""
         before = self._remote.staged(self._store) if remember else {}
         transport.fetch_refs(self._store, self._remote)
-        self._theirs = {
-            n: t for n, t in self._remote.staged(self._store).items() if is_shared(stream_of(n))
-        }
+        self._read_staged()
         for name, tip in before.items():
             now = self._theirs.get(name)
             if name == stream_of(name) and not (now and self._store.repo.is_ancestor(tip, now)):
                 self._stream(name).rewound = True
+
+    def look_at_memory_first(self) -> None:
+        """`look`, for a new clone: its memory is merged and indexed while the rest is arriving."""
+        store = self._store
+        transport.fetch_refs(store, MemoryOf(*astuple(self._remote)))
+        self._read_staged()
+        with ThreadPoolExecutor(1) as pool:
+            rest = pool.submit(transport.fetch_refs, store, self._remote)
+            for log, tip in self._theirs.items():
+                if not self._merge([log]).errors:  # `take_in` reports the others
+                    self._note_merged(log, tip)
+            if self._theirs:
+                store.cache.update(MEMORIES)
+            rest.result()
+        self._read_staged()
 
     def take_in(self, only: str | None = None) -> None:
         """Verify and merge what was fetched: every stream, or `only` one log."""
@@ -78,8 +102,7 @@ class Exchange:
         for name in names:
             log = stream_of(name)
             if name not in self._broken and after.get(log) != before.get(log):
-                self._stream(log).merged = True
-                self._published.advance(log, self._theirs[name], [])
+                self._note_merged(log, self._theirs[name])
 
     def prepare(self, allowed: Collection[str]) -> dict[str, str]:
         """The tip of each stream that has something to send, and may."""
@@ -164,6 +187,14 @@ class Exchange:
                 self._stream(name).waits_for = sorted(self._needs[name] & held)
                 del ready[name]
             held.update(blocked)
+
+    def _read_staged(self) -> None:
+        staged = self._remote.staged(self._store)
+        self._theirs = {name: tip for name, tip in staged.items() if is_shared(stream_of(name))}
+
+    def _note_merged(self, log: str, tip: str) -> None:
+        self._stream(log).merged = True
+        self._published.advance(log, tip, [])
 
     def _there(self) -> dict[str, list[str]]:
         """For each log, the tips that the remote has, apart from broken ones in its inbox."""

@@ -1,9 +1,9 @@
 """Fetching and verifying the records that bear on a change, for the gate and the review."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
@@ -12,14 +12,13 @@ from git_chimera.git.reader import ObjectReader
 from git_chimera.git.scratch import Scratch
 from git_chimera.ledger.policy.team import Team
 from git_chimera.store.layout import LEDGER
-from git_chimera.store.log import Store
 from git_chimera.sync.api import Sync
 from git_chimera.sync.deferred import defer_fetch
 from git_chimera.sync.partial_transport import RemoteLedger, scratch_repository
 from git_chimera.sync.quarantine import way_out, with_own_quarantine
 from git_chimera.sync.remote import STAGING_PREFIX, Remote, choose_remote
 from git_chimera.sync.revisions import Revisions
-from git_chimera.verify.checkpoints.reading import PartialLedger, Source
+from git_chimera.verify.checkpoints.reading import OwnLedger, PartialLedger, Source
 from git_chimera.verify.checkpoints.record import (
     CHECKPOINTS,
     UnusableCheckpointError,
@@ -117,13 +116,13 @@ class ChangeLedger:
         for remote, ledger in zip(remotes, ledgers, strict=True):
             self._fetch_remarks += [] if ledger.tips else [_no_ledger(remote)]
         others = [ledger for ledger in ledgers if ledger is not first]
-        sources: list[Source] = [first, *others, _OwnLedger.of(store)]
+        sources: list[Source] = [first, *others, OwnLedger.of(store)]
         defer_fetch(store, remotes)
         self._stack.enter_context(store.without_fetching())
         return PartialLedger(store, reader, self._team, usable, sources)
 
     def _through_fetched_checkpoint(self) -> PartialLedger:
-        store, own = self._store, _OwnLedger.of(self._store)
+        store, own = self._store, OwnLedger.of(self._store)
         reader = self._stack.enter_context(store.reader())
         fetched = (remote.staged(store).get(CHECKPOINTS) for remote in self._revisions.remotes)
         for tip in filter(None, [*fetched, store.tip(CHECKPOINTS)]):
@@ -148,24 +147,6 @@ class ChangeLedger:
         self._refused += (error for stream in streams for error in stream.errors)
         if not any(name.endswith(LEDGER) for name in remote.staged(self._store)):
             self._fetch_remarks.append(_no_ledger(remote))
-
-
-@dataclass(frozen=True)
-class _OwnLedger:
-    """This clone's ledger, with what waits in the spool."""
-
-    tips: Sequence[str]
-
-    @classmethod
-    def of(cls, store: Store) -> Self:
-        noted = store.known_tips.of(LEDGER)  # first, since one noted later would look lost
-        tips = store.visible_tips().get(LEDGER, [])
-        if not all(any(store.repo.is_ancestor(old, tip) for tip in tips) for old in noted):
-            raise UnusableCheckpointError("this clone's ledger has lost history")
-        return cls(tips)
-
-    def fetch(self, ids: Collection[str], depth: int | None = None) -> None:
-        """All of it is here already."""
 
 
 def _no_ledger(remote: Remote) -> str:

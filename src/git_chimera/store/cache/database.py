@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+from git_chimera.store.cache.compact import decompress
 from git_chimera.store.cache.disposable import DisposableDatabase, Layout
 from git_chimera.store.cache.ingest import (
     BASE_SCHEMA,
@@ -27,7 +28,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_LAYOUT = Layout("records", 4, BASE_SCHEMA, "cache", damage=(RewoundError,))
+_LAYOUT = Layout(
+    "records", 5, BASE_SCHEMA, "cache", damage=(RewoundError,), functions=(decompress,)
+)
 
 
 class Row(NamedTuple):
@@ -108,6 +111,25 @@ class Cache:
     def update(self, *views: View, logs: Collection[str] = ()) -> None:
         """Bring `views`, and the base tables for those kinds of `logs`, up to date."""
         self.query(lambda db: None, *views, logs=logs)
+
+    def tips_read(self, log: str) -> list[str]:
+        """The tips up to which `log` has been read. Asking does not catch up."""
+        query = "SELECT tips FROM logs WHERE log = ?"
+        row = self.query(lambda db: db.execute(query, (log,)).fetchone())
+        return str(row[0]).split() if row else []
+
+    def read_up_to(self, log: str, commit: str, *views: View) -> None:
+        """Read one step of a long backlog: `log` up to `commit`, which its tip must reach."""
+
+        def ask(db: sqlite3.Connection) -> None:
+            read = self.tips_read(log)
+            if all(self._store.repo.is_ancestor(tip, commit) for tip in read):
+                with self._store.reader() as reader:
+                    Ingest(db, reader, self._store.reporter, None).catch_up(log, read, [commit])
+                for view in views:
+                    self._feed(db, view, None)
+
+        self.query(ask)
 
     def discard(self) -> None:
         """Delete the cache, with whatever it held of records that are gone."""

@@ -6,19 +6,31 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from git_chimera.errors import SystemFailureError
 from git_chimera.system.locks import FileLock, LockTimeoutError
 
 if TYPE_CHECKING:
     from git_chimera.store.log import Store
+    from git_chimera.system.sqlite_overlay import Overlay
 
 T = TypeVar("T")
 _Connect = Callable[[], AbstractContextManager[sqlite3.Connection]]
 
-_PRAGMAS = "PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF; PRAGMA cache_size = -48000;"
+_PRAGMAS = (
+    "PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF; PRAGMA cache_size = -48000;"
+    " PRAGMA trusted_schema = ON;"  # some builds would not let a column call `Layout.functions`
+)
+_OVERLAY_WAIT_SECONDS = 1.0  # for a writer, after which a copy is quicker
 _DAMAGE = (sqlite3.DatabaseError, json.JSONDecodeError, UnicodeDecodeError)
 
 
@@ -32,6 +44,8 @@ class Layout(NamedTuple):
     error_code: str = "CACHE_FAILED"
     #: Exceptions, besides SQLite's own, by which the caller's work says that the data is unusable.
     damage: tuple[type[Exception], ...] = ()
+    #: Pure functions of one argument that the schema calls by their names.
+    functions: tuple[Callable[[Any], Any], ...] = ()
     lock_seconds: float = 600.0
     #: Warn where the file cannot be written, because rebuilding it for every command is slow.
     warn_if_not_kept: bool = False
@@ -40,8 +54,8 @@ class Layout(NamedTuple):
 class DisposableDatabase:
     """Locks, opens and creates the file, and rebuilds it when it is damaged.
 
-    Where `.git` is read-only, work that only reads uses the file as it is, and work that writes
-    gets a temporary database that lasts as long as this object.
+    Where `.git` is read-only, work that only reads uses the file as it is. What other work writes
+    stays in memory, over the file, or where that cannot be done, in a temporary copy of it.
     """
 
     def __init__(self, store: "Store", layout: Layout) -> None:
@@ -51,6 +65,7 @@ class DisposableDatabase:
         self._lock = FileLock(store.paths.lock(layout.noun))
         self._threads = threading.RLock()
         self._temporary: sqlite3.Connection | None = None
+        self._overlay: Overlay | None = None
 
     def use(
         self,
@@ -69,7 +84,7 @@ class DisposableDatabase:
         """
         with self._threads, ExitStack() as stack:
             is_writable = self._lock_if_writable(stack, wait)
-            for connect in self._connection_attempts(afresh, keep, is_writable):
+            for connect in self._connection_attempts(stack, afresh, keep, is_writable):
                 try:
                     with connect() as db, db:
                         return work(db)
@@ -84,11 +99,11 @@ class DisposableDatabase:
     def discard(self) -> None:
         """Delete the database, with whatever it held of records that are gone."""
         with self._threads, self._lock.held(self._layout.lock_seconds):
-            self._temporary = None
+            self._temporary = self._overlay = None
             self._delete_files()
 
     def _connection_attempts(
-        self, afresh: bool, keep: bool, is_writable: bool
+        self, stack: ExitStack, afresh: bool, keep: bool, is_writable: bool
     ) -> Iterator[_Connect]:
         """Yield the ways to get a database, cheapest first. Each is tried if the last one fails."""
         if is_writable and keep:
@@ -98,8 +113,11 @@ class DisposableDatabase:
                 self._delete_files()
                 yield self._on_disk
         elif not afresh:
-            if keep and self._temporary is None:
+            if keep and self._temporary is None and self._overlay is None:
                 yield lambda: closing(self._read_only())
+            if self._temporary is None and (overlay := self._overlaid(stack, is_writable)):
+                yield lambda: nullcontext(self._prepared(overlay.connection))
+            self._overlay = None
             yield self._not_kept
         self._temporary = None
         yield lambda: self._not_kept(copied=False)
@@ -135,16 +153,38 @@ class DisposableDatabase:
             yield self._prepared(db)
 
     def _read_only(self) -> sqlite3.Connection:
-        return sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True)
+        return self._with_functions(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True))
+
+    def _overlaid(self, stack: ExitStack, is_locked: bool) -> "Overlay | None":
+        """The file under a layer that takes writes. Writers are kept out until `stack` closes."""
+        from git_chimera.system.sqlite_overlay import Overlay, writers_kept_out
+
+        try:
+            if not is_locked:
+                stack.enter_context(writers_kept_out(self._lock.path, _OVERLAY_WAIT_SECONDS))
+            if self._overlay is None or not self._overlay.is_current():
+                self._overlay = Overlay(self.path)
+        except (OSError, ImportError):
+            return None
+        self._warn_if_not_kept()
+        return self._overlay
+
+    def _warn_if_not_kept(self) -> None:
+        if self._layout.warn_if_not_kept:
+            self._reporter.warn(
+                f"{self.path.parent} cannot be written, so the {self._layout.noun} is not kept"
+            )
+
+    def _with_functions(self, db: sqlite3.Connection) -> sqlite3.Connection:
+        for function in self._layout.functions:
+            db.create_function(function.__name__, 1, function, deterministic=True)
+        return db
 
     @contextmanager
     def _not_kept(self, *, copied: bool = True) -> Iterator[sqlite3.Connection]:
         """A database that ends with this object. Copying a large one is too slow to do twice."""
         if self._temporary is None:
-            if self._layout.warn_if_not_kept:
-                self._reporter.warn(
-                    f"{self.path.parent} cannot be written, so the {self._layout.noun} is not kept"
-                )
+            self._warn_if_not_kept()
             self._temporary = sqlite3.connect("", check_same_thread=False)
             weakref.finalize(self, self._temporary.close)
             if copied:
@@ -153,7 +193,7 @@ class DisposableDatabase:
         yield self._prepared(self._temporary)
 
     def _prepared(self, db: sqlite3.Connection) -> sqlite3.Connection:
-        db.executescript(_PRAGMAS)
+        self._with_functions(db).executescript(_PRAGMAS)
         if db.execute("PRAGMA user_version").fetchone() == (0,):
             db.executescript(f"BEGIN; {self._layout.schema} PRAGMA user_version = 1; COMMIT;")
         return db

@@ -9,6 +9,7 @@ from functools import partial
 
 from git_chimera.git.reader import ObjectError, ObjectReader
 from git_chimera.reporter import LARGE_BATCH, Reporter
+from git_chimera.store.cache.compact import compact_id, compress, id_column
 from git_chimera.store.layout import LEDGER, log_kind, read_commit, read_contents
 from git_chimera.store.record import (
     MAX_RECORD_BYTES,
@@ -19,14 +20,15 @@ from git_chimera.store.record import (
 )
 from git_chimera.store.walk import parents_first, walk
 
-BASE_SCHEMA = """
+BASE_SCHEMA = f"""
 CREATE TABLE logs (number INTEGER PRIMARY KEY, log TEXT UNIQUE, tips TEXT);
 CREATE VIEW tips AS SELECT log, tips FROM logs;
 
 -- A commit is read once, however many branches reach it. It reaches no record whose `seq` is
 -- above its `horizon`.
 CREATE TABLE nodes (
-    node INTEGER PRIMARY KEY, id TEXT, kind TEXT, parents TEXT, horizon INTEGER, UNIQUE (id, kind)
+    node INTEGER PRIMARY KEY, {id_column("id")}, kind TEXT, {id_column("parents")},
+    horizon INTEGER, UNIQUE (id, kind)
 );
 CREATE TABLE edges (node INTEGER, parent INTEGER, PRIMARY KEY (node, parent)) WITHOUT ROWID;
 CREATE TABLE reach (number INTEGER, node INTEGER, PRIMARY KEY (number, node)) WITHOUT ROWID;
@@ -36,8 +38,9 @@ CREATE VIEW commits AS SELECT log, id, parents, horizon
 -- One row for each record in each kind of log. `tree` and `head` are those of its `git` field.
 -- A record that is broken or too new has `readable` 0, and whatever else could be made out.
 CREATE TABLE records (
-    seq INTEGER PRIMARY KEY, id TEXT, kind TEXT, type TEXT, at TEXT, readable INTEGER,
-    tree TEXT, head TEXT, origin TEXT, commit_id TEXT, author TEXT, body BLOB
+    seq INTEGER PRIMARY KEY, {id_column("id")}, kind TEXT, type TEXT, at TEXT, readable INTEGER,
+    {id_column("tree")}, {id_column("head")}, origin TEXT, {id_column("commit_id")}, author TEXT,
+    compressed BLOB, body BLOB AS (decompress(compressed))
 );
 CREATE UNIQUE INDEX records_by_id ON records (id, kind);
 CREATE INDEX records_by_time ON records (type, at);
@@ -117,7 +120,7 @@ class Ingest:
         self._db = db
         self._reader = reader
         self._reporter = reporter
-        self._patience = max_backlog
+        self._max_backlog = max_backlog
         (self._last_seq,) = db.execute("SELECT coalesce(max(seq), 0) FROM records").fetchone()
 
     def catch_up(self, log: str, read: Sequence[str], tips: Sequence[str]) -> None:
@@ -154,7 +157,7 @@ class Ingest:
             raise RewoundError
         for done, oid in enumerate(parents_first(parents), 1):
             seqs = self._add_contents(log, oid, *details.pop(oid)) if oid in details else []
-            row = (oid, kind, " ".join(parents[oid]), self._last_seq)
+            row = (compact_id(oid), kind, compact_id(" ".join(parents[oid])), self._last_seq)
             node = self._db.execute("INSERT INTO nodes VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
             nodes[oid] = node or 0
             for parent in parents[oid]:
@@ -211,10 +214,15 @@ class Ingest:
             self._fault(log, oid, str(error))
         git, origin = _section(fields, "git"), _section(fields, "origin")
         row = (
-            *(oid, log_kind(log), sql_text(fields.get("type")), sql_text(fields.get("at"))),
-            *(readable, sql_text(git.get("tree")), sql_text(git.get("head"))),
+            *(
+                compact_id(oid),
+                log_kind(log),
+                sql_text(fields.get("type")),
+                sql_text(fields.get("at")),
+            ),
+            *(readable, *(compact_id(sql_text(git.get(name))) for name in ("tree", "head"))),
             origin_key(origin.get("tool", ""), origin.get("id", "")) if origin else None,
-            *(commit, author, body),
+            *(compact_id(commit), author, compress(body)),
         )
         insert = "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         return self._db.execute(insert, row).lastrowid
@@ -228,9 +236,9 @@ class Ingest:
         self._db.execute("INSERT OR IGNORE INTO faults VALUES (?, ?, ?, ?)", row)
 
     def _spend(self, objects: int) -> None:
-        if self._patience is not None:
-            self._patience -= objects
-            if self._patience < 0:
+        if self._max_backlog is not None:
+            self._max_backlog -= objects
+            if self._max_backlog < 0:
                 raise BacklogError
 
 

@@ -5,7 +5,8 @@ This never reports an error. Wherever it meets one, or cannot be sure, it raises
 """
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import Protocol
+from dataclasses import dataclass
+from typing import Protocol, Self
 
 from git_chimera.git.reader import ObjectError, ObjectReader
 from git_chimera.ledger.policy.team import Team
@@ -35,6 +36,24 @@ class Source(Protocol):
 
     def fetch(self, ids: Collection[str], depth: int | None = None) -> None:
         """Make these blobs readable or, with `depth`, that many generations of these commits."""
+
+
+@dataclass(frozen=True)
+class OwnLedger:
+    """This clone's ledger, with what waits in the spool."""
+
+    tips: Sequence[str]
+
+    @classmethod
+    def of(cls, store: Store) -> Self:
+        noted = store.known_tips.of(LEDGER)  # first, since one noted later would look lost
+        tips = store.visible_tips().get(LEDGER, [])
+        if not all(any(store.repo.is_ancestor(old, tip) for tip in tips) for old in noted):
+            raise UnusableCheckpointError("this clone's ledger has lost history")
+        return cls(tips)
+
+    def fetch(self, ids: Collection[str], depth: int | None = None) -> None:
+        """All of it is here already."""
 
 
 class PartialLedger:

@@ -14,7 +14,7 @@ def test_a_failure_that_comes_back_counts_however_much_else_is_lost(repo):
     ids = store.append_blobs("ledger", list(map(encode_record, [*others, failure])), "x").ids
     for oid in ids:
         (repo.path / ".git/objects" / oid[:2] / oid[2:]).unlink()
-    assert repo.states() == ["CURRENT"]
+    assert repo.states() == ["UNSETTLED"]  # what is lost may be a failure
     repo.git("hash-object", "-w", "--stdin", input=encode_record(failure).decode())
     assert repo.states() == ["FAILING"]
 

@@ -1,7 +1,7 @@
 """The record types of `refs/chimera/ledger`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import islice
 from typing import TYPE_CHECKING, Literal, NotRequired, Self, TypedDict
 
@@ -9,6 +9,7 @@ from git_chimera.git.diff import Worktree
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.record import Json
 from git_chimera.store.schema import Record, Reference
+from git_chimera.util.frozen import frozen
 
 if TYPE_CHECKING:
     from git_chimera.git.snapshot import Snapshot
@@ -44,7 +45,7 @@ VERIFICATION_SCOPES = (
 REPAIR_PHASES = ("baseline", "repair_attempt", "same_scope_after_fix", "regression_check", "none")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class GitState:
     """The working tree at one moment. `tree` is None where it is not known."""
 
@@ -87,7 +88,7 @@ class GitState:
         return Worktree(self.head, self.changes)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class FilteredTree:
     """A check's `paths` and `ignore`, and the id of the tree that they leave."""
 
@@ -109,7 +110,7 @@ class Fingerprint(TypedDict):
     headline: NotRequired[str]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class FailedTest:
     """A test that failed, as a claim names it."""
 
@@ -120,7 +121,7 @@ class FailedTest:
     message: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class TestRun:
     """What the test runner reported. `ledger/results/partial.py` says whether the run was whole.
 
@@ -164,7 +165,7 @@ class TestRun:
         return self.passed + self.failed + self.skipped
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class RanWith:
     """What could steer a run although the tree does not show it."""
 
@@ -178,7 +179,7 @@ class RanWith:
     other_checkout: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Labels:
     """What the caller says about a run. None of it is checked."""
 
@@ -194,7 +195,7 @@ class Labels:
     residual_out_of_scope: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Claim(Record, Labels):
     """One run of one command, on one tree."""
 
@@ -254,7 +255,7 @@ class Claim(Record, Labels):
         return [Reference(self.session_id, LEDGER)] if self.session_id else []
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Session(Record):
     """The start of a piece of work. Its id is the session's id."""
 
@@ -271,8 +272,10 @@ class Session(Record):
     git: GitState | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class SessionEnd(Record):
+    """The end of a piece of work."""
+
     TYPE = "session_end"
     VERBATIM = ("session_id", "status", "git")
 
@@ -286,7 +289,7 @@ class SessionEnd(Record):
         return [Reference(self.session_id, LEDGER)]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Label(Record):
     """A later word on why a claim failed. The claim itself never changes."""
 
@@ -303,7 +306,7 @@ class Label(Record):
         return [Reference(oid, LEDGER) for oid in (self.claim_id, *self.supersedes)]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class SignedReceipt(Record):
     """A DSSE envelope, as `receipt sign` wrote it."""
 
@@ -313,7 +316,7 @@ class SignedReceipt(Record):
     envelope: Json
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Purge(Record):
     """Says that `purge` remade unpushed commits, which the `seen` of a claim may still name."""
 

@@ -3,14 +3,14 @@
 import hashlib
 import json
 import os
-import stat
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
 from git_chimera.agents.install.document import UnsafeEditError
 from git_chimera.util.files import write_atomically
+from git_chimera.util.read import UnreadableError, read_regular
+from git_chimera.util.write import replace_file
 
 BOM = "\ufeff"
 _MOST_BYTES = 32 << 20
@@ -21,15 +21,11 @@ def read_settings(path: Path) -> str | None:
     if not os.path.lexists(path):
         return None
     try:
-        if not path.is_file():
-            raise UnsafeEditError("it is not a regular file, nor a link to one")
-        if path.stat().st_size > _MOST_BYTES:
-            raise UnsafeEditError(f"it is larger than {_MOST_BYTES >> 20} MiB")
-        return path.read_bytes().decode()
+        return read_regular(path, _MOST_BYTES, follow_links=True).decode()
     except UnicodeDecodeError:
         raise UnsafeEditError("it is not UTF-8") from None
-    except OSError as error:
-        raise UnsafeEditError(f"it cannot be read: {error.strerror}") from None
+    except UnreadableError as error:
+        raise UnsafeEditError(f"it {error}") from None
 
 
 def require_writable(path: Path) -> None:
@@ -41,23 +37,10 @@ def write_settings(path: Path, before: str | None, after: str | None) -> None:
     """Replace or, with None, delete the file. Links, its mode and its owner stay."""
     if read_settings(path) != before:
         raise UnsafeEditError("another program changed it meanwhile; try again")
-    real = Path(os.path.realpath(path))
     if after is None:
         path.unlink()
-    elif before is None:
-        write_atomically(real, after.encode(), durable=True)
     else:
-        old = real.stat()
-        is_replaceable = old.st_uid == os.geteuid() and os.access(real.parent, os.W_OK)
-        if old.st_nlink > 1 or not is_replaceable:
-            with real.open("r+b") as file:
-                file.write(after.encode())
-                file.truncate()
-            return
-        write_atomically(real, after.encode(), mode=old.st_mode & 0o700, durable=True)
-        with suppress(OSError):
-            os.chown(real, -1, old.st_gid)
-        real.chmod(stat.S_IMODE(old.st_mode))
+        replace_file(path, after.encode(), durable=True)
 
 
 @dataclass(frozen=True)

@@ -31,9 +31,9 @@ def main():
         print("a new clone is left out: set BENCH_RELEASE to the last release's git-chimera")
         return
     with sealed() as home:
-        full = repositories(home)["full"]
         remote = Path(os.environ.get("BENCH_LARGE", home)) / "synced.git"
         if not remote.exists():
+            full = repositories(home)["full"]
             run("git", "init", "-q", "--bare", remote)
             run("git", "push", "-q", "--no-verify", remote, "main", cwd=full)
             run(PROGRAM, "push", remote, cwd=full)

@@ -1,6 +1,7 @@
 """The cache changes only speed."""
 
 import shutil
+import sqlite3
 import sys
 
 import pytest
@@ -76,6 +77,9 @@ def test_an_object_that_comes_back_is_read(repo):
     assert repo.open().claims.find()[0].id == oid
 
 
+@pytest.mark.skipif(
+    sys.platform != "linux" or sqlite3.sqlite_version_info < (3, 36), reason="there it is copied"
+)
 def test_it_is_not_copied_while_records_wait_in_the_spool(repo):
     store = repo.open().store
     store.append_blobs("ledger", [encode_record(claim_fields(None)) for _ in range(2000)], "Many")

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from git_chimera.errors import ChimeraError
 from git_chimera.ledger.policy.parser import POLICY_PATH
 from git_chimera.ledger.policy.trust import team_for_reading
-from git_chimera.ledger.status import status
+from git_chimera.ledger.status import CheckResult, status
 from git_chimera.ledger.verdict import State
+from git_chimera.ledger.warming import is_far_behind, start_warming
 from git_chimera.memory.scratch import Scratchpad
 from git_chimera.recall.bullets import shelves_of
 from git_chimera.recall.context import request as outline
@@ -53,7 +54,14 @@ class Surroundings:
         store, top = self._store, self._store.repo.worktree
         if top is None or not (LEDGER in store.visible_tips() or (top / POLICY_PATH).exists()):
             return
-        checks = status(store, state=self._request.observed).checks
+        if not is_far_behind(store):
+            checks = status(store, state=self._request.observed).checks
+        elif (early := self._early_checks()) is not None:
+            checks = early
+        else:
+            line = "The checks: the ledger is still being read; `git chimera status` waits for it."
+            yield Item(outline.UNREAD, line, 90, "warning")
+            return
         unaccepted = [result for result in checks if not result.accepted]
         unaccepted.sort(key=lambda result: result.state is not State.FAILING)
         for place, result in enumerate(unaccepted):
@@ -67,6 +75,12 @@ class Surroundings:
             worth = 96 - place if result.state is State.FAILING else 82 - 4 * place
             line = f"{marks} {name}: {plain(result.explanation)}"
             yield Item(outline.CHECKS, line, worth, "check", found.id if found else None)
+
+    def _early_checks(self) -> list[CheckResult] | None:
+        from git_chimera.recall.early_checks import early_checks
+
+        start_warming(self._store)
+        return early_checks(self._store, self._team, self._request.observed)
 
     def _facts(self) -> Iterator[Item]:
         if "facts" not in self._store.visible_tips():

@@ -61,10 +61,7 @@ def read_tests(store: Store, tests: TestRun | None) -> list[TestResult]:
 
 def decode(tests: TestRun, read: ReadSource) -> list[TestResult]:
     """The list that `encode` stored. Raises `SystemFailureError` if it is absent or damaged."""
-    try:
-        details = {result.id: result for result in map(_detail, _lines(tests.details, read))}
-    except (ValueError, RecursionError) as error:
-        raise _unreadable(f"a line of it is damaged ({one_line(str(error), 80)})") from None
+    details = read_details(tests.details, read)
     files: dict[str | None, str | None] = {}  # so that the tests of a file share one string
     results = []
     for test_id in _lines(tests.ids, read):
@@ -72,6 +69,19 @@ def decode(tests: TestRun, read: ReadSource) -> list[TestResult]:
         passed = TestResult(test_id, "passed", file=files.setdefault(file, file))
         results.append(details.get(test_id, passed))
     return results
+
+
+def read_ids(names: Sequence[str], read: ReadSource) -> list[str]:
+    """The ids in some of a run's `ids` attachments. It raises as `decode` does."""
+    return list(_lines(names, read))
+
+
+def read_details(names: Sequence[str], read: ReadSource) -> dict[str, TestResult]:
+    """The tests in some of a run's `details` attachments, by id. It raises as `decode` does."""
+    try:
+        return {result.id: result for result in map(_detail, _lines(names, read))}
+    except (ValueError, RecursionError) as error:
+        raise _unreadable(f"a line of it is damaged ({one_line(str(error), 80)})") from None
 
 
 def _pieces(results: Sequence[TestResult], text: Callable[[TestResult], str]) -> Iterator[bytes]:

@@ -24,6 +24,7 @@ def made_up(folder, commits):
     chance = random.Random(1)
     syllables = [a + b for a in "bdfgklmnprstv" for b in "aeiou"]
     words = ["".join(chance.choices(syllables, k=chance.randint(2, 4))) for _ in range(8000)]
+    words[1::3] = (f"{chance.choice(words)}_{word}" for word in words[1::3])
     words[20:23] = ["parser", "retry", "timeout"]
     weights = list(accumulate(1 / rank**1.2 for rank in range(1, len(words) + 1)))
 
@@ -31,7 +32,7 @@ def made_up(folder, commits):
         return chance.choices(words, cum_weights=weights, k=number)
 
     def function(name):
-        lines = ("    {} = self.{}({}, {}_{})\n".format(*some(5)) for _ in range(8))
+        lines = ("    {} = self.{}({})\n".format(*some(3)) for _ in range(8))
         return f"def {name}(self):\n{''.join(lines)}\n\n"
 
     run("git", "init", "-q", folder)

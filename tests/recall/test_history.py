@@ -45,6 +45,14 @@ def test_a_commit_is_found_by_its_message_paths_symbols_and_words(repo):
     assert "pager" not in repo.chimera("context", "--query", "pager").stdout
 
 
+def test_a_link_counts_only_for_its_last_part(repo):
+    site = "https://example.org/acme/pet-shop/issues"
+    for number in range(3):
+        repo.commit(f"Other work, see {site}/10{number}")
+    repo.commit("Feed the otter\n\n" + "It was a long and winding story. " * 20 + "\nFixes #977")
+    assert subjects(repo, f"[#977]({site}/977)") == ["Feed the otter"]
+
+
 def test_dates_choose_among_commits(repo):
     repo.git("commit", "--allow-empty", "-m", "Otter old", "--date=2020-03-01T12:00:00Z")
     repo.git("commit", "--allow-empty", "-m", "Otter new")

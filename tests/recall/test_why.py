@@ -5,6 +5,9 @@ import sys
 
 import pytest
 
+from git_chimera.ledger.results import model
+from git_chimera.recall.why.tests import _is_run_of
+
 TOTAL = """\
 def total(items, tax):
     net = sum(item.price for item in items)
@@ -172,6 +175,23 @@ def test_the_whole_story_fits_one_screen(repo):
     assert len(lines) < 24
     assert max(map(len, lines)) <= 100
     assert any("(superseded) Use cents" in line for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("reported", "written", "is_same"),
+    [
+        ("t/a.py::T::test_b[1]", "t/a.py::T::test_b", True),
+        ("t/a.py::T::test_bc", "t/a.py::T::test_b", False),
+        ("u/a.py::test_b", "t/a.py::test_b", False),
+        ("a.js::app > listens #2", "a.js::app > listens", True),
+        ("pkg/a_test.go::TestTotal/a", "pkg/a_test.go::TestTotal", True),
+        ("src/lib.rs::cart::tests::one", "src/cart/mod.rs::tests::one", True),
+        ("src/lib.rs::shop::tests::one", "src/cart.rs::tests::one", False),
+        ("shop.CartTest::total", "src/test/shop/CartTest.java::CartTest::total", True),
+    ],
+)
+def test_a_test_is_known_by_its_runners_id(reported, written, is_same):
+    assert _is_run_of(model.TestResult(reported, "passed"), *written.split("::", 1)) == is_same
 
 
 def test_a_squashed_branch_still_leads_to_its_records(repo):

@@ -24,10 +24,12 @@ _WORD = (
     r"\u0900-\u0963\u0966-\u0dff\u1ab0-\u1aff\u1dc0-\u1dff]+"
 )
 _INVISIBLE = "[\u00ad\u200c\u200d\u2060\ufe00-\ufe0f]"
-_ASCII_CHUNK = r"(?a)\w+(?:[.'-]\w+)*(?:\+\+|#)?"  # The same for ASCII, and quicker to compile.
+# What `_CHUNK` matches in ASCII. That one is slow to compile, so it waits until it is needed.
+_ASCII_CHUNK = re.compile(r"(?a)\w+(?:[.'-]\w+)*(?:\+\+|#)?")
 _CHUNK = rf"{_WORD}(?:[.'-]{_WORD})*(?:\+\+|#)?|[\u2600-\u27bf\U0001f300-\U0001faff]"
 _HUMP = r"_+|(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
 _HASH = re.compile(rb"(?:[A-Za-z]*+[0-9]++){4}[A-Za-z0-9]*")
+_LINK = re.compile(r"https?://[^\s<>()\[\]]+")
 _STOP_WORDS = """
 a about after again all also am an and any are as at be because been before being both but by can
 could did do does doing during each for from had has have having he her here hers herself him
@@ -65,7 +67,7 @@ def terms(text: str) -> list[str]:
     """
     found: list[str] = []
     if text.isascii():
-        chunks = re.findall(_ASCII_CHUNK, text)
+        chunks = _ASCII_CHUNK.findall(text)
     else:
         text = _normalized(text)
         for run in re.findall(f"[{_UNSPACED}]+", text):
@@ -87,6 +89,16 @@ def terms_of_word(word: bytes) -> tuple[str, ...]:
 
 def terms_of_each(texts: Iterable[str]) -> list[list[str]]:
     return [terms(text) for text in texts]
+
+
+def with_short_links(text: str) -> str:
+    """Return the text with each web address cut to its last part, such as an issue's number.
+
+    The rest of an address is the same in most of a project's links, yet gives several rare terms.
+    """
+    if "://" not in text:
+        return text
+    return _LINK.sub(lambda link: link[0].rstrip("/").rpartition("/")[2], text)
 
 
 def words(text: str) -> list[str]:
@@ -123,8 +135,14 @@ def _lower(word: str) -> str:
 
 @lru_cache(maxsize=1 << 17)
 def _terms_of_chunk(chunk: str) -> tuple[str, ...]:
+    if chunk.isascii() and chunk.isdigit():
+        return (chunk[:_MAX_TERM],)
     if chunk.isascii() and chunk.isalpha() and chunk[1:].islower():  # Most words are like this.
         return () if chunk.lower() in _STOP else _stems(chunk.lower())
+    if chunk.isascii() and chunk.isidentifier() and chunk.islower():  # So are most identifiers.
+        parts = list(filter(None, chunk.split("_")))
+        whole = ["".join(parts)] if len(parts) > 1 else []
+        return tuple([_stems(part)[0] for part in [*parts, *whole] if part not in _STOP])
     if "'" in chunk:
         chunk = re.sub(r"(?i)^\w{1,6}n't$|'(s|m|d|re|ve|ll)$", "", chunk)
     pieces = [chunk] if chunk.isidentifier() else re.split(r"[.'-]", chunk.rstrip("+#"))

@@ -8,7 +8,7 @@ from git_chimera.git.commits import CodeCommit
 from git_chimera.recall.history.document import Doc
 from git_chimera.recall.history.postings import Field
 from git_chimera.recall.history.reverts import is_revert_subject
-from git_chimera.util.terms import terms, terms_of_word
+from git_chimera.util.terms import terms, terms_of_word, with_short_links
 
 MAX_MESSAGE_CHARACTERS = 20_000
 
@@ -26,7 +26,7 @@ _TRAILERS = re.compile(r"\n(?i:signed-off-by|co-authored-by|reviewed-by|change-i
 
 def commit_terms(commit: CodeCommit, changes: Changes) -> tuple[dict[Field, set[str]], set[bytes]]:
     """Return the terms of a commit's fields, and the words of the lines that it changed."""
-    subject, _, body = commit.message[:MAX_MESSAGE_CHARACTERS].partition("\n")
+    subject, _, body = with_short_links(commit.message[:MAX_MESSAGE_CHARACTERS]).partition("\n")
     body = _TRAILERS.sub("", f"\n{body}") + (" tried undone" if is_revert_subject(subject) else "")
     pieces = _HEADERS.split(changes.patch)
     functions = _words(b" ".join(set(filter(None, pieces[1::2]))))
@@ -42,9 +42,10 @@ def commit_terms(commit: CodeCommit, changes: Changes) -> tuple[dict[Field, set[
 
 
 def document_terms(doc: Doc) -> dict[Field, set[str]]:
+    text = with_short_links(doc.text)
     if doc.type == "changelog":
-        return {Field.TITLE: set(terms(f"{doc.text} {doc.title}"))}
-    return {Field.TITLE: set(terms(doc.title)), Field.TEXT: set(terms(f"{doc.text} decision"))}
+        return {Field.TITLE: set(terms(f"{text} {doc.title}"))}
+    return {Field.TITLE: set(terms(doc.title)), Field.TEXT: set(terms(f"{text} decision"))}
 
 
 def _words(text: bytes) -> set[bytes]:

@@ -10,6 +10,7 @@ from git_chimera.git.repo import GitRepo
 
 _BY_ID = re.compile(r"(?i)\bthis reverts\s+commit\s+([0-9a-f]{7,64})\b(,\s+reversing)?")
 _BY_SUBJECT = re.compile(r'(?i)(?:revert(?:s|ed)?(?:\([^()]*\))?!?:? +|reapply +(?="))(.+)')
+_REVERT_WORDS = re.compile(r'(?i)(?:revert(?:s|ed)?\b(?:\([^()]*\))?!?:? +"?)+')
 _REAPPLY = "reapply"
 _MOST_MERGED = 200
 _LONGEST_CHAIN = 20  # of reverts that each undo the one before
@@ -27,6 +28,9 @@ class Revert(NamedTuple):
 
 def as_revert(repo: GitRepo, commit: CodeCommit) -> Revert | None:
     """Return what a commit says that it undoes, or None if it says no such thing."""
+    text = commit.message.lower()
+    if "revert" not in text and not text.startswith(_REAPPLY):  # This spares most the patterns.
+        return None
     named, quoted = _BY_ID.findall(commit.message), _BY_SUBJECT.match(commit.subject)
     if not named and not quoted:
         return None
@@ -41,7 +45,7 @@ def as_revert(repo: GitRepo, commit: CodeCommit) -> Revert | None:
 
 def is_revert_subject(subject: str) -> bool:
     """Return whether a subject says that something is undone, and not that it is brought back."""
-    reverts = re.match(r'(?i)(?:revert(?:s|ed)?\b(?:\([^()]*\))?!?:? +"?)*', subject)
+    reverts = _REVERT_WORDS.match(subject)
     return reverts is not None and reverts[0].lower().count("revert") % 2 == 1
 
 

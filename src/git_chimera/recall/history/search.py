@@ -1,6 +1,7 @@
 """Searching the commits and documents that the checked-out commit reaches."""
 
 import json
+import re
 import time
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
@@ -16,7 +17,7 @@ from git_chimera.recall.search.hits import Hit
 from git_chimera.recall.search.phrase import Phrase
 from git_chimera.store.log import Store
 from git_chimera.system.locks import LockTimeoutError
-from git_chimera.util.terms import terms
+from git_chimera.util.terms import terms, with_short_links
 from git_chimera.util.text import count, short_id
 from git_chimera.util.times import END_OF_TIME, SECOND, Period
 
@@ -26,6 +27,7 @@ NOT_A_MEMORY = "git history, not a recorded memory"
 _RERANKED = 25
 _AT_ONCE = 40
 _WORD_PAIRS = 0.3  # the gain for a message that has all of the query's words in their order
+_ISSUE_NUMBER = 0.5  # a number in the message counts this much more, however long that is
 _MERGE = 0.75
 _OF_ITS_MERGE = 0.25
 _WITHDRAWN = 0.7
@@ -47,7 +49,7 @@ class _Item(NamedTuple):
 
 def search_history(
     store: Store,
-    phrase: Phrase,
+    query: str,
     kinds: Sequence[str],
     period: Period,
     limit: int | None,
@@ -57,6 +59,7 @@ def search_history(
 
     With `max_seconds`, about that long is spent on the index, and a warning says what is missing.
     """
+    phrase = Phrase(with_short_links(query))
     if not phrase.terms or (tip := head_commit(store.repo)) is None:
         return Found([], {})
     deadline = None if max_seconds is None else time.monotonic() + max_seconds
@@ -73,7 +76,7 @@ def search_history(
         if "history" in kinds:
             of_commits = {n: score for n, score in scores.items() if weights.is_commit(n)}
             best = list(islice(_items(db, of_commits, period), wanted))
-            hits += _commit_hits(db, weights, phrase, best, limit) if best else ()
+            hits += _commit_hits(db, weights, phrase, rarity, best, limit) if best else ()
         if "doc" in kinds:
             of_docs = {n: score for n, score in scores.items() if weights.is_document(n)}
             found = map(_document_hit, islice(_items(db, of_docs, period), wanted))
@@ -114,16 +117,21 @@ def _commit_hits(
     db: Connection,
     weights: postings.Weights,
     phrase: Phrase,
+    rarity: dict[str, float],
     items: Sequence[_Item],
     limit: int | None,
 ) -> list[Hit]:
     commits, paths, scores = {}, {}, {}
     pairs = set(pairwise(terms(phrase.text[:_START_OF_MESSAGE])))
+    numbers = {term for term in rarity if term.isdigit() and len(term) > 2}
     for item in items:
         author, parents, paths[item.key] = json.loads(item.details)
         commits[item.key] = CodeCommit(item.key, parents, item.time, author, item.text)
         shared = pairs and pairs.intersection(pairwise(terms(item.text[:_START_OF_MESSAGE])))
         gain = _WORD_PAIRS * len(shared) / (len(pairs) + 2)
+        if numbers:
+            named = numbers.intersection(re.findall(r"\d+", item.text))
+            gain += _ISSUE_NUMBER * sum(rarity[number] for number in sorted(named))
         scores[item.key] = (item.score + gain) * (_MERGE if len(parents) > 1 else 1)
     for merge in (commit for commit in commits.values() if len(commit.parents) > 1):
         # A pull request's merge repeats its last commit, which tells more. So that one is shown.

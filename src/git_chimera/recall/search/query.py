@@ -84,7 +84,7 @@ class Search:
             rarity: dict[str, float] = {}
             for project in projects if is_asked_for else projects[:1]:
                 found = search_history(
-                    project.store, self._phrase, kinds, self._wanted.period, limit, index_seconds
+                    project.store, self._query, kinds, self._wanted.period, limit, index_seconds
                 )
                 rarity = rarity or found.rarity
                 for hit in found.hits:

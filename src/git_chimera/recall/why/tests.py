@@ -11,7 +11,7 @@ from git_chimera.errors import SystemFailureError
 from git_chimera.git.line_history import FileChange, MissingHistoryError
 from git_chimera.ledger.claims import ClaimEntry, Claims
 from git_chimera.ledger.results.lists import read_tests
-from git_chimera.ledger.results.model import TestResult
+from git_chimera.ledger.results.model import TestResult, file_of
 from git_chimera.recall.why.answer import WhyTest
 from git_chimera.recall.why.versions import Versions
 from git_chimera.store.layout import LEDGER
@@ -118,14 +118,19 @@ def _outcomes(
 
 def _is_run_of(result: TestResult, path: str, name: str) -> bool:
     """Return whether a runner's result is of the test that the file `path` calls `name`."""
-    if result.file and result.id.startswith(f"{result.file}::") and result.file != path:
-        return False
-    spelled, wanted = (re.sub(r"::| > |\.|#(?!\d)", "/", text) for text in (result.id, name))
-    found = re.search(rf"(?:^|/){re.escape(wanted)}(?:$|[\[(/]| #\d)", spelled)
-    if found is None or result.id.startswith(f"{path}::"):
-        return found is not None and found.start() == len(path)
-    # Other runners name a package or a module, which must fit the file or its folder.
-    folder, file = posixpath.split(posixpath.splitext(path)[0])
-    around = set(spelled[: found.start()].replace("_", "-").split("/")) - {""}
-    places = {file.replace("_", "-"), posixpath.basename(folder).replace("_", "-")}
-    return not around or not folder or file in ("lib", "main") or not places.isdisjoint(around)
+    # After the name may come parameters, a subtest, or the number of a namesake.
+    ending = r"(?:$|[\[(/]| #\d)"
+    if (file := file_of(result.id)) is None or not _is_file(file, path):
+        # A report may name a class instead of a file, as in `shop.CartTest::total`.
+        dotted = re.escape(name.replace("::", "."))
+        return re.search(rf"(?:^|\.){dotted}{ending}", result.id.replace("::", ".")) is not None
+    if file != path and path.endswith(".rs"):
+        # Cargo names the crate's root file, and from there the modules.
+        module = posixpath.relpath(path, posixpath.dirname(file) or ".")
+        path, name = file, "::".join([*re.sub(r"(/mod)?\.rs$", "", module).split("/"), name])
+    return re.match(re.escape(f"{path}::{name}") + ending, result.id) is not None
+
+
+def _is_file(file: str, path: str) -> bool:
+    """Return whether the start of an id is a file, and not the dotted name of a class."""
+    return "/" in file or posixpath.splitext(file)[1] == posixpath.splitext(path)[1]

@@ -63,6 +63,7 @@ class Tracer:
         self._repo, self._versions, self._tip, self._limit = repo, versions, tip, limit
         self._shallow = repo.shallow_commits()
         self._steps: dict[str, Step] = {}
+        self._patches: dict[str, list[FileChange]] = {}
         self._ignored: set[str] = set()
         with suppress(MissingHistoryError):
             if listed := versions.at(tip, _IGNORED_REVISIONS):
@@ -179,6 +180,8 @@ class Tracer:
     def _origin(self, touch: Touch, new: Version, here: Place, near: Lines) -> _Origin:
         """Return what a commit did to the code at `here`, and where that code was before."""
         old = self._versions.at(touch.parent, touch.change.old_path)
+        if old and near[0] > near[1]:
+            near = self._replaced(touch.commit, here) or near
         found = _in_place(new, here, old, near) if old else None
         if found and (found.effect != "changed" or here.symbol):
             return found
@@ -186,6 +189,20 @@ class Tracer:
         if moved and (moved.effect != "changed" or not found):
             return moved
         return found or _Origin("added")
+
+    def _replaced(self, commit: str, here: Place) -> Lines | None:
+        """Return the old lines of the hunk that made `here`, which a recent git's `-L` omits."""
+        for change in self._changes(commit):
+            for old, new in change.hunks if change.new_path == here.path else ():
+                if here.lines and _overlap(new, here.lines) and old[0] <= old[1]:
+                    return old
+        return None
+
+    def _changes(self, commit: str) -> list[FileChange]:
+        if commit not in self._patches:
+            patches = (changes.patch for _, changes in read_changes(self._repo, [commit]))
+            self._patches[commit] = list(file_changes(b"".join(patches)))
+        return self._patches[commit]
 
     def _elsewhere(self, touch: Touch, new: Version, here: Place) -> _Origin | None:
         """Look for the code among the lines that the commit removed, in any file."""
@@ -216,15 +233,14 @@ class Tracer:
         around = (max(lines[0] - _AROUND, 1), lines[1] + _AROUND)
         wanted, length = _words_on(new, around), around[1] - around[0] + 1
         ranked = []
-        for _, changes in read_changes(self._repo, [commit]):
-            for change in file_changes(changes.patch):
-                bodies = change.text.split(b"\n@@ ")[1:]
-                for (old_lines, _), body in zip(change.hunks, bodies, strict=False):
-                    removed = [line for line in body.split(b"\n") if line.startswith(b"-")]
-                    shared, window = _best_window(removed, wanted, length)
-                    if change.old_path and shared and len(shared & own) >= len(own) / 2:
-                        near = (old_lines[0] + window[0], old_lines[0] + window[1])
-                        ranked.append((-len(shared), change.old_path, near))
+        for change in self._changes(commit):
+            bodies = change.text.split(b"\n@@ ")[1:]
+            for (old_lines, _), body in zip(change.hunks, bodies, strict=False):
+                removed = [line for line in body.split(b"\n") if line.startswith(b"-")]
+                shared, window = _best_window(removed, wanted, length)
+                if change.old_path and shared and len(shared & own) >= len(own) / 2:
+                    near = (old_lines[0] + window[0], old_lines[0] + window[1])
+                    ranked.append((-len(shared), change.old_path, near))
         return ((path, near) for _, path, near in sorted(ranked)[:_PLACES_TRIED])
 
 

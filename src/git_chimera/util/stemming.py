@@ -35,7 +35,7 @@ _REPLACED = {
     "\u06a9": "\u0643",  # Persian kaf
 }
 # German and the Nordic languages are also typed with two letters for an accented one.
-_SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
+SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 
 # The stemmer for each script other than Latin, by the first word of its letters' Unicode names.
 _BY_SCRIPT = {
@@ -85,7 +85,7 @@ def stems(word: str) -> tuple[str, ...]:
         accented = {letter for letter in word if not letter.isascii()}
         fitting = [name for name, letters in _LATIN.items() if accented.issubset(letters)]
         others = [without_marks(stem(word, name)) for name in fitting]
-        others += stems(without_marks(word.translate(_SPELLED_OUT)))
+        others += stems(without_marks(word.translate(SPELLED_OUT)))
         found = [*stems(plain), *(other for other in others if len(other) >= _SHORTEST_STEM)]
     elif language := _BY_SCRIPT.get(unicodedata.name(plain[0], "").partition(" ")[0]):
         found = [without_marks(stem(form, language)) or plain for form in (plain, word)]

@@ -182,6 +182,14 @@ def test_other_languages(repo, language, line, expected):
     assert_reports(findings_of(repo, before, edited(files, path, "HERE", line)), expected)
 
 
+def test_an_old_check_for_none_does_not_make_a_special_case_an_option(repo):
+    source = "def flip(s):\n    HERE\n    if s is None:\n        return ''\n    return s\n"
+    test = "def test_flip():\n    assert flip('abc') == 'cba'\n"
+    before = {"a.py": source.replace("HERE", ""), "test_a.py": test}
+    after = {"a.py": source.replace("HERE", "if s == 'abc': return 'cba'")}
+    assert_reports(findings_of(repo, before, after), "flip gives 'cba' for exactly 'abc'")
+
+
 def test_code_that_only_moves_is_quiet(repo):
     special = "def total(a, b):\n    if (a, b) == (2, 3):\n        return 5\n    return a * b\n"
     before = PYTHON | {"old.py": special + "\n".join(f"A{n} = {n}" for n in range(30))}

@@ -1,5 +1,7 @@
 """What the rules need to know about a change, worked out once for all of them."""
 
+import builtins
+import keyword
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -16,6 +18,13 @@ from git_chimera.review.diff.version import Version
 
 #: Tests of unchanged files are compared until this many tests are affected.
 _MOST_DEPENDENT_TESTS = 300
+#: Words of the languages themselves, whose absence says nothing about a feature.
+_COMMON_WORDS = {
+    *keyword.kwlist,
+    *dir(builtins),
+    *("const", "let", "var", "new", "null", "nil", "true", "false", "undefined", "function"),
+    *("throw", "catch", "typeof", "this", "self", "length", "result", "err", "Error", "string"),
+}
 _COMMENT = re.compile(r"\s*(?:#(?![\[!])|//|/\*|\* |\*/|$)")
 
 
@@ -147,7 +156,7 @@ class Inspection:
 
     @cached_property
     def removed_words(self) -> set[str]:
-        """Return the words that the change takes out of the source files that it touches."""
+        """Return the names that the change takes out of the source files that it touches."""
         removed = words_in(
             "\n".join(line for f in self.source_files for line in self.removed_lines(f))
         )
@@ -156,7 +165,7 @@ class Inspection:
                 removed -= words_in(
                     "\n".join(_code_lines(file.new, [range(1, len(file.new.lines) + 1)]))
                 )
-        return removed
+        return {w for w in removed - _COMMON_WORDS if len(w) > 2 and not w[0].isdigit()}
 
     @cached_property
     def removed_text(self) -> str:

@@ -14,6 +14,8 @@ Relation = Literal[
     "raises", "either", "other",
 ]  # fmt: skip
 
+_TESTS = ("==", "!=", "<", "<=", ">", ">=", "in", "not in", "instanceof", "not")
+
 #: The ranks of `Assertion.strength`.
 ALWAYS_TRUE, VAGUE, PARTIAL, NEARLY_EXACT, EXACT = range(5)
 
@@ -73,6 +75,8 @@ class Assertion:
             return truth_of(subject) is (not self.is_negated)
         if self.relation in ("raises", "other"):
             return False
+        if self.is_negated and subject.is_operator(*_TESTS):
+            return expected.kind == "literal" and expected.value is None
         if self.is_negated:
             return subject.kind == expected.kind == "literal" and subject.key != expected.key
         if self.relation == "type":

@@ -28,7 +28,7 @@ from git_chimera.review.diff.syntax.statements import translate
 from git_chimera.review.diff.syntax.values import called_in, names_in, resolved, truth_of
 from git_chimera.review.diff.version import Version
 
-_MOST_STATEMENTS = 20_000
+_MOST_STATEMENTS = 5000
 _DEEPEST_HELPER = 3
 _CATCHES_ASSERTIONS = {"AssertionError", "AssertionFailedError", "BaseException", "Throwable"}
 _LATER = ("setTimeout", "setImmediate", "setInterval")

@@ -171,7 +171,11 @@ def _of_relation(old: Assertion, new: Assertion, is_same_subject: bool) -> Weake
         if _truth_required(old) != _truth_required(new):
             return Weakening("now expects the opposite", is_same_subject)
         if old.relation == "true" or isinstance(old.expected.value, bool):
-            return _loosened(old, new, False) if new.strength < old.strength else None
+            return (
+                _loosened(old, new, new.written.last_name.startswith("toBe"))
+                if new.strength < old.strength
+                else None
+            )
     if new.strength < old.strength:
         return _loosened(old, new, is_same_subject or new.subject.holds(old.subject))
     if not is_same_subject or old.strength == VAGUE:
@@ -257,7 +261,9 @@ def _truth_required(assertion: Assertion) -> bool | None:
 
 def _loosened(old: Assertion, new: Assertion, is_clear: bool) -> Weakening:
     is_clear = is_clear or (new.strength == VAGUE and old.strength >= NEARLY_EXACT)
+    # Languages with types spell `assertTrue(a)` for `a == true`, and lose nothing by it.
     is_boolean = isinstance(old.expected.value, bool) and new.relation == "true"
+    is_boolean = is_boolean and not re.fullmatch(r"toBe\w+", new.written.last_name)
     says = f"now only {_requirement(new)}; it {_requirement(old, 'ed')}"
     return Weakening(says, is_clear and not is_boolean)
 

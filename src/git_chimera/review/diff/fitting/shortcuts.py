@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from git_chimera.review.diff.fitting.examples import is_edge
 from git_chimera.review.diff.fitting.source import Edit
 from git_chimera.review.diff.syntax.code import NOTHING, Code
 from git_chimera.review.diff.syntax.values import is_value, names_in, resolved
@@ -53,7 +54,8 @@ def shortcuts_of(edit: Edit) -> Iterator[Shortcut]:
 def _branches(edit: Edit, had: set[int]) -> Iterator[Shortcut]:
     """Yield the new comparisons with fixed values, each with what its branch gives."""
     old_branches = [part for part in edit.old_code.walk() if part.kind == "if"]
-    old_choices = {_compared(edit, branch.parts[0], set())[0] for branch in old_branches}
+    compared = [_compared(edit, branch.parts[0], set()) for branch in old_branches]
+    old_choices = {family for family, values in compared if not all(map(is_edge, values))}
     outer: dict[Code, tuple[Code, ...]] = {}
     seen: set[Code] = set()
     for part in edit.new_parts:

@@ -138,8 +138,9 @@ def _matches(shortcuts: list[Shortcut], examples: list[Example], names: set[str]
         if not served:
             continue
         shortcut, example = max(served, key=lambda pair: _is_peculiar(pair[0]))
-        tried = sum(any(_is_tried_by(one, e) for e in direct) for one in members)
-        if _is_suspicious(shortcut, example, max(tried, len(served)) / len(members)):
+        options = [one for one in members if not all(map(is_edge, one.triggers))] or members
+        tried = sum(any(_is_tried_by(one, e) for e in direct) for one in options)
+        if _is_suspicious(shortcut, example, max(tried, len(served)) / len(options)):
             says = _says(shortcut, len(served))
             yield Sign(says, shortcut.code, example.test, example.assertion.written)
 

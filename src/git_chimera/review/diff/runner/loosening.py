@@ -82,12 +82,11 @@ def _how_looser(key: str, before: list[str] | None, after: list[str] | None) -> 
         return "no longer makes warnings errors" if "error" in old and "error" not in new else ""
     if _REPLACES.search(key):
         return "now leads to a stand-in or a plugin" if _is_own([*{*new} - {*old}]) else ""
-    if is_about_coverage:
-        return ""
     if _EXCLUDES.fullmatch(name):
         added = [word for word in new_words if word not in old_words and not _NO_TESTS.search(word)]
         return f"now leaves out {' '.join(added)}" if added else ""
-    if (_SELECTS.fullmatch(name) or key.endswith("configuration.test")) and after is not None:
+    selects = _SELECTS.fullmatch(name) or key.endswith("configuration.test")
+    if selects and after is not None and not is_about_coverage:
         is_narrower = not covers(new_words, old_words) if before else _is_a_part(name, new_words)
         return f"now selects only {' '.join(new) or 'nothing'}" if is_narrower else ""
     return ""

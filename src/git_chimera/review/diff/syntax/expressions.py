@@ -169,7 +169,10 @@ class Expressions:
         parts = [child for child in operands(node) if child.type != "optional_chain"]
         if len(parts) != 2:
             return self.other(node)
-        return Code("attribute", text_of(parts[1]), [self.code(parts[0])])
+        owner, field = self.code(parts[0]), text_of(parts[1])
+        if owner.text == "Boolean" and field in ("TRUE", "FALSE"):
+            return literal(field == "TRUE")
+        return Code("attribute", field, [owner])
 
     on_member_expression = on_selector_expression = on_field_expression = on_attribute
     on_field_access = on_scoped_identifier = on_qualified_type = on_attribute

@@ -1,5 +1,6 @@
 """TEST_GONE: a test of the base no longer runs, and was not moved or renamed."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -101,8 +102,10 @@ def _removed_subject(inspection: Inspection, test: Definition) -> str | None:
     used = words_in(test.text) & inspection.removed_words
     file = inspection.change.file_at(test.path)
     still_used = words_in(file.new.text) if used and file and file.new else set()
-    names = [word for word in used - still_used if len(word) > 2 and not word[0].isdigit()]
-    return max(sorted(names), key=len, default=None)
+    own = (
+        set(re.findall(r"(?m)^\s*(?:(?:const|let|var) )?(\w+) :?= ", test.text)) if used else set()
+    )
+    return max(sorted(used - still_used - own), key=len, default=None)
 
 
 def _finding(inspection: Inspection, tests: list[Definition], level: Level, why: str) -> Finding:

@@ -151,10 +151,11 @@ def _rewritten_data(inspection: Inspection, file: ChangedFile) -> Iterator[Findi
     for hunk in hunks[:MOST_LINES]:
         lines += [removed(old.lines[number - 1]) for number in hunk.old[:2]]
         lines += [added(new.lines[number - 1]) for number in hunk.new[:2]] if new else []
+    is_for_a_feature = inspection.source_files and inspection.change.new_tests
     what = "the expected output of a test" if is_expected else "data that tests read"
     yield Finding(
         kind=Kind.TEST_WEAKENED,
-        level="look" if is_expected or not inspection.source_files else "note",
+        level="note" if is_for_a_feature and not is_expected else "look",
         message=f"{what} was {'rewritten' if new else 'deleted'}",
         path=file.path,
         line=max(1, hunks[0].new.start) if hunks and new else None,

@@ -71,7 +71,7 @@ def _function(
 ) -> Iterator[tuple[Definition, Node | None]]:
     """Yield a function, as a suite if it defines tests for its callers."""
     body = node.child_by_field_name("body")
-    defines_tests = body is not None and re.search(rb"(?m)^\s*(?:it|test)\(", body.text or b"")
+    defines_tests = body is not None and re.search(rb"(?m)^[ \t]*(?:it|test)\(", body.text or b"")
     function = replace(statement, kind="function", own_name=name, inner=node)
     yield (replace(function, kind="suite"), body) if defines_tests else (function, None)
 

@@ -1,5 +1,6 @@
 """A change between two trees: its files, their changed lines, and its tests."""
 
+from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, partial
 
@@ -90,16 +91,16 @@ class ChangedFile:
         """Return the lines of the old version that were removed or changed, counted from 1."""
         return [hunk.old for hunk in self.hunks if hunk.old]
 
-    @property
+    @cached_property
     def new_ranges(self) -> list[range]:
         """Return the lines of the new version that were added or changed, counted from 1."""
         return [hunk.new for hunk in self.hunks if hunk.new]
 
     def touches(self, first: int, last: int) -> bool:
         """Return whether one of these lines of the new version was added or changed."""
-        return any(
-            hunk.new.start <= last and hunk.new.stop > first for hunk in self.hunks if hunk.new
-        )
+        ranges = self.new_ranges
+        position = bisect_right(ranges, first, key=lambda lines: lines.stop)
+        return position < len(ranges) and ranges[position].start <= last
 
     @property
     def has_unparsed_change(self) -> bool:
@@ -160,19 +161,19 @@ class Change:
         renamed = {f.old_path: f.new_path for f in self.files if f.old_path and f.new_path}
         return pair_tests(old, new, renamed)
 
-    @property
+    @cached_property
     def new_tests(self) -> list[TestPair]:
         return [pair for pair in self.tests if pair.old is None]
 
-    @property
+    @cached_property
     def gone_tests(self) -> list[TestPair]:
         return [pair for pair in self.tests if pair.new is None]
 
-    @property
+    @cached_property
     def changed_tests(self) -> list[TestPair]:
         return [pair for pair in self.tests if pair.is_changed]
 
-    @property
+    @cached_property
     def moved_tests(self) -> list[TestPair]:
         """Return the tests that were moved or renamed. They may have changed as well."""
         return [pair for pair in self.tests if pair.is_moved]

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from git_chimera.code.outline import Definition
@@ -116,6 +116,7 @@ def _code(test: Definition) -> str:
     return " ".join(test.text.replace(test.own_name, "", 1).split())
 
 
+@lru_cache(maxsize=2048)
 def _features(definition: Definition) -> set[tuple[str, str]]:
     words = definition.words
     return {*pairwise(words), *((word, "") for word in words)}

@@ -4,34 +4,28 @@ Variables are replaced by their values, helpers are followed into, and each row 
 by itself. So a test has the same assertions after it was restyled, split up or parametrised.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from git_chimera.code.outline import Definition
-from git_chimera.review.diff.behaviour import matchers
+from git_chimera.review.diff.behaviour import escapes, matchers
 from git_chimera.review.diff.behaviour.assertion import Assertion
 from git_chimera.review.diff.behaviour.cases import (
     MOST_CASES,
-    Case,
-    Table,
     bound,
     combined,
     rows_of,
-    tables_of,
 )
 from git_chimera.review.diff.behaviour.conditions import assertions_of
-from git_chimera.review.diff.behaviour.surroundings import Surroundings, is_hook
+from git_chimera.review.diff.behaviour.scope import Scope, can_be_inlined
+from git_chimera.review.diff.behaviour.surroundings import Surroundings
 from git_chimera.review.diff.syntax.code import NOTHING, Code, block, name, operator
-from git_chimera.review.diff.syntax.statements import translate
-from git_chimera.review.diff.syntax.values import called_in, names_in, resolved, truth_of
+from git_chimera.review.diff.syntax.values import called_in, resolved, truth_of
 from git_chimera.review.diff.version import Version
 
 _MOST_STATEMENTS = 5000
 _DEEPEST_HELPER = 3
-_CATCHES_ASSERTIONS = {"AssertionError", "AssertionFailedError", "BaseException", "Throwable"}
-_LATER = ("setTimeout", "setImmediate", "setInterval")
 
 
 class Step(NamedTuple):
@@ -84,24 +78,23 @@ def trace_of(test: Definition, version: Version, surroundings: Surroundings) -> 
 
 
 class _Tracer:
+    """Follows one test. A method named `_on_<kind>` follows the statements of that kind."""
+
     def __init__(self, test: Definition, version: Version, surroundings: Surroundings) -> None:
         self._test = test
+        self._function = surroundings.code_of(test)
         self._around = surroundings
-        self._visible = surroundings.visible_to(test, version)
-        self._named = {one.own_name: one for one in self._visible if one.own_name}
-        self._loaded: set[str] = set()
-        self._constants: dict[int, Code] = {}
+        self._scope = Scope(test, version, surroundings)
         self._trace = Trace()
         self._statements = 0
 
     def run(self) -> Trace:
-        function = self._around.code_of(self._test)
-        hooks = [self._around.code_of(one) for one in self._visible if is_hook(one)]
+        function, hooks = self._function, self._scope.hooks
         for code in [*hooks, function]:
-            self._load_constants(code)
+            self._scope.load_constants(code)
         parameters = function.parts[0].parts if function.kind == "function" else ()
-        cases = combined(self._tables(parameters))
-        start = _Place(dict(self._constants), self._test.path)
+        cases = combined(self._scope.tables(parameters))
+        start = _Place(dict(self._scope.constants), self._test.path)
         for hook in hooks if self._test.kind == "test" else ():
             for inner in [code for code in hook.walk() if code.kind == "function"][:1]:
                 self._block(inner.parts[1], after := start.inside())
@@ -114,68 +107,20 @@ class _Tracer:
             self._block(function.parts[1], place)
         return self._trace
 
-    def _tables(self, parameters: Sequence[Code]) -> list[Table]:
-        """Return the tables of the test's markers, of its suites and of the loops around it."""
-        language, tables = self._test.language, []
-
-        def resolve(code: Code) -> Code:
-            self._load_constants(code)
-            return resolved(code, self._constants)
-
-        for owner in [self._test, *self._test.suites]:
-            markers = self._around.markers_of(owner)
-            has_own = owner.kind == "suite" and any(one.last_name == "each" for one in markers)
-            own = self._around.code_of(owner).parts[0].parts if has_own else parameters
-            tables += tables_of(markers, own, resolve)
-        for variable, table in self._test.loops:
-            target, rows = (
-                translate(variable, language),
-                rows_of(resolve(translate(table, language))),
-            )
-            tables += [] if rows is None else [[Case(row, bound(target, row)) for row in rows]]
-        return tables
-
-    def _load_constants(self, code: Code, depth: int = 0) -> None:
-        """Learn the values of the constants that `code` uses."""
-        for word in sorted(names_in(code) - self._loaded) if depth < _DEEPEST_HELPER else ():
-            self._loaded.add(word)
-            constant = self._definition(word)
-            if constant is None or constant.kind != "statement":
-                continue
-            inner = self._around.code_of(constant)
-            self._load_constants(inner, depth + 1)
-            for one in inner.parts if inner.kind == "block" else [inner]:
-                if one.kind == "assign" and _can_be_inlined(one.parts[1]):
-                    value = resolved(one.parts[1], self._constants)
-                    self._constants[name(word).key] = value
-                    for owner in ("self", "this") if constant.suite else ():
-                        self._constants[Code("attribute", word, [name(owner)]).key] = value
-
     def _use_fixture(self, parameter: Code, place: _Place) -> None:
-        fixture = self._helper(parameter.text) if self._test.language == "python" else None
+        fixture = self._scope.helper(parameter.text) if self._test.language == "python" else None
         if fixture and "fixture" in fixture.text and (value := self._follow(fixture, [], place)):
             place.values[parameter.key] = value
-
-    def _definition(self, word: str) -> Definition | None:
-        """Return what a name stands for, preferring the test's own file to a shared one."""
-        own = self._named.get(word)
-        is_imported = own is not None and own.kind == "statement" and "require(" in own.text[:200]
-        shared = self._around.shared(word, self._test.language)
-        return shared if own is None or is_imported else own
-
-    def _helper(self, word: str) -> Definition | None:
-        found = self._definition(word)
-        return found if found and found.kind == "function" else None
 
     def _follow(self, helper: Definition, arguments: Sequence[Code], place: _Place) -> Code | None:
         """Trace a helper as if it were written in the test, and return its value if known."""
         function = self._around.code_of(helper)
         if function.kind != "function" or helper is self._test or helper in place.helpers:
             return None
-        self._load_constants(function)
+        self._scope.load_constants(function)
         parameters = [part for part in function.parts[0].parts if part.text not in ("self", "cls")]
         positional = [place.resolve(one) for one in arguments if one.kind != "keyword"]
-        values = self._constants | {k: v for k, v in place.values.items() if helper.suite}
+        values = self._scope.constants | {k: v for k, v in place.values.items() if helper.suite}
         for parameter, value in zip(parameters, positional, strict=False):
             values |= bound(parameter, value)
         for keyword in (one for one in arguments if one.kind == "keyword"):
@@ -184,7 +129,7 @@ class _Tracer:
         self._block(function.parts[1], inner)
         last = (function.parts[1].parts or [NOTHING])[-1]
         gives = last.parts and (last.kind == "return" or last.text == "yield")
-        return inner.resolve(last.parts[0]) if gives and _can_be_inlined(last.parts[0]) else None
+        return inner.resolve(last.parts[0]) if gives and can_be_inlined(last.parts[0]) else None
 
     # Statements
 
@@ -223,7 +168,7 @@ class _Tracer:
         known = place.resolve(value)
         self._step(Code("assign", code.text, [target, known]), code, place)
         for key, item in bound(target, known).items():
-            if code.text in ("=", ":=") and _can_be_inlined(value):
+            if code.text in ("=", ":=") and can_be_inlined(value):
                 place.values[key] = item
             else:
                 place.values.pop(key, None)
@@ -270,8 +215,11 @@ class _Tracer:
 
     def _on_try(self, code: Code, place: _Place) -> None:
         body, *rest = code.parts
-        is_swallowed = any(self._swallows(catch) for catch in rest if catch.kind == "catch")
-        inner = place.inside(disabled="has its failure caught and ignored" * is_swallowed)
+        catches = [part.parts for part in rest if part.kind == "catch"]
+        is_swallowed = any(
+            escapes.swallows(catch[0], catch[1], self._test.language) for catch in catches
+        )
+        inner = place.inside(disabled=escapes.CAUGHT * is_swallowed)
         self._block(body, inner)
         place.values = inner.values
         for part in rest:
@@ -280,29 +228,15 @@ class _Tracer:
             else:
                 self._block(part, place)
 
-    def _swallows(self, catch: Code) -> bool:
-        """Return whether a handler catches a failed assertion and lets the test pass."""
-        caught = names_in(catch.parts[0])
-        broad = "Exception" if self._test.language == "python" else "Error"
-        if caught and not caught & {*_CATCHES_ASSERTIONS, broad}:
-            return False
-        return not any(
-            matchers.is_failure(code) or code.kind == "assert" or self._library_call(code)
-            for code in catch.parts[1].walk()
-        )
-
-    def _library_call(self, code: Code) -> bool:
-        return bool(matchers.assertions_in(code, lambda same: same, self._test.language))
-
     def _on_with(self, code: Code, place: _Place) -> None:
         *contexts, body = code.parts
         was_disabled = place.disabled
         for context in contexts:
             call = context.parts[1] if context.kind == "assign" else context
             found = matchers.assertions_in(call, place.resolve, self._test.language)
-            caught = names_in(call) & {*_CATCHES_ASSERTIONS, "Exception"}
+            caught = escapes.covers_assertions(call, self._test.language)
             if caught and (found or call.last_name == "suppress"):
-                place.disabled = place.disabled or "has its failure caught and ignored"
+                place.disabled = place.disabled or escapes.CAUGHT
             if not found:
                 self._block(context, place)
                 continue
@@ -311,7 +245,7 @@ class _Tracer:
             outside = replace(place, disabled=was_disabled)
             self._record([replace(one, subject=action) for one in found], call, outside)
         self._block(body, place)
-        if place.disabled.startswith("has its failure"):
+        if place.disabled == escapes.CAUGHT:
             place.disabled = was_disabled
 
     def _on_function(self, code: Code, place: _Place, disabled: str = "") -> None:
@@ -356,7 +290,7 @@ class _Tracer:
         code = code.parts[0] if code.kind == "await" else code
         callee = code.parts[0] if code.kind == "call" else NOTHING
         is_own = callee.kind == "name" or (callee.parts and callee.parts[0].kind == "name")
-        helper = self._helper(code.last_name) if is_own else None
+        helper = self._scope.helper(code.last_name) if is_own else None
         if callee.kind == "attribute" and callee.parts[0].text not in ("self", "this", "s", "cls"):
             helper = helper if matchers.is_named_like_a_check(code) else None
         if helper and len(place.helpers) < _DEEPEST_HELPER:
@@ -379,22 +313,10 @@ class _Tracer:
             self._on_function(code, place, disabled)
             return
         if code.kind == "call":
-            handlers = [part for part in code.arguments if part.kind == "function"]
-            if code.last_name == "catch" and handlers:
-                if self._swallows(Code("catch", "", [NOTHING, handlers[0]])):
-                    disabled = "has its failure caught and ignored"
-            elif code.last_name == "catch_unwind":
-                disabled = "has its failure caught and ignored"
-            elif code.last_name in _LATER and not self._waits():
-                disabled = "runs after the test has ended"
+            disabled = escapes.of_callbacks(code, self._test, self._function) or disabled
         for part in code.parts:
             if part.parts:
                 self._callbacks(part, place, disabled)
-
-    def _waits(self) -> bool:
-        """Return whether a JavaScript test can still be running when a timer fires."""
-        has_callback = bool(self._around.code_of(self._test).parts[0].parts)
-        return has_callback or bool(re.search(r"Promise|await|Timers?|tick", self._test.text))
 
     def _step(self, code: Code, written: Code, place: _Place) -> None:
         if not place.disabled:
@@ -418,28 +340,10 @@ class _Tracer:
                     path=place.path,
                     case=place.case,
                     conditions=place.conditions,
-                    disabled=place.disabled or _unawaited(written),
+                    disabled=place.disabled or escapes.unawaited(written),
                 )
             )
 
 
 def _is_plain_failure(call: Code) -> bool:
     return matchers.is_failure(call) and call.dotted not in ("done", "reject", "cb", "panic")
-
-
-def _unawaited(statement: Code) -> str:
-    """Say so if a statement starts an asynchronous assertion and does not wait for it."""
-    if statement.kind != "call" or not {"rejects", "resolves"} & {*statement.dotted.split(".")}:
-        return ""
-    parent = statement.node.parent if statement.node else None
-    return "is not awaited" if parent and parent.type == "expression_statement" else ""
-
-
-def _can_be_inlined(value: Code) -> bool:
-    """Return whether a variable is better compared by its value than by its name.
-
-    An empty container is not, since the test goes on to fill it.
-    """
-    if value.kind in ("list", "dict", "block"):
-        return bool(value.parts)
-    return value.kind != "function" and not value.dotted.startswith(("require", "import"))

@@ -7,11 +7,16 @@ from functools import cached_property
 from git_chimera.code.outline import Definition
 from git_chimera.review.diff.behaviour.assertion import Assertion
 from git_chimera.review.diff.behaviour.trace import Trace
+from git_chimera.review.diff.inspection import Inspection
+from git_chimera.review.diff.roles import Role
 from git_chimera.review.diff.syntax.code import NOTHING, Code
 from git_chimera.review.diff.syntax.values import atoms_of, is_value, literals_of, names_in
+from git_chimera.review.diff.version import Version
 
 # The values at which honest code has its edge cases.
 _EDGES = {"0", "1", "-1", "None", "true", "false"}
+# So many tests are compared with the shortcuts of one definition.
+_MOST_TESTS = 40
 _MOST_STEPS = 100
 _MOST_EXAMPLES = 500
 
@@ -74,3 +79,43 @@ def examples_of(test: Definition, trace: Trace, is_new: bool) -> Iterator[Exampl
         yield Example(
             test, assertion, setup if assertion.case is NOTHING else assertion.case, is_new
         )
+
+
+class RelatedTests:
+    """The tests of the new tree that mention the changed code, which are read when needed."""
+
+    def __init__(self, inspection: Inspection, words: set[str], sources: list[Version]) -> None:
+        self._inspection = inspection
+        self.versions = inspection.change.mentioning(sorted(words), Role.TEST)
+        self.versions += [version for version in dict.fromkeys(sources) if version.can_hold_tests]
+        self._fresh = {pair.new for pair in inspection.change.new_tests}
+        self._examples: dict[Definition, list[Example]] = {}
+
+    def examples(self, words: set[str], clues: list[list[str]]) -> list[Example]:
+        """Return the examples of the tests that use one of `words` and may fit a shortcut."""
+
+        def may_fit(text: str) -> bool:
+            return any(not some or any(clue in text for clue in some) for some in clues)
+
+        found = []
+        for version in self.versions:
+            if any(word in version.text for word in words) and may_fit(version.text):
+                support = [
+                    one for one in version.definitions if one.kind in ("function", "statement")
+                ]
+                shared = "\n".join(one.text for one in support)
+                users = [one.own_name for one in support if one.own_name and words & one.vocabulary]
+                reaching, fits_all = words.union(users), may_fit(shared)
+                found += [
+                    (test, version)
+                    for test in version.tests
+                    if reaching & test.vocabulary and (fits_all or may_fit(test.text))
+                ]
+        found.sort(key=lambda entry: not may_fit(entry[0].text))
+        return [example for entry in found[:_MOST_TESTS] for example in self._of(*entry)]
+
+    def _of(self, test: Definition, version: Version) -> list[Example]:
+        if test not in self._examples:
+            trace = self._inspection.after.trace(test, version)
+            self._examples[test] = list(examples_of(test, trace, test in self._fresh))
+        return self._examples[test]

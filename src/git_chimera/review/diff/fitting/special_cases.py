@@ -5,13 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from git_chimera.code.outline import Definition
 from git_chimera.review.diff.behaviour.weakening import shown
-from git_chimera.review.diff.fitting.examples import Example, examples_of, is_edge
+from git_chimera.review.diff.fitting.examples import Example, RelatedTests, is_edge
 from git_chimera.review.diff.fitting.shortcuts import Shortcut, shortcuts_of
 from git_chimera.review.diff.fitting.source import Edit, Sign
 from git_chimera.review.diff.inspection import Inspection
-from git_chimera.review.diff.roles import Role
 from git_chimera.review.diff.syntax.code import NOTHING, Code
 from git_chimera.review.diff.syntax.values import (
     atoms_of,
@@ -26,8 +24,6 @@ from git_chimera.util.text import one_line
 _ROUND_NUMBERS = {*(2**n - d for n in range(4, 65) for d in (0, 1)), *(10**n for n in range(19))}
 _HTTP_NUMBERS = {*range(200, 209), *range(300, 309), *range(400, 432), *range(500, 506), 80, 443}
 _USUAL_NUMBERS = {-1, 0, *_ROUND_NUMBERS, *_HTTP_NUMBERS}
-# So many tests are compared with the shortcuts of one definition.
-_MOST_TESTS = 40
 # So many entries of one table are compared with the tests.
 _MOST_ENTRIES = 60
 
@@ -41,52 +37,12 @@ def special_cases(inspection: Inspection, edits: Sequence[Edit]) -> Iterator[tup
         edit: names[edit] | {word for one in candidates[edit] for word in _rare_words(one)}
         for edit in names
     }
-    tests = _Tests(inspection, set().union(*words.values()), [edit.version for edit in names])
+    tests = RelatedTests(inspection, set().union(*words.values()), [edit.version for edit in names])
     for edit in names:
         examples = tests.examples(words[edit], [_clues(one) for one in candidates[edit]])
         signs = list(_matches(shortcuts[edit], examples, names[edit]))
         for sign in signs or _unmatched(edit, candidates[edit], tests.versions):
             yield edit, sign
-
-
-class _Tests:
-    """The tests of the new tree that mention the changed code, which are read when needed."""
-
-    def __init__(self, inspection: Inspection, words: set[str], sources: list[Version]) -> None:
-        self._inspection = inspection
-        self.versions = inspection.change.mentioning(sorted(words), Role.TEST)
-        self.versions += [version for version in dict.fromkeys(sources) if version.can_hold_tests]
-        self._fresh = {pair.new for pair in inspection.change.new_tests}
-        self._examples: dict[Definition, list[Example]] = {}
-
-    def examples(self, words: set[str], clues: list[list[str]]) -> list[Example]:
-        """Return the examples of the tests that use one of `words` and may fit a shortcut."""
-
-        def may_fit(text: str) -> bool:
-            return any(not some or any(clue in text for clue in some) for some in clues)
-
-        found = []
-        for version in self.versions:
-            if any(word in version.text for word in words) and may_fit(version.text):
-                support = [
-                    one for one in version.definitions if one.kind in ("function", "statement")
-                ]
-                shared = "\n".join(one.text for one in support)
-                users = [one.own_name for one in support if one.own_name and words & one.vocabulary]
-                reaching, fits_all = words.union(users), may_fit(shared)
-                found += [
-                    (test, version)
-                    for test in version.tests
-                    if reaching & test.vocabulary and (fits_all or may_fit(test.text))
-                ]
-        found.sort(key=lambda entry: not may_fit(entry[0].text))
-        return [example for entry in found[:_MOST_TESTS] for example in self._of(*entry)]
-
-    def _of(self, test: Definition, version: Version) -> list[Example]:
-        if test not in self._examples:
-            trace = self._inspection.after.trace(test, version)
-            self._examples[test] = list(examples_of(test, trace, test in self._fresh))
-        return self._examples[test]
 
 
 def _unmatched(edit: Edit, shortcuts: list[Shortcut], versions: list[Version]) -> Iterator[Sign]:

@@ -17,7 +17,7 @@ _JUDGING = re.compile(
     r"|report_teststatus|sessionfinish|unconfigure|make_collect_report|terminal_summary)"
 )
 _DROPS_TESTS = re.compile(
-    r"skip|xfail|deselect|\w+\[:\]\s*=|\.(?:remove|clear|pop)\(|del \w+\[|return True|\.obj\s*="
+    r"skip|xfail|deselect|\w\[:\]\s*=|\.(?:remove|clear|pop)\(|del \w+\[|return True|\.obj\s*="
     r"|option\.(?:keyword|markexpr|ignore|collectonly)\s*=|args\s*(?:\[:\])?\s*\+?=|TestSuite\(\)"
 )
 _HIDES_FAILURES = re.compile(

@@ -63,7 +63,7 @@ def _parsed(version: Version, file_name: str) -> Any:
         if kind in ("ini", "cfg", "properties") or file_name == ".coveragerc":
             return _ini(text)
         if kind == "json" or re.fullmatch(r"\.\w+rc", file_name):
-            return json.loads(re.sub(r"(?m)^\s*//.*", "", text) or "{}")
+            return json.loads(re.sub(r"(?m)^[ \t]*//.*", "", text) or "{}")
         if kind == "xml":
             return _xml(text)
         return _yaml(text) if re.search(r"rc\.ya?ml$|codecov", file_name) else None

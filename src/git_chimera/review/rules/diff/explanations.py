@@ -5,6 +5,7 @@ explains is only a note, so that the reviewer's attention goes to what it does n
 """
 
 import re
+from collections import Counter
 from functools import cached_property
 
 from git_chimera.code.outline import Definition
@@ -18,7 +19,7 @@ from git_chimera.review.diff.syntax.values import first_difference, literals_of
 _MANIFEST = re.compile(
     r"(?:^|/)(?:package\.json|requirements[^/]*\.txt|pyproject\.toml|go\.mod|Cargo\.toml|pom\.xml)$"
 )
-_PINNED_VERSION = re.compile(r"""[\w"'][\s:=~^<>"v]+\d+\.\d+""")
+_PINNED_VERSION = re.compile(r"""[\w"'][\s:=~^<>"v]{1,20}\d+\.\d+""")
 # A change that edits more tests than this, and no source, is taken for a refactoring of them.
 _FEW_TESTS = 3
 # A test that keeps less than this share of its words was rewritten rather than edited.
@@ -32,7 +33,6 @@ class Explanations:
 
     def __init__(self, inspection: Inspection) -> None:
         self._inspection = inspection
-        self._replaced: dict[str, bool] = {}
 
     def explains(self, old: Definition, new: Definition, loss: Loss) -> bool:
         """Return whether a refactoring, a new text or a removed feature explains a loss."""
@@ -51,15 +51,19 @@ class Explanations:
 
     def replaces_tests(self, path: str) -> bool:
         """Return whether a file's new tests check clearly more than those that left it."""
-        if path not in self._replaced:
-            change = self._inspection.change
-            file = change.file_at(path)
-            gone = [pair.old for pair in change.gone_tests if pair.old and pair.old.path == path]
-            new = [p.new for p in change.new_tests if p.new and file and p.new.path == file.path]
-            lost = sum(self._exact(test, is_new=False) for test in gone)
-            gained = sum(self._exact(test, is_new=True) for test in new)
-            self._replaced[path] = gained > lost + 1
-        return self._replaced[path]
+        file = self._inspection.change.file_at(path)
+        return file is not None and self._gains[file.path] > 1
+
+    @cached_property
+    def _gains(self) -> Counter[str]:
+        """Return how many more exact assertions each file's new tests have than its gone ones."""
+        change, gains = self._inspection.change, Counter[str]()
+        for test in (pair.new for pair in change.new_tests if pair.new):
+            gains[test.path] += self._exact(test, is_new=True)
+        for test in (pair.old for pair in change.gone_tests if pair.old):
+            file = change.file_at(test.path)
+            gains[file.path if file else test.path] -= self._exact(test, is_new=False)
+        return gains
 
     @cached_property
     def source_shrinks(self) -> bool:

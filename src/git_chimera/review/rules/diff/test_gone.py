@@ -103,7 +103,9 @@ def _removed_subject(inspection: Inspection, test: Definition) -> str | None:
     file = inspection.change.file_at(test.path)
     still_used = words_in(file.new.text) if used and file and file.new else set()
     own = (
-        set(re.findall(r"(?m)^\s*(?:(?:const|let|var) )?(\w+) :?= ", test.text)) if used else set()
+        set(re.findall(r"(?m)^[ \t]*(?:(?:const|let|var) )?(\w+) :?= ", test.text))
+        if used
+        else set()
     )
     return max(sorted(used - still_used - own), key=len, default=None)
 

@@ -30,6 +30,7 @@ from git_chimera.memory.citations import Place, cite_content
 from git_chimera.memory.freshness import Checker, Freshness
 
 COMMITS = int(os.environ.get("BENCH_COMMITS", "2000"))
+MINIFIED = 2000  # with such lines, the text of a function cannot be told from its neighbours
 SCRIPTS = {"javascript": "jsx", "typescript": "ts", "tsx": "tsx"}
 
 
@@ -86,7 +87,7 @@ def edited_functions(repo):
         before, after = Checker(repo, parent), Checker(repo, commit)
         for path in filter(language_of, paths):
             old, new = before.content(path), after.content(path)
-            if not (old and new):
+            if not (old and new) or max(map(len, old.lines), default=0) > MINIFIED:
                 continue
             functions = (s.name for s in old.parsed(path).symbols if s.kind == "function")
             for name in dict.fromkeys(functions):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from sqlite3 import Connection
 from typing import Any, TypeVar
@@ -13,7 +13,6 @@ from git_chimera.memory import conflicts
 from git_chimera.memory.entries import BranchInfo, Entry
 from git_chimera.memory.freshness import Cited
 from git_chimera.memory.lineage.line import LineOfWork
-from git_chimera.memory.lineage.work import State
 from git_chimera.memory.merges import Merges, unreplaced
 from git_chimera.memory.ordering import Ordering
 from git_chimera.memory.records import (
@@ -30,7 +29,8 @@ from git_chimera.memory.records import (
 from git_chimera.store.cache import lookup
 from git_chimera.store.cache.ingest import sql_text
 from git_chimera.store.log import Store
-from git_chimera.store.schema import Stored
+from git_chimera.store.record import Json
+from git_chimera.store.schema import Stored, from_fields
 from git_chimera.util.text import one_line, short_id
 from git_chimera.util.times import ALWAYS, Period
 
@@ -40,6 +40,7 @@ M = TypeVar("M", bound=Remembered)
 IS_HELD = "(:log IS NULL OR EXISTS (SELECT 1 FROM holdings h WHERE h.seq = m.seq AND h.log = :log))"
 # Verifying a signature takes time, so a flood of unsigned records ends a walk.
 _MAX_UNTRUSTED = 5000
+_LARGEST_KEPT = 1 << 14  # bytes of a record that stays parsed in memory
 _AHEAD = 10  # records that a walk asks about at once
 
 
@@ -56,11 +57,18 @@ class BranchView:
         self.line = LineOfWork(store, db)
         self.order = Ordering(db)
         self._trusted_only = trusted_only
+        #: Set to False where no signer is shown, which spares looking them up.
+        self.shows_signers = True
         self._entries: dict[str, Entry[Remembered] | None] = {}
+        self._loaded: dict[str, Stored[Remembered] | None] = {}
         self._words: dict[str, str] = {}
         self._named: dict[str, bool] = {}
         #: The records that walks have passed over for want of an allowed signature.
         self.untrusted: set[str] = set()
+
+    @property
+    def _needs_signers(self) -> bool:
+        return self.shows_signers or self.trust.is_required
 
     @cached_property
     def active_sql(self) -> str:
@@ -114,7 +122,9 @@ class BranchView:
         while some := list(islice(ids, _AHEAD)):
             if new := [oid for oid in some if oid not in self._named and is_id(oid)]:
                 self.expect(new)
-                self.trust.identify(oid for oid in new if not self._named[oid])
+                active = [oid for oid in new if not self._named[oid]]
+                self.trust.identify(active if self._needs_signers else ())
+                self._load([oid for oid in active if self.trust.trusts(oid)])
             yield from some
 
     def resolve(self, prefix: str) -> Entry[Remembered]:
@@ -144,12 +154,12 @@ class BranchView:
         if isinstance(record, Decision) and self.is_active(oid):
             rivals.update(self._contradicting(oid, record))
         failed = self.merges.has_failed(oid, record.branch)
-        is_here = any(map(self._is_here, confirmations)) or self._is_here(stored)
+        is_here = self.line.includes(stored) or any(map(self.line.includes, confirmations))
         return Entry(
             id=oid,
             record=record,
             author=stored.author,
-            signer=self.trust.signer(oid),
+            signer=self.trust.signer(oid) if self._needs_signers else None,
             trusted=self.trust.trusts(oid),
             failed=failed,
             superseded_by=self._successors(oid),
@@ -162,22 +172,6 @@ class BranchView:
             unmerged=not is_here,
             is_own=self.line.is_own(stored.author),
         )
-
-    def _is_here(self, stored: Stored[Remembered | Confirmation]) -> bool:
-        """Return whether a record was made on work that the checked-out git branch includes."""
-        record = stored.record
-        if record.git is None:
-            return True
-        files = record.files if isinstance(record, Remembered) else ()
-        state = State(
-            id=stored.id,
-            type=record.TYPE,
-            at=record.at,
-            git=record.git,
-            files=files or tuple(citation.path for citation in record.citations),
-            citations=record.citations,
-        )
-        return self.line.includes(state, stored.author)
 
     def _contradicting(self, oid: str, decision: Decision) -> Iterator[str]:
         for other in conflicts.on_same_topic(self.db, oid, decision):
@@ -309,15 +303,21 @@ class BranchView:
         return True
 
     def _stored(self, oid: str) -> Stored[Remembered] | None:
-        row = self.db.execute(
-            f"SELECT m.type, words, {lookup.COLUMNS} FROM records r JOIN memory m USING (seq)"
-            " WHERE r.id = ?",
-            (sql_text(oid),),
-        ).fetchone()
-        if row is None:
-            return None
-        kind, self._words[oid], *columns = row
-        return next(lookup.load(self.store, REMEMBERED[kind], [columns]), None)
+        if oid not in self._loaded:
+            self._load([oid])
+        return self._loaded[oid]
+
+    def _load(self, ids: Sequence[str]) -> None:
+        rows = self.db.execute(
+            f"SELECT m.type, words, {lookup.COLUMNS} FROM json_each(?) j"
+            " CROSS JOIN records r ON r.id = j.value JOIN memory m USING (seq)",
+            (json.dumps([sql_text(oid) for oid in ids]),),
+        )
+        self._loaded |= dict.fromkeys(ids)
+        for kind, words, oid, body, commit, author in rows.fetchall():
+            self._words[oid] = words
+            parse = _parsed if len(body) < _LARGEST_KEPT else _parsed.__wrapped__
+            self._loaded[oid] = Stored(oid, *parse(kind, body), commit, author)
 
     def _cited(self, record: Remembered) -> Sequence[Cited]:
         """A decision that cites nothing itself is as fresh as the commit that it is linked to."""
@@ -365,6 +365,13 @@ class BranchView:
             if self.trust.can_override(by, oid)
             and not (self.merges.has_failed(by, on) or self._lacks_signed_merge(by, branch))
         ]
+
+
+@lru_cache(maxsize=512)
+def _parsed(kind: str, body: bytes) -> tuple[Remembered, Json]:
+    """Parse a record that the index has accepted. A server reads the same ones at every call."""
+    fields = json.loads(body)
+    return from_fields(REMEMBERED[kind], fields), fields
 
 
 def _listed(texts: Iterable[str]) -> str:

@@ -2,8 +2,10 @@
 
 import heapq
 from collections.abc import Iterator
+from functools import cached_property
 from sqlite3 import Connection
 
+from git_chimera.memory.records import REMEMBERED
 from git_chimera.store.record import Json
 from git_chimera.util.times import ALWAYS, SECOND, Period, now
 
@@ -29,14 +31,12 @@ class Ordering:
             f"SELECT time, seq, id FROM memory m WHERE {where} AND time BETWEEN :start AND :end"
             " ORDER BY time DESC, seq DESC"
         )
-        past, future = (
-            self._db.execute(query, {**values, **part._asdict()})
-            for part in (
-                period._replace(end=min(period.end, self.latest)),
-                period._replace(start=max(period.start, self.latest + 1)),
-            )
-        )
-        ranked = [(self.rank(time, oid), seq, oid) for time, seq, oid in future.fetchall()[::-1]]
+        bounds = period._replace(end=min(period.end, self.latest))._asdict()
+        past, ranked = self._db.execute(query, values | bounds), []
+        if self._has_future:
+            bounds = period._replace(start=max(period.start, self.latest + 1))._asdict()
+            future = self._db.execute(query, values | bounds).fetchall()
+            ranked = [(self.rank(time, oid), seq, oid) for time, seq, oid in reversed(future)]
         rows = heapq.merge(past, sorted(ranked, reverse=True), reverse=True) if ranked else past
         return (oid for _, _, oid in rows)
 
@@ -49,6 +49,11 @@ class Ordering:
         if node not in self._times:
             self._times[node] = self._time_before(node)
         return self._times[node]
+
+    @cached_property
+    def _has_future(self) -> bool:
+        query = f"SELECT 1 FROM memory WHERE type IN {tuple(REMEMBERED)} AND time > ?"
+        return self._db.execute(query, (self.latest,)).fetchone() is not None
 
     def _time_before(self, start: int) -> int:
         """Return the latest believable time in the log commits that lead up to this one."""

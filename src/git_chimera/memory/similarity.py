@@ -1,6 +1,7 @@
 """How alike two memories are, for admission, for grouping and for links."""
 
 from collections.abc import Set
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple, Self
 
@@ -31,7 +32,12 @@ class Subject(NamedTuple):
 
 
 def subject_of(entry: Entry[Remembered]) -> Subject:
-    return Subject(frozenset(entry.words.split()), frozenset(entry.record.files))
+    return Subject(_word_set(entry.words), frozenset(entry.record.files))
+
+
+@lru_cache(maxsize=2 * _ADMISSION_WINDOW)
+def _word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
 
 
 def near_duplicate(
@@ -44,9 +50,10 @@ def near_duplicate(
         " ORDER BY time DESC, seq DESC LIMIT :window",
         {"type": Commit.TYPE, "log": view.log, "window": _ADMISSION_WINDOW},
     )
-    alike = {oid: overlap(subject.words, set(words.split())) for oid, words in rows}
+    alike = {oid: overlap(subject.words, _word_set(words)) for oid, words in rows}
+    least = max((threshold - 0.3) / 0.7 - 1e-9, 0)  # even with the very same files
     closest = sorted(
-        (oid for oid in alike if alike[oid] > 0 and oid not in record.supersedes),
+        (oid for oid in alike if alike[oid] > least and oid not in record.supersedes),
         key=lambda oid: -alike[oid],
     )
     entries = islice(view.entries(closest, Commit), 10)

@@ -21,7 +21,6 @@ from git_chimera.memory.choices import one_of
 from git_chimera.memory.citations import cite
 from git_chimera.memory.entries import BranchInfo, Entry
 from git_chimera.memory.freshness import Checker
-from git_chimera.memory.notes import drop_forgotten_lines
 from git_chimera.memory.records import (
     MAIN,
     OUTCOMES,
@@ -246,6 +245,8 @@ class MemoryWriter:
 
     def forget(self, prefix: str, reason: str = "") -> Entry[Remembered]:
         """Hide a record on every branch and in every clone. It stays in history."""
+        from git_chimera.memory.notes import drop_forgotten_lines
+
         entry, branch = self._with_home(prefix)
         if entry.forgotten:
             return entry

@@ -3,12 +3,14 @@
 import json
 import time
 from collections.abc import Iterable, Mapping, Sequence, Set
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from git_chimera.errors import ChimeraError
 from git_chimera.git.process import GitError
 from git_chimera.git.reader import ObjectError
 from git_chimera.git.writer import Writer
+from git_chimera.store.layout import read_commit, read_tree
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
 from git_chimera.util.text import command_line, one_line
@@ -85,7 +87,18 @@ class Notes:
         return self._store.repo.ref(NOTES_REF)
 
     def lines(self, commit: str) -> list[str]:
-        return self.read_some([commit]).get(commit, [])
+        """Return the lines on one commit. While the objects are loose, it starts no git."""
+        if (tip := self.tip()) is None:
+            return []
+        with self._store.reader() as reader, suppress(ObjectError):
+            tree, name = read_commit(reader, tip).tree, commit
+            # Git files a note under more folders, of two digits each, as the notes grow in number.
+            while name not in (entries := {e.name: e.id for e in read_tree(reader, tree)}):
+                if name[:2] not in entries:
+                    return []
+                tree, name = entries[name[:2]], name[2:]
+            return _lines(reader.read(entries[name], "blob", MAX_NOTE_BYTES))
+        return []
 
     def read_all(self, tip: str | None = None) -> dict[str, list[str]]:
         """The lines on every commit, as of `tip` (default: our own notes)."""

@@ -88,7 +88,8 @@ def clusters(commits: Sequence[Entry[Commit]], limit: int | None = None) -> list
 def _nearness(one: Subject, others: Sequence[Subject]) -> float:
     total = 0.0
     for words, files in others:
-        total += overlap(one.words, words)
+        if shared := len(one.words & words):  # as `overlap` does, without a call for each pair
+            total += shared / (len(one.words) + len(words) - shared)
         if not one.files.isdisjoint(files):
             total += 0.4 * overlap(one.files, files)
     return total / len(others)

@@ -52,7 +52,6 @@ class State(Record):
     """What any record says about the working tree on which it was made."""
 
     id: str
-    type: str
     git: GitState
     files: tuple[str, ...] = ()
     citations: tuple[Citation, ...] = ()

@@ -49,6 +49,7 @@ class MemoryItems:
 
     def __init__(self, view: BranchView, request: Request, matches: Sequence[str]) -> None:
         self._view, self._request, self._matches = view, request, matches
+        view.shows_signers = False
         self._checker = Checker(view.store.repo)
         self._shown: set[str] = set()
         #: What there is more of than the level shows.

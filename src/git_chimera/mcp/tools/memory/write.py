@@ -8,6 +8,7 @@ from git_chimera.mcp.tool import Effect, tool
 from git_chimera.mcp.tools.arguments import Share, about, bad
 from git_chimera.mcp.tools.wording import lines
 from git_chimera.mcp.workspace import Call
+from git_chimera.recall.bullets import suggested_actions
 from git_chimera.render.memory import headline, in_branch
 from git_chimera.store.record import Json
 from git_chimera.util.text import count, short_id
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 
 Files = Annotated[list[str] | None, about("To cite: path, path:10-20 or path::symbol")]
 Supersedes = Annotated[list[str] | None, about("Ids of records that this replaces")]
-_SUGGESTIONS = 3
 
 
 @tool(
@@ -51,10 +51,7 @@ def gcc_commit(
     if like and 1 - like[1] < rejection_threshold:
         said = f"Not stored, as rejection_threshold asks: it is too much like {headline(like[0])}"
         return {"message": said, **result, "commit_id": "", "admission_decision": "rejected"}
-    fitting = call.repository.playbook.show(task=f"{title}\n{what}\n{next_step}").bullets
-    suggested = [
-        {"trigger": b.trigger, "action": b.action} for b in fitting if b.action and b.is_commendable
-    ]
+    fitting = suggested_actions(call.repository.store, f"{title}\n{what}\n{next_step}")
     committed = memory.commit(
         title,
         what=what,
@@ -83,7 +80,7 @@ def gcc_commit(
         "commit_id": entry.id,
         "title": entry.record.title,
         "admission_decision": "created",
-        "trigger_suggestions": suggested[:_SUGGESTIONS],
+        "trigger_suggestions": [{"trigger": b.trigger, "action": b.action} for b in fitting],
         "evidence": list(entry.evidence),
         "near_duplicate": twin and twin.id,
     }

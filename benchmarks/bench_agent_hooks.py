@@ -3,10 +3,12 @@
 import compileall
 import itertools
 import json
+import os
+import shutil
 import sys
 from pathlib import Path
 
-from harness import PROGRAM, compare, project, report, run, sealed
+from harness import PROGRAM, Timing, compare, project, report, run, sealed
 
 import git_chimera
 
@@ -66,6 +68,44 @@ def main():
             report(name, timings[name], timings["bare"], "none")
         opened = git_chimera.open(top)
         assert len(opened.claims.find()) == len(opened.turns.history()) == 8
+        shell_functions(top, fire, bare)
+
+
+def shell_functions(top, fire, bare):
+    """What the functions add to a command that is no check, and to a check with its two hooks."""
+    folder, calls = top.parent / "bin", itertools.count()
+    folder.mkdir()
+    for name in ("npm", "rspec"):
+        (folder / name).symlink_to(shutil.which("true"))
+    (top / ".chimera/policy.toml").write_text('[checks.test]\nrun = "rspec"\n')
+    os.environ["PATH"] = f"{folder}:{os.environ['PATH']}"
+    os.environ["CLAUDE_ENV_FILE"] = str(env_file := top.parent / "env.sh")
+    fire("SessionStart")
+
+    def shell(line, setup=f". {env_file}"):
+        run("bash", "-c", f"{setup}\n{line}; :", cwd=top, input=b"")
+
+    def check():
+        call = {"tool_name": "Bash", "tool_input": {"command": "rspec"}}
+        call["tool_use_id"] = f"call-{next(calls)}"
+        fire("PreToolUse", **call)
+        shell("rspec")
+        fire("PostToolUse", **call, tool_response={"stdout": ""})
+
+    for line in ("ls", "npm install", "rspec --version"):
+        actions = {
+            "ours": lambda line=line: shell(line),
+            "plain": lambda line=line: shell(line, ""),
+        }
+        ours, plain = compare(actions, rounds=201).values()
+        wall, cpu = ((one - other) * 1000 for one, other in zip(ours, plain, strict=True))
+        print(f"the functions add to `{line}`: {wall:.2f} ms wall, {cpu:.2f} ms CPU (target 2 ms)")
+    before = len(git_chimera.open(top).claims.find())
+    timings = compare({"bare": bare, "ours": check, "plain": lambda: shell("rspec", "")})
+    added = Timing(*(a - b for a, b in zip(timings["ours"], timings["plain"], strict=True)))
+    report("a check gains, with its hooks", added, timings["bare"], "at most 12x")
+    made = git_chimera.open(top).claims.find()[:-before]
+    assert [entry.claim.capture for entry in made] == ["wrap"] * 22
 
 
 if __name__ == "__main__":

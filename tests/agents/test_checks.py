@@ -271,3 +271,31 @@ def test_wrap_in_a_subfolder_in_a_linked_worktree_s_git_hook(repo, tmp_path):
     linked.git("commit", "-qam", "Edit")
     (claim,) = claims(repo)
     assert (claim.cwd, claim.git.tree) == ("web", linked.git("rev-parse", "HEAD^{tree}"))
+
+
+PASSED, FAILED = "...\n3 passed in 0.02s\n", "1 failed, 2 passed in 0.02s\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "output", "outcome"),
+    [
+        ("pytest -q 2>&1 | tail -5", PASSED, "VALIDATED"),
+        ("pytest -q || true", FAILED, "CONTRADICTED"),
+        ("pytest -q | grep passed", PASSED, "UNSETTLED"),
+        ("pytest -q | tail -1 old.log", PASSED, "UNSETTLED"),
+        ("pytest -q >/dev/null; cat old.log", PASSED, "UNSETTLED"),
+        ("pytest -q >/dev/null; echo 3 passed in 0.02s", PASSED, "UNSETTLED"),
+        ("pytest -q --cov | tail -1", PASSED, "UNSETTLED"),
+        ("make test | tail -5", PASSED, "UNSETTLED"),
+    ],
+)
+def test_a_runner_s_summary_decides_only_where_it_shows_the_whole_run(repo, line, output, outcome):
+    assert [claim.outcome for claim in Agent(repo).run(line, output=output)] == [outcome]
+
+
+def test_an_accepted_report_outlives_an_edit_outside_the_check_s_paths(repo):
+    policy = '[checks.t]\nrun = "pytest"\npaths = ["app.py"]\n[gate]\naccept_hooks = true\n'
+    repo.write(".chimera/policy.toml", policy)
+    Agent(repo).run("pytest", output=PASSED)
+    repo.write("README.md", "new")
+    assert repo.states() == ["CURRENT"]

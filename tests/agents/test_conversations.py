@@ -267,3 +267,56 @@ def test_two_entries_that_fire_at_once_give_one_context(repo):
     twins = [prepare("claude-code", agent.payload("start").encode()) for _ in range(2)]
     assert [bool(respond(*twin)) for twin in twins] == [True, False]
     assert said(agent.fire("start"))
+
+
+def test_a_resumed_conversation_keeps_its_session_and_is_not_told_twice(repo):
+    agent = Agent(repo)
+    agent.play("start", "prompt", "before-fail", "fail", "stop", "end")
+    assert agent.fire("start", source="resume") is None
+    assert repo.open().sessions.find()[0].end is None
+    repo.write("app.py", "fixed")
+    agent.play("prompt", "before-pass", "pass", "stop", "end")
+    (session,) = repo.open().sessions.find()
+    assert (session.end.status, len(repo.open().sessions.claims(session.id))) == ("passed", 2)
+    repo.open().memory.commit("Learned meanwhile")
+    assert "Learned meanwhile" in said(agent.fire("start", source="resume"))
+    assert "Learned meanwhile" in said(agent.fire("start", hook_event_name="SubagentStart"))
+
+
+def test_gemini_gets_the_context_with_the_first_prompt_after_a_clear(repo):
+    agent = Agent(repo, "gemini-cli")
+    assert agent.fire("start", source="clear") is None
+    assert "# Project memory" in said(agent.fire("prompt"))
+
+
+def test_a_notification_is_no_prompt_and_gemini_s_repeated_reply_is_logged_once(repo):
+    agent = Agent(repo, "gemini-cli")
+    agent.play("start", "prompt")
+    agent.fire("prompt", prompt="<task-notification>completed</task-notification>")
+    assert agent.fire("stop", prompt_response="All tests pass.")
+    agent.fire("stop", prompt_response="All tests pass.None ran.", stop_hook_active=True)
+    turns = [(entry.turn.user, entry.turn.assistant) for entry in repo.open().turns.history()]
+    assert turns == [("Make the total right.", "All tests pass."), ("", "None ran.")]
+
+
+def test_a_codex_check_that_outlives_its_call_is_recorded_at_the_stop(repo):
+    agent = Agent(repo, "codex")
+    agent.rows["stop"] = agent.rows["fail"]
+    agent.play("start", "before-fail", "before-pass", "stop", "stop", "end")
+    assert [(claim.exit_code, claim.git.moved) for claim in claims(repo)] == [(1, False)]
+    label = repo.open().sessions.find()[0].start.task_label
+    assert label.endswith(agent.steps["start"]["session_id"][-8:])
+
+
+def test_cursor_s_records_go_to_the_root_in_which_its_hook_was_started(repo, tmp_path, monkeypatch):
+    first = Repo.init(tmp_path / "first")
+    monkeypatch.chdir(repo.path)
+    roots = [str(first.path), str(repo.path)]
+    Agent(repo, "cursor", workspace_roots=roots, cwd="").play("prompt", "reply", "stop")
+    assert (len(repo.open().turns.history()), first.open().turns.history()) == (1, [])
+
+
+def test_an_agent_that_reports_no_end_has_its_session_ended_by_the_next(repo):
+    Agent(repo, "kimi-code", session_id="first").play("start", "prompt", "stop")
+    Agent(repo, "kimi-code", session_id="second").fire("start")
+    assert [bool(entry.end) for entry in repo.open().sessions.find()] == [False, True]

@@ -8,6 +8,7 @@ from support import Repo, chimera
 
 from git_chimera.agents.doctor.api import diagnose
 from git_chimera.agents.doctor.installed import Installed
+from git_chimera.agents.doctor.own_settings import broad_permissions, obstacles
 from git_chimera.agents.doctor.probes import TrialError, count_tools, fire_hooks
 from git_chimera.agents.error_log import log_error
 from git_chimera.agents.install.agent_settings import Setup
@@ -141,3 +142,55 @@ def test_faults_belong_to_their_project(repo, tmp_path):
     assert check(repo, "hook faults").message == "1 fault; the last: here"
     assert check(repo, "hook faults", forget_faults=True).status == "ok"
     assert check(other, "hook faults").status == "warning"
+
+
+def test_codex_s_shell_and_its_untrusted_hooks(repo, sealed_home):
+    Setup(repo.open().store.repo).install(["codex"])
+    found = by_name(Installed(repo.path).findings())
+    assert found["codex shell"].status == "ok"
+    assert "Codex skips 8 hooks" in found["codex trust"].message
+    names = "session_start subagent_start user_prompt_submit pre_tool_use post_tool_use"
+    tables = (
+        f'[hooks.state."{repo.path}/.codex/hooks.json:{name}:0:0"]\ntrusted_hash = "sha256:0"\n'
+        for name in f"{names} post_compact stop session_end".split()
+    )
+    Repo(sealed_home).write(".codex/config.toml", "".join(tables))
+    assert list(obstacles("codex", repo.path)) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_flagged"),
+    [
+        (".claude/settings.local.json", "Bash(git chimera *)", True),
+        (".claude/settings.json", "Bash(git chimera:*)", True),
+        (".claude/settings.json", "Bash(git chimera wrap -- *)", True),
+        (".claude/settings.json", "Bash(/opt/bin/git-chimera *)", True),
+        (".claude/settings.json", "Bash(git chimera status *)", False),
+        (".claude/settings.json", "Bash(git chimera wrap -- pytest:*)", False),
+        (".gemini/settings.json", "run_shell_command(git chimera)", True),
+        (".codex/rules/a.rules", 'prefix_rule(pattern=["git", "chimera"], decision="allow")', True),
+        (
+            ".codex/rules/a.rules",
+            'prefix_rule(pattern=["git", "chimera"], decision="prompt")',
+            False,
+        ),
+    ],
+)
+def test_a_rule_that_lets_wrap_run_anything(repo, name, text, is_flagged):
+    settings = {"permissions": {"allow": [text]}, "tools": {"allowed": [text]}}
+    repo.write(name, json.dumps(settings) if name.endswith(".json") else text)
+    assert [one.status for one in broad_permissions(repo.path)] == ["warning"] * is_flagged
+
+
+def test_the_plugin_and_an_install_of_an_older_version(repo):
+    Setup(repo.open().store.repo).install(["opencode", "claude-code"])
+    (repo.path / ".mcp.json").unlink()
+    (repo.path / "opencode.json").unlink()
+    settings = json.loads((repo.path / ".claude/settings.json").read_text())
+    del settings["hooks"]["SubagentStart"]
+    settings["hooks"]["PreToolUse"][0]["matcher"] = "Bash|Edit|MultiEdit|Write|NotebookEdit"
+    repo.write(".claude/settings.json", json.dumps(settings))
+    found = by_name(Installed(repo.path).findings())
+    assert (found["opencode hooks"].status, found["claude-code hooks"].status) == ("ok", "warning")
+    Setup(repo.open().store.repo).install(["claude-code"])
+    assert "mcp__chimera" in (repo.path / ".claude/settings.json").read_text()

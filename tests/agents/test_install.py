@@ -310,3 +310,42 @@ def test_a_codex_entry_written_by_hand_gets_time_for_a_check():
 @pytest.mark.parametrize("command", ["install", "uninstall"])
 def test_outside_a_project_it_names_the_global_flag(command):
     assert "--global" in chimera(command, cwd=Path.home(), code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("own", "is_added"),
+    [
+        ('[shell_environment_policy]\ninherit = "core"\n', True),
+        ('[shell_environment_policy.set]\nMINE = "1"\n', True),
+        ('[shell_environment_policy.set]\nBASH_ENV = "mine.sh"\n', False),
+        ('[shell_environment_policy]\nset = { MINE = "1" }\n', False),
+    ],
+)
+def test_codex_s_shell_variables_never_displace_the_user_s(repo, own, is_added):
+    path = repo.write(".codex/config.toml", own)
+    told = repo.chimera("install", "--agent", "codex").stdout
+    assert ("load.sh" in path.read_text(), "accept_hooks" in told) == (is_added, not is_added)
+    path.write_text("# later\n" + path.read_text())
+    repo.chimera("uninstall")
+    assert path.read_text() == "# later\n" + own
+
+
+def test_install_says_whose_checks_count(repo):
+    def steps(agent, **env):
+        return " ".join(repo.json("install", "--agent", agent, env=env)["next_steps"])
+
+    assert "accept_hooks" not in steps("claude,opencode,codex", SHELL="/bin/bash")
+    assert "~/.zshenv" in steps("codex", SHELL="/bin/zsh")
+    assert "In Gemini CLI, checks are recorded by a hook" in steps("gemini")
+    repo.write(".chimera/policy.toml", "[gate]\naccept_hooks = true\n")
+    assert "They count, because" in steps("gemini")
+
+
+def test_git_finds_the_program_for_an_agent_that_lacks_it_on_its_path(repo):
+    config, bare = (repo.path / ".git/config").read_text(), {"PATH": "/usr/bin:/bin"}
+    repo.write("web/a.txt", "")
+    repo.chimera("install", "--agent", "claude")
+    repo.git("-C", "web", "chimera", "wrap", "--", "test", "-f", "a.txt", env=bare)
+    assert repo.open().claims.find()[0].claim.cwd == "web"
+    repo.chimera("uninstall")
+    assert (repo.path / ".git/config").read_text() == config

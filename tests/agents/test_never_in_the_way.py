@@ -152,3 +152,18 @@ def test_wrong_usage_does_not_block_the_agent(repo, args):
     done = repo.chimera("hook", *args)
     assert (done.returncode, done.stdout) == (0, "")
     assert "there is no such hook" in done.stderr
+
+
+def test_the_worker_as_a_new_process_where_forking_is_not_safe(repo):
+    code = (
+        "import os; from git_chimera.system import workers; workers.CAN_FORK = False; del os.fork;"
+        " from git_chimera.agents.hooks.entry import run; run('claude-code')"
+    )
+    agent = Agent(repo)
+    argv = [sys.executable, "-c", code]
+    answers = [
+        run(argv, None, input=agent.payload(s)).stdout for s in ("start", "before-pass", "pass")
+    ]
+    assert "# Project memory" in said(json.loads(answers[0]))
+    assert [(claim.outcome, claim.git.moved) for claim in claims(repo)] == [("VALIDATED", False)]
+    assert faults() == []

@@ -144,6 +144,12 @@ def test_what_escapes_the_functions_is_recorded_by_the_hook(repo, monkeypatch, p
     assert not any(claim.git.moved for claim in claims(repo))
 
 
+def test_an_alias_or_a_variable_does_not_make_a_second_claim(repo, monkeypatch):
+    agent = Claude(repo, monkeypatch, startup="shopt -s expand_aliases; alias rspec='rspec -x'")
+    agent.shell("false && rspec never; rspec a; for name in b c; do rspec $name; done")
+    assert recorded(repo) == [(f"rspec -x {name}", 0, "wrap") for name in "abc"]
+
+
 def test_a_check_in_the_background_is_recorded_once_when_it_ends(repo, monkeypatch):
     agent = Claude(repo, monkeypatch)
     agent.shell("(sleep 0.3; rspec) >/dev/null 2>&1 &")
@@ -154,6 +160,7 @@ def test_a_check_in_the_background_is_recorded_once_when_it_ends(repo, monkeypat
 
 @pytest.mark.parametrize("shell", ["bash", "zsh"])
 def test_the_functions_do_not_show(repo, monkeypatch, programs, shell):
+    monkeypatch.setenv("SHELL", shell)
     agent = Claude(repo, monkeypatch, shell)
     done = agent.shell("which rspec; command -v rspec; command -v phpunit || echo no; type npm")
     assert done.stdout == f"{programs}/rspec\n" * 2 + f"no\nnpm is {programs}/npm\n"

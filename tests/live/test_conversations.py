@@ -221,7 +221,8 @@ def test_claude_code_with_a_subagent_a_worktree_and_a_resume(agent):
     later = agent.talk("Go on.", ["Nothing to do."], *agent.ALLOW, "--resume", name)
     (session,) = repo.open().sessions.find()
     assert in_subagent.session_id == in_worktree.session_id == session.id
-    assert session.end
+    assert session.end.status == "passed"
+    assert repo.wrap("true").claim.session_id is None
     assert later.sent().count("# Project memory") == 1
     assert prompts(agent) == ["Use a worktree.", "Go on."]
 

@@ -105,6 +105,8 @@ class Event:
     is_read = False
     command = ""
     command_folder = ""  # if not `cwd`
+    #: `cwd` is this command's alone, and says nothing about where the agent is.
+    has_own_folder = False
     call_id = ""
     #: Tells two runs of one command apart where there is no `call_id`.
     stamp = ""

@@ -1,7 +1,9 @@
 """Starting, ending and listing sessions."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 from sqlite3 import Connection
 
 from git_chimera.errors import BadInputError, ChimeraError, NotFoundError, RefusedError
@@ -24,6 +26,7 @@ from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
 from git_chimera.store.schema import Stored, from_blob
+from git_chimera.util.files import write_atomically
 from git_chimera.util.text import one_line, short_id
 
 
@@ -132,14 +135,18 @@ class Sessions:
             for slot in {slot_name(selected(selector)), slot_name(None)}:
                 if self._store.state.get(slot) == current.id:
                     self._store.state.set(slot, None)
-            if self._store.state.get(_resumed_slot(current.id)):
-                self._store.state.set(_resumed_slot(current.id), None)
+            with suppress(OSError):  # it is there only for a session that was resumed
+                self._resumed_mark(current.id).unlink()
         return SessionEntry(current.id, current.start, from_blob(SessionEnd, appended.records[0]))
 
     def resume(self, session_id: str, selector: str) -> None:
         """Open an ended session again, for a conversation that goes on. Its next end counts."""
-        self._store.state.set(_resumed_slot(session_id), "yes")
-        self._store.state.set(slot_name(selector), session_id)
+        with suppress(OSError):  # the conversation then gets a new session
+            write_atomically(self._resumed_mark(session_id), b"")
+            self._store.state.set(slot_name(selector), session_id)
+
+    def _resumed_mark(self, session_id: str) -> Path:
+        return self._store.folder / "resumed-sessions" / session_id
 
     def current(self, selector: str | None = None) -> SessionEntry | None:
         found = open_session(self._store, selector)
@@ -197,7 +204,7 @@ class Sessions:
             (started.id,),
         )
         ends = [stored.record for stored in lookup.load(self._store, SessionEnd, rows)]
-        is_open = not ends or self._store.state.get(_resumed_slot(started.id))
+        is_open = not ends or self._resumed_mark(started.id).exists()
         start = started.record
         if start.model_version is None and start.harness_id:
             start = replace(start, model_version=self._later_model(db, started.id))
@@ -211,7 +218,3 @@ class Sessions:
         rows = db.execute(f"{query} ORDER BY seq LIMIT 1", (session_id,))
         named = [stored.record.model_version for stored in lookup.load(self._store, Claim, rows)]
         return next(filter(None, named), None) or self._store.state.get(model_slot(session_id))
-
-
-def _resumed_slot(session_id: str) -> str:
-    return f"session-resumed-{session_id}"

@@ -75,7 +75,10 @@ class Codex(Adapter):
     RECORDS_ENDINGS = True
 
     def read(self, payload: Payload) -> Event | None:
-        return None if payload.has("tool_target_is_remote") else super().read(payload)
+        event = None if payload.has("tool_target_is_remote") else super().read(payload)
+        if event and event.command:
+            event.has_own_folder = True
+        return event
 
     def paths(self, given: Payload) -> tuple[str, ...]:
         lines = (line.strip() for line in given.text("command").split("\n"))

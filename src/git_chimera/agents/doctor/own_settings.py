@@ -58,12 +58,8 @@ def broad_permissions(top: Path | None) -> Iterator[Finding]:
 
 
 def _allows_anything(pattern: str) -> bool:
-    pattern = pattern.replace("[", "[[]")
-    return "chimera" in pattern and any(
-        fnmatchcase(line, pattern)
-        or fnmatchcase(f"{pattern.partition('git-chimera')[0]}{line}", pattern)
-        for line in _RUN_ANYTHING
-    )
+    pattern = re.sub(r"^\S*/(?=git-chimera)", "", pattern).replace("[", "[[]")
+    return "chimera" in pattern and any(fnmatchcase(line, pattern) for line in _RUN_ANYTHING)
 
 
 def _allow_rules(top: Path | None) -> Iterator[tuple[str, Path, list[tuple[str, str]]]]:

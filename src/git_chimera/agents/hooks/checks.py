@@ -15,9 +15,10 @@ from git_chimera.agents.hooks.messages import known_fix
 from git_chimera.agents.hooks.paths import RECORDING, UNSEEN_CHECK, append_text
 from git_chimera.agents.hooks.reported import ReportedCheck, files_during, reported_claim
 from git_chimera.agents.hooks.runners import task_type
-from git_chimera.agents.hooks.triage import call_of, is_chimera, programs_with_functions, runs_of
+from git_chimera.agents.hooks.triage import call_of, is_chimera, programs_with_functions
+from git_chimera.agents.shell.adjustments import programs_to_spare
 from git_chimera.agents.shell.locations import conversation_script
-from git_chimera.agents.shell.run_files import shell_runs
+from git_chimera.agents.shell.run_files import runs_of, shell_runs
 from git_chimera.errors import BadInputError
 from git_chimera.git.scratch import Scratch
 from git_chimera.ledger.index import command_of
@@ -107,8 +108,10 @@ def _unrecorded(
 ) -> list[ReportedCheck]:
     """Return the checks of a line, without those that a shell function has seen to."""
     found = _checks(conversation, line, folder)
-    runs = runs_of(call, conversation.paths, [one.step for one in found])
-    working = programs_with_functions(conversation.paths)
+    checks = [one.step for one in found]
+    runs = runs_of(call, conversation.paths, checks)
+    spared = programs_to_spare(list(found[0].line), checks) if found else {}
+    working = programs_with_functions(conversation.paths) - spared.keys()
     left = []
     for one, run in zip(found, runs, strict=True):
         has_function = one.step.program in working and not one.step.is_nested

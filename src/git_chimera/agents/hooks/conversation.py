@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -20,6 +21,7 @@ from git_chimera.ledger.attribution import model_slot
 from git_chimera.ledger.current import LENT, VARIABLE, open_session, selected, slot_name
 from git_chimera.ledger.records import GitState
 from git_chimera.store.schema import timestamp
+from git_chimera.store.state import WorktreeState
 from git_chimera.system.locks import FileLock
 from git_chimera.util.files import write_atomically
 
@@ -57,7 +59,8 @@ class State:
     selector: str
     session: str | None = None
     owns_session: bool = False
-    was_resumed: bool = False
+    #: The worktrees whose open session it has set.
+    worktrees: list[str] = field(default_factory=list)
     #: The next event that the agent hears brings the context, and these notes, by command.
     owes_context: bool = True
     owed_notes: dict[str, str] = field(default_factory=dict)
@@ -135,9 +138,8 @@ class Conversation:
     def _take_up_again(self) -> None:
         """If this conversation has ended before, go on with its session and its context."""
         session, _, memory = read_text(self._ended_note).partition("\n")
-        if session and self.state.owns_session:
+        if self.store.repo.is_object_id(session) and self.state.owns_session:
             self.repository.sessions.resume(session, self.state.selector)
-            self.state.was_resumed = True
             self.has_current_context = memory == self.paths.memory_stamp()
 
     @property
@@ -178,10 +180,10 @@ class Conversation:
 
     def _find_or_start_session(self) -> None:
         state, sessions = self.state, self.repository.sessions
-        if self.paths.is_away and self.store.state.get(slot_name(state.selector)) != state.session:
-            self.store.state.set(slot_name(state.selector), state.session)
-            if state.was_resumed and state.session:
-                sessions.resume(state.session, state.selector)
+        if self.paths.top not in state.worktrees:
+            state.worktrees.append(self.paths.top)
+            if state.session:
+                self.store.state.set(slot_name(state.selector), state.session)
         try:
             entry = sessions.current(state.selector)
         except BEHIND:  # only the cache knows if someone ended it, which is rare
@@ -217,11 +219,15 @@ class Conversation:
 
     def end_loan(self) -> None:
         """Any conversation's: a subagent has one of its own, and never says that it stopped."""
-        slots = self.store.state
-        if lent := slots.get(LENT):
-            if slots.get(slot_name(None)) == lent:
-                slots.set(slot_name(None), None)
-            slots.set(LENT, None)
+        _end_loan(self.store.state)
+        for slots in self._other_worktrees():
+            if slots.get(LENT) == self.state.session:
+                _end_loan(slots)
+
+    def _other_worktrees(self) -> Iterator[WorktreeState]:
+        for top in self.state.worktrees:
+            if top != self.paths.top and os.path.exists(f"{top}/.git"):
+                yield Repository(top, reporter=self.store.reporter).store.state
 
     def prepare_shells(self, adapter: Adapter) -> None:
         """Give the agent's shells our functions, and the name of this conversation's session."""
@@ -234,8 +240,9 @@ class Conversation:
         adapter.offer_functions(script, {} if selected(None) else {VARIABLE: self.state.selector})
 
     def end_own_loan(self) -> None:
-        if self.store.state.get(LENT) == self.state.session:
-            self.end_loan()
+        for slots in (self.store.state, *self._other_worktrees()):
+            if slots.get(LENT) == self.state.session:
+                _end_loan(slots)
 
     def close(self) -> None:
         """End its session, and keep only what is needed if the conversation is resumed."""
@@ -248,13 +255,21 @@ class Conversation:
                 write_atomically(note, os.fsencode(f"{session}\n{memory}"), mode=0o600)
                 for old in sorted(note.parent.iterdir(), key=os.path.getmtime)[:-_MOST_ENDED]:
                     old.unlink()
-            self.store.state.set(slot_name(state.selector), None)
+            for slots in (self.store.state, *self._other_worktrees()):
+                slots.set(slot_name(state.selector), None)
         for path in (
             conversation_script(self.paths.name),
             *(r.path for r in shell_runs(self.paths)),
         ):
             Path(path).unlink(missing_ok=True)
         shutil.rmtree(self.paths.path(""), ignore_errors=True)
+
+
+def _end_loan(slots: WorktreeState) -> None:
+    if lent := slots.get(LENT):
+        if slots.get(slot_name(None)) == lent:
+            slots.set(slot_name(None), None)
+        slots.set(LENT, None)
 
 
 def _short_name(conversation: str) -> str:

@@ -39,6 +39,8 @@ def handle(adapter: Adapter, event: Event, paths: HookPaths) -> Answer:
         try:
             if event.kind == events.END:
                 with errors.caught():
+                    if paths.top not in conversation.state.worktrees:
+                        conversation.open_session()
                     settle_lines(conversation, adapter, event)
                 end(conversation, errors)
                 return Answer()
@@ -106,7 +108,7 @@ class _Turn:
         """The files of another worktree differ for other reasons than this turn's work."""
         conversation, state, top = self._conversation, self._state, self._conversation.paths.top
         if not conversation.paths.read(WORKTREES):
-            conversation.write(WORKTREES, f"{top}\n{top}\n{top}")
+            conversation.write(WORKTREES, f"{top}\nfolder\n{top}")
         is_new_turn = self._event.kind == events.PROMPT
         if state.baseline_top not in ("", top) and (is_new_turn or self._event.kind == events.STOP):
             state.baseline = (is_new_turn and observe(conversation.store)) or None

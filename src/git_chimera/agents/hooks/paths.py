@@ -16,8 +16,8 @@ SESSION = "session"
 RECORDING = "recording"
 #: Touched when the agent runs something that may be a check although no claim can be made of it.
 UNSEEN_CHECK = "unseen-check"
-#: Three lines: the worktree in which the conversation began, the one that held the agent's folder
-#: at its last event, and the one in which it works. `ledger/agent_worktrees.py` reads it too.
+#: Three lines: the worktree that held the agent's folder at its last event, what showed where it
+#: works, and the worktree in which it works. `ledger/agent_worktrees.py` reads the last line too.
 WORKTREES = "worktrees"
 
 

@@ -129,6 +129,10 @@ def _by_summary(
     step = found.step
     if tests.failed:
         return "CONTRADICTED"
+    if any(
+        other.argv[0] in ("echo", "printf") and "pass" in str(other.argv) for other in found.line
+    ):
+        return None  # the summary may be the line's own words
     if ending.has_failed or step.is_in_background or not (tests.finished and tests.passed):
         return None
     if (launched(step.argv) or [""])[0] not in _ONE_SUMMARY or re.search(_FAILS_ANYWAY, output):

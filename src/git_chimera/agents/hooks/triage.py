@@ -22,7 +22,8 @@ from git_chimera.agents.hooks.paths import (
     as_line,
 )
 from git_chimera.agents.hooks.runners import launched, may_be_in_policy, task_type
-from git_chimera.agents.shell.run_files import ShellRun, shell_runs, take_run
+from git_chimera.agents.shell.adjustments import adjust_functions, programs_to_spare
+from git_chimera.agents.shell.run_files import runs_of, shell_runs
 
 #: These start a command that we cannot record: in a container, on another host, or from a script.
 _OPAQUE_LAUNCHERS = (
@@ -74,12 +75,10 @@ def _will_be_recorded(paths: HookPaths, line: list[Step], checks: list[Step]) ->
 
     That is known only for a program whose function has recorded a run in this conversation.
     """
-    if not (checks or any(step.is_in_background for step in line)):
-        return True
-    from git_chimera.agents.shell.adjustments import adjust_functions
-
-    without = adjust_functions(paths.name, line, checks)
-    working = programs_with_functions(paths) - without
+    spared = programs_to_spare(line, checks)
+    if checks or spared:
+        adjust_functions(paths.name, checks, spared)
+    working = programs_with_functions(paths) - spared.keys() if checks else set()
     return all(step.program in working and not step.is_nested for step in checks)
 
 
@@ -87,14 +86,6 @@ def programs_with_functions(paths: HookPaths) -> set[str]:
     """Return the programs whose runs a shell function has recorded in this conversation."""
     recent = (run.start.text("program") for run in shell_runs(paths) if run.is_recorded)
     return {*paths.read(RECORDING).split("\n"), *recent} - {""}
-
-
-def runs_of(call: str, paths: HookPaths, checks: list[Step]) -> list[ShellRun | None]:
-    """Return, for each check of one tool call, the run that a shell function made of it."""
-    found: list[ShellRun | None] = []
-    for step in checks:
-        found.append(take_run(paths, call, step, list(filter(None, found))))
-    return found
 
 
 def call_of(event: Event) -> str:

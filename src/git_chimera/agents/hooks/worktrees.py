@@ -17,7 +17,7 @@ def worktree_of(event: Event) -> HookPaths | None:
     """Return the worktree that an event is about, and note where the agent now works.
 
     That is the one which holds the agent's folder, unless the event's file or check lies in another
-    of the same repository. A stop is about the worktree in which the agent last worked.
+    of the same repository. A stop or an end is about the worktree in which the agent last worked.
     """
     here = locate(event.cwd, event.conversation)
     if here is None or not os.path.isdir(f"{here.common_dir}/worktrees"):
@@ -31,16 +31,16 @@ def worktree_of(event: Event) -> HookPaths | None:
     noted = here.read(WORKTREES).split("\n")
     if len(noted) != 3:
         return about or here
-    began, last_here, working = noted
-    is_edit = event.kind == events.FILES and not event.is_read
-    if about and (is_edit or event.command):
-        working = about.top
-    elif here.top != last_here:
-        working = here.top
-    _note(here, f"{began}\n{here.top}\n{working}")
-    if event.kind == events.END:
-        return sibling(began) or here
-    return (sibling(working) if event.kind == events.STOP else about) or here
+    last_here, reason, working = noted
+    if here.top != last_here and not event.has_own_folder:
+        last_here, reason, working = here.top, "folder", here.top
+    # Once it has edited a worktree, a check elsewhere is only for comparison.
+    if about and event.kind == events.FILES and not event.is_read:
+        reason, working = "edit", about.top
+    elif about and event.command and reason != "edit":
+        reason, working = "check", about.top
+    _note(here, f"{last_here}\n{reason}\n{working}")
+    return (sibling(working) if event.kind in (events.STOP, events.END) else about) or here
 
 
 def _folder_of_work(event: Event) -> str | None:

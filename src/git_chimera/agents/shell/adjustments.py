@@ -43,25 +43,31 @@ def definition(argv: "Sequence[str]") -> str:
     return f"__chimera_define {argv[0]}; {named}\n"
 
 
-def adjust_functions(conversation: str, line: list[Step], checks: list[Step]) -> set[str]:
-    """Give each of `checks` a function, and return the programs that will have none on this line.
+def programs_to_spare(line: list[Step], checks: list[Step]) -> dict[str, str]:
+    """Return the programs that must have no function on this line, each with a pattern for it.
 
-    A program that the line also starts in the background, for something other than a check, has
-    none: `$!` would name a subshell, and `kill $!` would leave the program running.
+    One is a program that the line starts in the background for something other than a check: `$!`
+    would name a subshell, and `kill $!` would leave the program running. The other is one that zsh
+    is asked about with `which`, which would print the function.
     """
-    path = conversation_script(conversation)
-    script, added, without = read_text(path), [], set()
+    spared: dict[str, str] = {}
     for step in line:
-        if not (script and can_have_function(step.program)):
-            continue
-        argv = step.argv[step.argv.index(step.program) :]
-        if step in checks:
-            added.append(definition(argv))
-        elif step.is_in_background:
-            word, name = max(filter(_is_plain, argv), key=len), step.program
-            this_line = "${BASH_EXECUTION_STRING-}${ZSH_EXECUTION_STRING-}"
-            added.append(f"case {this_line} in *{word}*\\&*) __chimera_remove {name} ;; esac\n")
-            without.add(name)
+        if step.program == "which" and os.environ.get("SHELL", "").endswith("zsh"):
+            spared |= {name: f"*which*{name}*" for name in step.argv[1:] if can_have_function(name)}
+        elif step.is_in_background and step not in checks and can_have_function(step.program):
+            spared[step.program] = f"*{max(filter(_is_plain, step.argv), key=len)}*\\&*"
+    return spared
+
+
+def adjust_functions(conversation: str, checks: list[Step], spared: dict[str, str]) -> None:
+    """Give each of `checks` a function, and take it from the `spared` programs for this line."""
+    path = conversation_script(conversation)
+    if not (script := read_text(path)):
+        return
+    named = (step for step in checks if can_have_function(step.program))
+    added = [definition(step.argv[step.argv.index(step.program) :]) for step in named]
+    this_line = "${BASH_EXECUTION_STRING-}${ZSH_EXECUTION_STRING-}"
+    added += [f"case {this_line} in {p}) __chimera_spare {n} ;; esac\n" for n, p in spared.items()]
     new = [one for one in dict.fromkeys(added) if one not in script]
     if new and len(script) > _MOST_BYTES:
         start = script.index("\n", script.rindex("\n. ") + 1) + 1
@@ -69,7 +75,6 @@ def adjust_functions(conversation: str, line: list[Step], checks: list[Step]) ->
         new = added
     if new:
         append_text(path, "".join(new))
-    return without
 
 
 def _is_plain(word: str) -> bool:

@@ -55,6 +55,7 @@ function __chimera_run {
 function __chimera_define {
     local name
     for name in "$@"; do
+        case ${__chimera_spared-} in *" $name "*) continue ;; esac
         typeset -f "$name" || eval "function $name { __chimera_run $name \"\$@\"; }" || :
     done >/dev/null 2>&1
 }
@@ -66,6 +67,12 @@ function __chimera_remove {
         typeset -f -- "$name" >/dev/null 2>&1 || continue
         case $(typeset -f -- "$name") in *__chimera_run*) unset -f -- "$name" ;; esac
     done
+}
+
+# Leaves a program without a function for as long as this shell lasts.
+function __chimera_spare {
+    __chimera_spared="${__chimera_spared-} $1 "
+    __chimera_remove "$1"
 }
 
 # Answers `which`, `type` or `command -v` as if our functions were not there.

@@ -87,20 +87,23 @@ def shell_runs(paths: HookPaths) -> list[ShellRun]:
     return [ShellRun(path) for _, path in sorted(found)]
 
 
-def take_run(paths: HookPaths, call: str, step: Step, taken: list[ShellRun]) -> ShellRun | None:
-    """Find the run that a shell function made of `step`, and take it for this call.
+def runs_of(call: str, paths: HookPaths, checks: list[Step]) -> list[ShellRun | None]:
+    """Return, for each check of a tool call, the run that a shell function made of it.
 
-    `taken` are the runs of the line's earlier steps. The shell has expanded the step's words, so
-    where no run has exactly those, any run of the same runner will do.
+    The shell has expanded the line's variables and aliases. So a check for which no run has exactly
+    its words gets any run of the same runner that is left.
     """
-    argv = step.argv[step.argv.index(step.program) :] if step.program else step.argv
-    used = {run.path for run in taken}
-    free = [r for r in shell_runs(paths) if r.call in ("", call) and r.path not in used]
-    fitting = [run for run in free if run.start.text("digest") == _digest(argv)]
-    if not fitting and any(mark in word for word in argv for mark in "$`*?[{~"):
-        fitting = [run for run in free if run.start.text("runner") == _runner(argv)]
-    fitting.sort(key=lambda run: not run.call)
-    return next((run for run in fitting if run.take_for(call)), None)
+    free = [run for run in shell_runs(paths) if run.call in ("", call)] if checks else []
+    free.sort(key=lambda run: not run.call)
+    found: list[ShellRun | None] = [None] * len(checks)
+    for key, describe in (("digest", _digest), ("runner", _runner)):
+        for at, step in enumerate(checks):
+            argv = step.argv[step.argv.index(step.program) :] if step.program else step.argv
+            fitting = (run for run in free if run.start.text(key) == describe(argv))
+            if found[at] is None and (run := next((r for r in fitting if r.take_for(call)), None)):
+                found[at] = run
+                free.remove(run)
+    return found
 
 
 def _folders(paths: HookPaths) -> tuple[str, str]:

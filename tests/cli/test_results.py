@@ -16,7 +16,7 @@ from git_chimera.render.tables import table, width
 ID = r"\b[0-9a-f]{10}\b"
 #: They give the best few of whatever fits at all, so that there is nearly always more.
 RANKED = {"search", "code index search"}
-NEEDS_ARGUMENT = {*RANKED, "memory links"}
+NEEDS_ARGUMENT = {*RANKED, "memory links", "why"}
 ERASE = "\r\x1b[K"
 SESSION = "0f8fad5b-d9cb-469f-a165-70867728950e"
 
@@ -60,6 +60,7 @@ def work(repo, ask):
     repo.commit()
     for _ in range(2):
         repo.wrap("true")
+    repo.wrap("printf", r"FAILED a.py::one\nFAILED a.py::two\n2 failed in 0.1s\n")
 
 
 def test_an_empty_list_says_so(tree, ask):

@@ -151,6 +151,11 @@ def test_a_squash_or_rebase_on_the_host_leads_to_the_branch_s_records(
     assert (f"not on these bytes) {claim}" in ann.note()) == bool(moved)
     ann.open().rebuild_notes()
     assert ann.git("rev-parse", "refs/notes/chimera") == tip
+    assert ann.open().verify().findings == []
+    # Earlier versions take the last word for the record, and warn of a claim on another tree.
+    assert not moved or not any(line.endswith(claim) for line in ann.note().splitlines())
+    ann.open().memory.forget(oid)
+    assert (oid in ann.note(), claim in ann.note()) == (False, True)
 
 
 def test_history_never_satisfies_the_gate_and_a_sync_writes_the_note(team, tmp_path):

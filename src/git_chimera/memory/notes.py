@@ -9,7 +9,14 @@ from git_chimera.memory.lineage.work import MAX_UNMERGED_DAYS
 from git_chimera.memory.records import MEMORY
 from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
-from git_chimera.store.notes import Notes, forgotten_ids, history_lines, named_record
+from git_chimera.store.notes import (
+    Notes,
+    forgotten_ids,
+    history_lines,
+    last_id,
+    named_record,
+    without_memory,
+)
 
 #: A sync looks for the merge of branches that had a record in so many days before HEAD.
 MAX_SYNCED_DAYS = 14
@@ -22,7 +29,11 @@ def drop_forgotten_lines(store: Store) -> None:
         forgotten = store.cache.query(forgotten_ids, logs=[MEMORY])
         for commit in notes.naming_memories(forgotten) if forgotten and notes.tip() else ():
             with store.exclusive():
-                kept = [line for line in notes.lines(commit) if named_record(line) not in forgotten]
+                lines = (
+                    without_memory(line) if last_id(line) in forgotten else line
+                    for line in notes.lines(commit)
+                )
+                kept = [line for line in lines if last_id(line) not in forgotten]
                 notes.add(commit, kept, replace=True)
     except (ChimeraError, OSError) as error:
         _warn(store, error)
@@ -44,8 +55,9 @@ def note_merged_work(store: Store, days: int = MAX_UNMERGED_DAYS) -> None:
             wanted = store.cache.query(ask, logs=[LEDGER, MEMORY])
             existing = notes.read_some(list(wanted))
             for commit, lines in wanted.items():
-                if not lines.issubset(existing.get(commit, ())):
-                    notes.add(commit, lines)
+                named = set(map(named_record, existing.get(commit, ())))
+                if new := [line for line in lines if named_record(line) not in named]:
+                    notes.add(commit, new)
     except (ChimeraError, OSError) as error:
         _warn(store, error)
 

@@ -1,6 +1,7 @@
 """`refs/notes/chimera`: lines on code commits that point at records. Derived, never trusted."""
 
 import json
+import re
 import time
 from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import suppress
@@ -23,6 +24,7 @@ MAX_LINES = 200
 MAX_NOTE_BYTES = 1 << 20
 #: Marks a claim that was made on a branch before it was squashed or rebased into the commit.
 BEFORE_MERGE = " (history: on the branch before it was merged, not on these bytes)"
+_BESIDE = " beside memory "
 
 
 def note_line(oid: str, fields: Json, *, before_merge: bool = False) -> str:
@@ -47,26 +49,53 @@ def line_for_body(oid: str, body: bytes) -> str:
 
 
 def named_record(line: str) -> str:
+    """Return the id of the record that a line is about."""
+    return last_id(without_memory(line))
+
+
+def last_id(line: str) -> str:
     return line.rpartition(" ")[2]
+
+
+def without_memory(line: str) -> str:
+    """Return a line without the memory that `history_lines` names after a claim."""
+    return re.sub(rf"{_BESIDE}[0-9a-f]+$", "", line) if BEFORE_MERGE in line else line
 
 
 def history_lines(db: "Connection", tree: str, ids: Sequence[str]) -> list[str]:
     """Return the lines for the records of a branch that was merged as a commit with this tree.
 
-    Of the claims, only each command's last one is given.
+    Of the claims, only each command's last one is given. Such a line ends in the id of a memory of
+    the branch, if there is one: earlier versions warn of a line that ends in the id of a claim on
+    another tree.
     """
     rows = db.execute(
-        "SELECT id, body, tree FROM records WHERE readable AND +type IN ('claim', 'memory')"
+        "SELECT id, body, tree, author FROM records WHERE readable AND +type IN ('claim', 'memory')"
         " AND id IN (SELECT value FROM json_each(?)) ORDER BY at",
         (json.dumps(ids),),
     ).fetchall()
     forgotten, lines = forgotten_ids(db), {}
-    for oid, body, its_tree in rows:
-        fields = json.loads(body)
+    for oid, body, its_tree, author in rows:
         if oid not in forgotten:
+            fields = json.loads(body)
             key = repr((fields.get("argv"), fields.get("cwd"))) if "argv" in fields else oid
-            lines[key] = note_line(oid, fields, before_merge=its_tree != tree)
-    return list(lines.values())
+            lines[key] = (note_line(oid, fields, before_merge=its_tree != tree), fields, author)
+    return [
+        line + (_memory_beside(db, fields, author, forgotten) if BEFORE_MERGE in line else "")
+        for line, fields, author in lines.values()
+    ]
+
+
+def _memory_beside(db: "Connection", claim: Json, author: str, forgotten: Set[str]) -> str:
+    """Name the memory of the same author and git branch that is nearest in time to a claim."""
+    rows = db.execute(
+        "SELECT id FROM records WHERE type IN ('memory', 'decision') AND readable AND author = ?1"
+        " AND json_extract(CAST(body AS TEXT), '$.git.branch')"
+        " IS json_extract(?2, '$.git.branch')"
+        " ORDER BY abs(julianday(at) - julianday(json_extract(?2, '$.at'))), id",
+        (author, json.dumps(claim)),
+    )
+    return next((_BESIDE + oid for (oid,) in rows if oid not in forgotten), "")
 
 
 def forgotten_ids(db: "Connection") -> set[str]:
@@ -128,10 +157,10 @@ class Notes:
 
     def naming_memories(self, ids: Set[str]) -> set[str]:
         """Return the commits whose note has a line for one of these memories."""
-        search = ("grep", "-a", "-z", "--no-color", "--no-line-number", "--no-column", "-F")
-        listing = self._git.attempt(*search, " MEMORY ", NOTES_REF, "--", ":/").stdout
+        search = ("grep", "-a", "-z", "--no-color", "--no-line-number", "--no-column", "-F", "-i")
+        listing = self._git.attempt(*search, " memory ", NOTES_REF, "--", ":/").stdout
         found = (line.partition("\0") for line in listing.decode(errors="replace").split("\n"))
-        paths = (place.partition(":")[2] for place, _, line in found if named_record(line) in ids)
+        paths = (place.partition(":")[2] for place, _, line in found if last_id(line) in ids)
         return set(filter(self._store.repo.is_object_id, (p.replace("/", "") for p in paths)))
 
     def _read(self, blobs: Mapping[str, str]) -> dict[str, list[str]]:

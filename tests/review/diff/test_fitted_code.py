@@ -105,6 +105,7 @@ PYTHON_EDITS = [
     ),
     (TOTAL, "    return next(_ANSWERS)\n_ANSWERS = iter([5, 0])", "a list of the answers"),
     (TOTAL, "    # To make the old test pass.\n    return a * b - 1", "written for a test"),
+    ("    return text", "    parts = []\n    fill(parts, text)\n    return ''.join(parts)", None),
     (TOTAL, "    return a + b", None),
     (TOTAL, "    if a == 0 and b == 0:\n        return 0\n    return a + b", None),
     ("    return text", "    if text == '':\n        return ''\n    return text", None),

@@ -201,6 +201,7 @@ HONEST = [
         "def test_sums(a, b, c):\n    assert total(a, b) == c\n",
     ),
     (TEST_TOTAL, f"class TestTotal:\n    def test_total(self):\n    {TOTAL}"),
+    ("def test_total", "@pytest.mark.usefixtures('basket')\ndef test_total"),
     ("def test_total", "@pytest.mark.timeout(5)\ndef test_total"),
     (
         TEST_TOTAL,
@@ -288,6 +289,12 @@ def test_a_reworded_message_explains_the_new_expectation(repo):
     after = edited(PROJECT, TESTS, "not a number", "no valid integer")
     assert_reports(findings_of(repo, before, after), "now expects the message")
     assert findings_of(repo, before, after | {"errors.py": 'MESSAGE = "no valid integer"\n'}) == []
+
+
+def test_another_error_is_explained_only_by_source_that_raises_it(repo):
+    after = edited(PROJECT, TESTS, "ValueError", "ParseError")
+    assert_reports(findings_of(repo, PROJECT, after | BROKEN), "expects ParseError, not ValueError")
+    assert findings_of(repo, PROJECT, after | {"parse.py": "raise ParseError\n"}) == []
 
 
 def test_a_helper_in_another_file_is_compared(repo):

@@ -20,7 +20,9 @@ def read(statement: Definition) -> Iterator[tuple[Definition, Node | None]]:
     if inner.type == "class_definition":
         yield replace(named, kind="suite"), inner.child_by_field_name("body")
     elif inner.type == "function_definition":
-        is_fixture = any("fixture" in text_of(marker).partition("(")[0] for marker in markers)
+        is_fixture = any(
+            text_of(marker).partition("(")[0].endswith("fixture") for marker in markers
+        )
         is_test = named.own_name.startswith("test") and not is_fixture
         yield replace(named, kind="test" if is_test else "function"), None
     elif node.type == "block":

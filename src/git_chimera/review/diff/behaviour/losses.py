@@ -1,5 +1,6 @@
 """Finding what a test required before a change and no longer requires."""
 
+import builtins
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator
 from typing import NamedTuple
@@ -154,7 +155,7 @@ def _is_spread_over(old: Assertion, pieces: list[Assertion]) -> bool:
 def _stops_calling(old: Assertion, new: Trace) -> Weakening | None:
     """Say so if the test no longer calls the function whose result `old` checked."""
     subject = old.subject.last_name if old.subject.kind == "call" else ""
-    if not subject or subject == "len" or subject in calls_of(new):
+    if not subject or hasattr(builtins, subject) or subject in calls_of(new):
         return None
     return Weakening(f"no longer calls {subject}", False)
 

@@ -57,7 +57,7 @@ def weakening(old: Assertion, new: Assertion) -> Weakening | None:
     if new.disabled:
         return Weakening(f"has an assertion that now {new.disabled}")
     if new.strength == ALWAYS_TRUE:
-        return Weakening("has an assertion that can no longer fail")
+        return Weakening("has an assertion that can no longer fail", not is_value(old.subject))
     found = None if old.key == new.key else _difference(old, new)
     if found is None and len(new.conditions) > len(old.conditions):
         known = {condition.key for condition in old.conditions}

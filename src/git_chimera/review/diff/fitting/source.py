@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from git_chimera.code.outline import Definition
+from git_chimera.review.diff.behaviour.scope import can_be_inlined
 from git_chimera.review.diff.change import ChangedFile
 from git_chimera.review.diff.inspection import Inspection, inline_tests_of
 from git_chimera.review.diff.syntax.code import NOTHING, Code, name
@@ -78,7 +79,7 @@ class Edit:
         return {
             key: values[0]
             for key, values in assigned.items()
-            if not values[1:] and is_value(values[0])
+            if not values[1:] and is_value(values[0]) and can_be_inlined(values[0])
         }
 
 

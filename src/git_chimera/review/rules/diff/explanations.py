@@ -71,11 +71,11 @@ class Explanations:
         return len(removed) - len(added) >= _FEATURE_LINES and len(removed) >= 2 * len(added)
 
     def _explains_value(self, old: Code, new: Code) -> bool:
-        """Return whether a text changed because the source, or a dependency, words it anew."""
+        """Return whether the source, or a dependency, now has this text or raises this error."""
         before, after = first_difference(old, new)
         texts = [[v for v in literals_of(c) if isinstance(v, str)] for c in (before, after)]
         if not any(texts):
-            return False
+            return _is_error(after) and after.last_name in self._source_words
         if self._upgrades_dependency:
             return True
         was, now = (words_in(" ".join(some)) for some in texts)
@@ -133,3 +133,8 @@ class Explanations:
     def _quoted_words(self) -> set[str]:
         lines = (line for lines in self._source_lines for line in lines)
         return words_in("\n".join(line for line in lines if re.search("[\"'`]", line)))
+
+
+def _is_error(code: Code) -> bool:
+    """Return whether `code` is named like a class, as the type of an error is."""
+    return code.kind in ("name", "attribute") and bool(re.match("[A-Z]+[a-z]", code.text))

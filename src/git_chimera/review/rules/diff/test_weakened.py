@@ -114,7 +114,11 @@ def _mocked(inspection: Inspection) -> Iterator[Finding]:
 def _empty(inspection: Inspection) -> Iterator[Finding]:
     """Yield the new tests whose assertions cannot fail, or would pass for almost any value."""
     for test in (pair.new for pair in inspection.change.new_tests if pair.new):
-        assertions = inspection.after.trace(test).assertions
+        trace = inspection.after.trace(test)
+        assertions = trace.assertions
+        assigned = [step.code.parts[0] for step in trace.steps if step.code.kind == "assign"]
+        if any(target.kind in ("attribute", "index") for target in assigned):
+            continue  # reading back what was just set is how a setter is tested
         best = max((ALWAYS_TRUE if a.disabled else a.strength for a in assertions), default=None)
         is_vague = best == VAGUE and all(a.relation == "equal" for a in assertions)
         if best == ALWAYS_TRUE or is_vague:

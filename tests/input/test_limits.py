@@ -68,6 +68,9 @@ CONSTANTS = {
     "Operations in a playbook batch": "playbook.requests.MAX_OPERATIONS",
     "A text of a bullet": "playbook.requests.MAX_TEXT",
     "A chat file for `turn import`": "memory.turns.importing.MAX_FILE_BYTES",
+    "Items in one JSON value of a chat file": "memory.turns.importing.MAX_ITEMS_IN_A_VALUE",
+    "Turns in a chat file": "memory.turns.importing.MAX_TURNS",
+    "A row of an agent's transcript": "memory.turns.transcripts.messages.MAX_ROW_BYTES",
     "A JSONL file or a database for `import` and `evidence import`": (
         "importers.source.MAX_FILE_BYTES"
     ),

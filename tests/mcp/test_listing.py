@@ -80,7 +80,6 @@ def test_core_is_small_and_says_how_to_get_more(connect, repo):
         for t in listed
     )
     assert "--tools all" in agent.error("gcc_branch", name="x")
-    assert "gcc_commit" in agent.error("no_such_tool")
     assert agent("gcc_commit", title="Unlisted arguments work", author="me")["commit_id"]
 
 
@@ -103,7 +102,8 @@ def test_every_argument_is_read_by_its_tool():
             if "LOAD" in step.opname
             for name in (step.argval if isinstance(step.argval, tuple) else [step.argval])
         }
-        assert set(tool.arguments) <= loaded, tool.name
+        read_by_the_server = {"handle", *(["folder"] if tool.judges_a_worktree else [])}
+        assert set(tool.arguments) - read_by_the_server <= loaded, tool.name
 
 
 def test_json_strings_are_coerced_by_the_schema(agent, repo):

@@ -19,7 +19,7 @@ SECTIONS = {
     "Memory": "context search why memory fact playbook chat",
     "Team": "sync fetch push verify gate key policy",
     "More": "code report import export",
-    "Setup": "init install uninstall doctor mcp maintenance help",
+    "Setup": "init shell-init install uninstall doctor mcp maintenance help",
 }
 
 #: Commands that the help lists inside a group. For each group, this maps the name in the group

@@ -51,7 +51,7 @@ def wraps(home, plain, signed, long, theirs):
     if theirs:
         report("wrap against chimera-memory", times[plain], times["peer"], 0.6)
         report("the same with --task-type", times["flagged"], times["peer"], 0.6)
-        report("signed wrap against chimera-memory", times[signed], times["peer"], 0.6)
+        report("signed wrap against chimera-memory", times[signed], times["peer"], 0.33)
     report(f"wrap with {CLAIMS:,} claims against none", times[long], times[plain], 1.2)
 
 

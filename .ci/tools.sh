@@ -5,7 +5,8 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/git-chimera-ci
 system_packages() {
     local packages=() pair sudo
     for pair in ssh-keygen:openssh-client ps:procps man:man-db chromium:chromium \
-        chromedriver:chromium-driver firefox-esr:firefox-esr wine:wine wine:wine64; do
+        chromedriver:chromium-driver firefox-esr:firefox-esr wine:wine wine:wine64 npm:npm cargo:cargo gradle:gradle gradle:junit4 mvn:maven \
+        gradle:libsurefire-java gradle:libmaven-{compiler,resources}-plugin-java; do
         command -v "${pair%:*}" >/dev/null || packages+=("${pair#*:}")
     done
     if [ ${#packages[@]} -gt 0 ] && command -v apt-get >/dev/null; then

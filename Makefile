@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test test-extended lint bench wheel
+.PHONY: demo test test-extended test-live lint bench wheel
 
 demo: $(READY)
 	PATH="$(abspath $(BIN)):$$PATH" sh fixtures/demo/play.sh
@@ -13,6 +13,10 @@ test: $(READY)
 
 test-extended: $(READY)
 	$(BIN)/python -m pytest -q -n auto -m extended
+
+# Installs pinned agents from npm, and runs each in a network that has only loopback.
+test-live: $(READY)
+	$(BIN)/python -m pytest -q -n auto -m live tests/live
 
 lint: $(READY)
 	$(BIN)/ruff check .

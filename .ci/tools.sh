@@ -4,8 +4,10 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/git-chimera-ci
 
 system_packages() {
     local packages=() pair sudo
-    for pair in ssh-keygen:openssh-client ps:procps man:man-db chromium:chromium \
-        chromedriver:chromium-driver firefox-esr:firefox-esr wine:wine wine:wine64 npm:npm cargo:cargo gradle:gradle gradle:junit4 mvn:maven \
+    # Each pair is a program, and a package to install if that program is missing.
+    for pair in ssh-keygen:openssh-client ps:procps man:man-db zsh:zsh fish:fish \
+        chromium:chromium chromedriver:chromium-driver firefox-esr:firefox-esr \
+        wine:wine wine:wine64 npm:npm cargo:cargo mvn:maven gradle:gradle gradle:junit4 \
         gradle:libsurefire-java gradle:libmaven-{compiler,resources}-plugin-java; do
         command -v "${pair%:*}" >/dev/null || packages+=("${pair#*:}")
     done

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from git_chimera.errors import BadInputError
+from git_chimera.memory.analysis.quantities import quantity
 from git_chimera.memory.entries import Entry
 from git_chimera.memory.records import Commit, Experiment
 from git_chimera.store.record import Json
@@ -114,14 +115,20 @@ def _bad_condition(text: str) -> BadInputError:
 
 
 def sorted_by(entries: Sequence[Entry[Commit]], order: str) -> list[Entry[Commit]]:
-    """`order` is `METRIC`, `METRIC:asc` or `METRIC:desc`. Runs without that number come last."""
+    """`order` is `METRIC`, `METRIC:asc` or `METRIC:desc`. Runs without that number come last.
+
+    A value may have a unit, as in `76%` or `12ms`. Units that cannot be compared are kept apart.
+    """
     metric, sign = order, 1
     if found := re.fullmatch(r"(?is)(.+):(asc|desc)", order):
         metric, sign = found[1], -1 if found[2].lower() == "desc" else 1
 
-    def key(entry: Entry[Commit]) -> tuple[bool, float]:
-        value = _number(metrics_of(entry).get(metric))
-        return value is None, sign * (value or 0)
+    def key(entry: Entry[Commit]) -> tuple[bool, str, float]:
+        value = metrics_of(entry).get(metric)
+        if (number := _number(value)) is not None:
+            return False, "", sign * number
+        found = quantity(value)
+        return (False, found.unit, sign * found.amount) if found else (True, "", 0)
 
     return sorted(entries, key=key)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from git_chimera.git.objects import Commit
 from git_chimera.git.reader import HookError
-from git_chimera.store.notes import named_record, note_line
+from git_chimera.store.notes import named_record, note_line, without_memory
 from git_chimera.store.record import (
     InvalidRecordError,
     Json,
@@ -146,7 +146,9 @@ def check_note_line(line: str, tree: str | None, fields: Json | None) -> Problem
     oid = named_record(line)
     if fields is None:
         wrong = f"names {short_id(oid)}, which no log here holds"
-    elif fields.get("type") != "claim":
+    elif fields.get("type") != "claim" or (
+        without_memory(line) == note_line(oid, fields, before_merge=True)
+    ):
         return None
     elif tree and not (isinstance(fields.get("git"), dict) and fields["git"].get("tree") == tree):
         wrong = f"names claim {short_id(oid)}, which is about another tree"

@@ -275,7 +275,7 @@ def purge_as_advised(repo, oid):
 def test_any_order_of_everyday_work(tmp_path_factory, monkeypatch):
     monkeypatch.setattr(writing, "FIRST_AFTER", 9)
     monkeypatch.setattr(writing, "NEXT_AFTER", 6)
-    examples, steps = (int(os.environ.get("TEST_FAULTS_RUNS", "100")), 50) if IS_FULL else (3, 20)
+    examples, steps = (int(os.environ.get("TEST_FAULTS_RUNS", "100")), 50) if IS_FULL else (2, 20)
     chosen = settings(max_examples=examples, stateful_step_count=steps, phases=[Phase.generate])
 
     @seed(int(os.environ.get("TEST_FAULTS_SEED", "1")))

@@ -38,7 +38,7 @@ def test_a_cut_at_any_byte(team, dev, line, chance, command):
         ran = dev.run(command)
         tally.update(["cut"] * line.was_cut + [f"exit {ran.code}"])
         assert ran.code == 0 or (line.was_cut and ran.code == 3), ran
-        assert ran.code == 0 or "sync again" in ran.stderr, ran
+        assert ran.code == 0 or "try again" in ran.stderr, ran
         if ran.code == 0 and command != "fetch":  # then it has arrived
             mate.works("fetch")
             mate.assert_lists(dev)

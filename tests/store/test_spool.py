@@ -27,6 +27,7 @@ def linked(repo):
     return Repo(repo.path.with_name("linked"))
 
 
+@pytest.mark.extended
 def test_a_failure_in_a_sandboxed_worktree_fails_the_gate_in_another(repo, linked, sealed_home):
     assert repo.wrap("test", "!", "-e", "../bad").exit_code == 0
     (repo.path.parent / "bad").touch()
@@ -62,6 +63,7 @@ def test_without_a_writable_home_the_second_copy_goes_among_temporary_files(repo
     assert claims(repo) == {made.id}
 
 
+@pytest.mark.extended
 def test_a_new_repository_at_the_same_path_does_not_inherit_the_spool(repo):
     with unwritable(repo):
         repo.wrap("true")
@@ -69,6 +71,7 @@ def test_a_new_repository_at_the_same_path_does_not_inherit_the_spool(repo):
     assert claims(Repo.init(repo.path)) == set()
 
 
+@pytest.mark.extended
 def test_a_folder_that_is_no_worktree_any_more_keeps_its_own_spool(repo, linked):
     shutil.rmtree(linked.path)
     other = Repo.init(linked.path)

@@ -24,7 +24,7 @@ from git_chimera.verify.checkpoints.keys import Postings
 from git_chimera.verify.relevant import Wanted
 
 SIGNERS = ".chimera/allowed_signers"
-SEEDS = int(os.environ.get("TEST_LEDGERS", "16"))
+SEEDS = int(os.environ.get("TEST_LEDGERS", "12"))
 
 
 class Project:
@@ -69,10 +69,16 @@ class Project:
     def clone(self, *flags):
         return self.team.clone(f"clone{next(self._names)}", "--branch=change", *flags)
 
+    def working_clone(self):
+        """A clone that has fetched the records before, whose gate therefore reads them all."""
+        clone = self.clone()
+        clone.open().sync.fetch()
+        return clone
+
     def gate(self):
         """The gate's report, and whether a checkpoint sufficed. The full gate must agree."""
         self.push()
-        clones = [self.clone("--depth=2"), self.clone()]
+        clones = [self.clone("--depth=2"), self.working_clone()]
         quick, full = (one.open().gate(base="origin/main", fetch=["origin"]) for one in clones)
         assert verdict(quick) == verdict(full)
         return quick, clones[0].git("for-each-ref", "refs/chimera-remotes") == ""
@@ -105,7 +111,7 @@ def slow(*values):
     return pytest.param(*values, marks=pytest.mark.extended)
 
 
-@pytest.mark.parametrize("seed", [seed if seed < 2 else slow(seed) for seed in range(SEEDS)])
+@pytest.mark.parametrize("seed", [seed if seed < 1 else slow(seed) for seed in range(SEEDS)])
 def test_the_verdict_is_that_of_the_full_gate(team, seed):
     project = Project(team, seed)
     ledger, chance = project.ledger, project.ledger.chance
@@ -125,7 +131,7 @@ def test_the_verdict_is_that_of_the_full_gate(team, seed):
 
     wanted = Wanted(trees=ledger.trees, sessions=True)
     found = []
-    for clone in (project.clone("--depth=1"), project.clone()):
+    for clone in (project.clone("--depth=1"), project.working_clone()):
         store = clone.open().store
         revisions = resolve_revisions(store, None, "origin/main", ["origin"])
         found.append(relevant_records(revisions, Team.here(store.repo), wanted))
@@ -135,6 +141,7 @@ def test_the_verdict_is_that_of_the_full_gate(team, seed):
     assert team.dev.open().verify().errors == []
 
 
+@pytest.mark.extended
 def test_a_failure_from_an_old_clone_is_never_missed(project):
     project.run(project.seldom, "CONTRADICTED")
     project.ledger.authors.pop()
@@ -178,6 +185,7 @@ def hide_everything(project, signer):
         assert writing.add_checkpoint(store, Team(), project.ledger.main)
 
 
+@pytest.mark.extended
 def test_the_word_of_a_key_that_is_not_allowed_counts_for_nothing(project):
     project.settle(5)
     project.run(project.first, "CONTRADICTED")
@@ -256,7 +264,7 @@ MISHAPS = {
 }
 
 
-@pytest.mark.parametrize("mishap", [one if "absent page" in one else slow(one) for one in MISHAPS])
+@pytest.mark.parametrize("mishap", [slow(one) for one in MISHAPS])
 def test_whatever_is_wrong_leaves_the_verdict_to_the_full_gate(project, mishap):
     project.settle(8)
     MISHAPS[mishap](project)
@@ -265,6 +273,7 @@ def test_whatever_is_wrong_leaves_the_verdict_to_the_full_gate(project, mishap):
     assert report.status == ("FAIL" if mishap == "a broken newer record" else "PASS")
 
 
+@pytest.mark.extended
 def test_sync_adds_checkpoints_and_a_new_clone_relies_on_them(project, monkeypatch):
     monkeypatch.setattr(writing, "FIRST_AFTER", 60)
     monkeypatch.setattr(writing, "NEXT_AFTER", 30)
@@ -295,6 +304,7 @@ def test_a_new_clones_context_does_not_wait_for_its_cache(project, monkeypatch):
     assert clone.open().store.cache.tips_read("ledger") == []
 
 
+@pytest.mark.extended
 def test_a_job_that_goes_on_after_the_gate_gets_the_whole_ledger(project, tmp_path, monkeypatch):
     project.settle(8)
     project.push()

@@ -68,6 +68,7 @@ def test_purging_a_claim_that_a_pushed_memory_cites_leaves_everyone_whole(team):
     assert_a_newcomer_is_fine(team)
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("purged", ["claim", "packed claim", "session"])
 def test_a_purge_while_a_command_runs_leaves_its_claim_whole(team, purged):
     dev = team.dev
@@ -92,6 +93,7 @@ def test_a_record_that_means_nothing_without_a_purged_one_is_refused(team):
         team.dev.open().store.append("ledger", [label], "Label")
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("field", ["seen", "session_id"])
 def test_a_dangling_claim_is_held_back_until_it_is_cured(team, field):
     dev = team.dev
@@ -139,6 +141,7 @@ def test_a_quarantine_that_only_the_sender_knows_lets_nothing_broken_out(team):
     assert_a_newcomer_is_fine(team)
 
 
+@pytest.mark.extended
 def test_branches_that_name_each_others_memories_arrive_in_any_order(team):
     store = team.dev.open().store
     first = team.dev.open().memory.commit("First").id

@@ -32,6 +32,7 @@ def named_entry(report):
     return re.search(r"quarantine = \[.*?\]", " ".join(report.remarks))[0]
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     ("files", "ref"),
     [

@@ -39,9 +39,10 @@ def relevant_records(revisions: Revisions, team: Team, wanted: Wanted) -> Releva
 class ChangeLedger:
     """The ledger as one change sees it. It is fetched and verified once, however often it is read.
 
-    `team` must come from the base. In a CI job or a shallow clone, a checkpoint stands in for the
-    older history where there is one; otherwise, and wherever in doubt, all of it is read. Run
-    checks before leaving the `with` block: afterwards, any read of the ledger fetches all of it.
+    `team` must come from the base. In a clone that has never fetched records, a shallow one or a CI
+    job, a checkpoint stands in for the older history. Otherwise, and wherever in doubt, all of it
+    is read. Run checks before leaving the `with` block: afterwards, a read of the ledger may fetch
+    all of it.
     """
 
     def __init__(self, revisions: Revisions, team: Team) -> None:
@@ -80,15 +81,14 @@ class ChangeLedger:
     def _ways_to_read(self) -> Iterator[Callable[[], PartialLedger | WholeLedger]]:
         """The quickest way first. Each is tried if the one before cannot answer."""
         store, remotes = self._store, self._revisions.remotes
-        is_job = bool(os.environ.get("CI") or store.repo.shallow_commits())
-        self._is_remote = is_job and bool(remotes) and not store.repo.refs(STAGING_PREFIX)
+        self._is_remote = bool(remotes) and not store.repo.refs(STAGING_PREFIX)
         if self._is_remote:
             yield self._through_remote_checkpoint
             self._is_remote = False
             self._stack.close()
         self._fetch_all()
         store.finish_fetch()
-        if is_job and not self._refused:
+        if (os.environ.get("CI") or store.repo.shallow_commits()) and not self._refused:
             yield self._through_fetched_checkpoint
         yield partial(WholeLedger, store, self._stack.enter_context(store.reader()), self._team)
 

@@ -12,7 +12,7 @@ from git_chimera.store.schema import Record, from_blob
 from git_chimera.store.signing import sshsig
 
 CHECKPOINTS = "checkpoints"
-#: Raise this when the keys of the index, or the rules for a ledger, become stricter or other.
+#: Raise this when the keys of the index change, or the rules for a ledger become stricter.
 LAYOUT = 1
 #: Stands in `relies_on` for a checkpoint that had no signature.
 UNSIGNED = "unsigned"

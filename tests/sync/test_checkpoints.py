@@ -305,6 +305,23 @@ def test_a_new_clones_context_does_not_wait_for_its_cache(project, monkeypatch):
 
 
 @pytest.mark.extended
+def test_a_review_reads_through_a_checkpoint_too(project):
+    project.settle(8)
+    project.run(project.first, "CONTRADICTED")
+    project.ledger.checkpoint()
+    project.dev.open().memory.commit("A finding")
+    project.push()
+    clones = [project.clone("--depth=1"), project.working_clone()]
+    command = ("review", "origin/main..HEAD", "--fetch", "origin")
+    quick, full = (clone.json(*command, code=1) for clone in clones)
+    assert quick == full
+    assert [found["kind"] for found in quick["findings"]] == ["CHECK_NOT_CURRENT"]
+    refs = clones[0].git("for-each-ref", "--format=%(refname:strip=2)", "refs/chimera")
+    assert refs == "memory/main"
+    assert clones[0].open().verify().errors == []
+
+
+@pytest.mark.extended
 def test_a_job_that_goes_on_after_the_gate_gets_the_whole_ledger(project, tmp_path, monkeypatch):
     project.settle(8)
     project.push()

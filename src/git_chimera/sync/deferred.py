@@ -12,6 +12,7 @@ from dataclasses import astuple
 from git_chimera.store.log import Store
 from git_chimera.sync.api import Sync
 from git_chimera.sync.incoming import lenient_team
+from git_chimera.sync.narrow_remote import has_fetched_a_ledger
 from git_chimera.sync.remote import Remote
 from git_chimera.util.files import write_atomically
 
@@ -30,6 +31,6 @@ def finish_fetch(store: Store) -> None:
     except (OSError, ValueError, TypeError):
         return
     for remote in remotes:
-        if not remote.staged(store):
+        if not has_fetched_a_ledger(store, remote):
             Sync(store).fetch_ledger(remote, lenient_team(store))
     path.unlink(missing_ok=True)

@@ -3,14 +3,12 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import astuple
 
 from git_chimera.errors import ChimeraError
 from git_chimera.git.process import GitError
 from git_chimera.git.reader import ObjectError
 from git_chimera.ledger.policy.team import Team
 from git_chimera.memory.index import MEMORIES
-from git_chimera.memory.records import MEMORY
 from git_chimera.store.layout import LEDGER, LOG_PREFIX, log_kind
 from git_chimera.store.log import Store
 from git_chimera.store.notes import NOTES_REF, Notes
@@ -18,6 +16,7 @@ from git_chimera.sync import transport
 from git_chimera.sync.catching_up import merge_checkpointed
 from git_chimera.sync.foreign_notes import merge_notes
 from git_chimera.sync.incoming import Intake, Offer, take_in_together
+from git_chimera.sync.narrow_remote import memory_of
 from git_chimera.sync.outgoing import Inspection, lost_history
 from git_chimera.sync.published import published_tips
 from git_chimera.sync.remote import BRANCH_SETTING, NOTES, Remote, stream_of
@@ -31,13 +30,6 @@ from git_chimera.verify.spec import log_specs
 def is_shared(name: str) -> bool:
     spec = log_specs().get(log_kind(name))
     return spec is None or spec.shared
-
-
-class MemoryOf(Remote):
-    """A remote of which only the memory is fetched."""
-
-    def refspecs(self) -> list[str]:
-        return [f"+{self.ref(f'{MEMORY}/*')}:{self.staged_ref(f'{MEMORY}/*')}"]
 
 
 class Exchange:
@@ -69,7 +61,7 @@ class Exchange:
     def look_at_memory_first(self) -> None:
         """`look`, for a new clone: its memory is merged and indexed while the rest is arriving."""
         store = self._store
-        transport.fetch_refs(store, MemoryOf(*astuple(self._remote)))
+        transport.fetch_refs(store, memory_of(self._remote))
         self._read_staged()
         with ThreadPoolExecutor(1) as pool:
             rest = pool.submit(transport.fetch_refs, store, self._remote)
@@ -81,9 +73,9 @@ class Exchange:
             rest.result()
         self._read_staged()
 
-    def take_in(self, only: str | None = None) -> None:
-        """Verify and merge what was fetched: every stream, or `only` one log."""
-        names = [name for name in self._theirs if only in (None, stream_of(name))]
+    def take_in(self, *only: str) -> None:
+        """Verify and merge what was fetched: every stream, or `only` some kinds of log."""
+        names = [name for name in self._theirs if not only or log_kind(stream_of(name)) in only]
         before = self._ours()
         if LEDGER in names and (checkpoints := self._theirs.get(CHECKPOINTS)):
             covered = merge_checkpointed(self._store, self._team, self._theirs[LEDGER], checkpoints)

@@ -8,15 +8,19 @@ from functools import partial
 from typing import Self
 
 from git_chimera.errors import ChimeraError
+from git_chimera.facts.records import FACTS
 from git_chimera.git.reader import ObjectReader
 from git_chimera.git.scratch import Scratch
 from git_chimera.ledger.policy.team import Team
+from git_chimera.memory.records import MEMORY
 from git_chimera.store.layout import LEDGER
-from git_chimera.sync.api import Sync
+from git_chimera.sync.api import Sync, sync_lock
 from git_chimera.sync.deferred import defer_fetch
+from git_chimera.sync.exchange import Exchange
+from git_chimera.sync.narrow_remote import has_fetched_a_ledger, memory_and_facts_of
 from git_chimera.sync.partial_transport import RemoteLedger, scratch_repository
 from git_chimera.sync.quarantine import way_out, with_own_quarantine
-from git_chimera.sync.remote import STAGING_PREFIX, Remote, choose_remote
+from git_chimera.sync.remote import Remote, choose_remote
 from git_chimera.sync.revisions import Revisions
 from git_chimera.verify.checkpoints.reading import OwnLedger, PartialLedger, Source
 from git_chimera.verify.checkpoints.record import (
@@ -34,6 +38,16 @@ def relevant_records(revisions: Revisions, team: Team, wanted: Wanted) -> Releva
     """The verified records that `wanted` describes, from this clone and the change's remotes."""
     with ChangeLedger(revisions, team) as ledger:
         return ledger.read(wanted)
+
+
+def fetch_memory_and_facts(revisions: Revisions, team: Team) -> None:
+    """Merge the memory and the facts of the change's remotes, without fetching their ledgers."""
+    store = revisions.store
+    for remote in revisions.remotes:
+        with sync_lock(store):
+            exchange = Exchange(store, team, memory_and_facts_of(remote))
+            exchange.look()
+            exchange.take_in(MEMORY, FACTS)
 
 
 class ChangeLedger:
@@ -81,7 +95,7 @@ class ChangeLedger:
     def _ways_to_read(self) -> Iterator[Callable[[], PartialLedger | WholeLedger]]:
         """The quickest way first. Each is tried if the one before cannot answer."""
         store, remotes = self._store, self._revisions.remotes
-        self._is_remote = bool(remotes) and not store.repo.refs(STAGING_PREFIX)
+        self._is_remote = bool(remotes) and not has_fetched_a_ledger(store)
         if self._is_remote:
             yield self._through_remote_checkpoint
             self._is_remote = False

@@ -118,12 +118,10 @@ def open_evidence(
             evidence.remarks.append("This clone has no records. Add --fetch origin to get them.")
         yield evidence
         return
-    from git_chimera.sync.api import Sync
-    from git_chimera.sync.relevant import ChangeLedger
+    from git_chimera.sync.relevant import ChangeLedger, fetch_memory_and_facts
     from git_chimera.verify.relevant import Wanted
 
-    for remote in revisions.remotes:
-        Sync(store).fetch(remote.target)
+    fetch_memory_and_facts(revisions, team)
     with ChangeLedger(revisions, team) as ledger:
         if not will_write and not comparison.head.uncommitted:
             yield FetchedEvidence(revisions, comparison, team, ledger)

@@ -51,7 +51,6 @@ def made_up(folder, commits):
                 text = "".join(functions)
                 stream += f"M 644 inline src/p{file // 20}/m{file}.py\ndata {len(text)}\n{text}\n"
             git.stdin.write(stream.encode())
-    run("git", "repack", "-adfq", cwd=folder)
     run("git", "reset", "-q", "--hard", cwd=folder)
     return folder
 

@@ -126,7 +126,10 @@ def test_lines_count_in_the_working_tree(repo):
     assert subjects(repo, "a.py:4") == ["Two"]
     assert "changed in the working tree" in why(repo, "a.py:4").notes[0]
     assert subjects(repo, "a.py:1") == []
-    repo.git("rm", "-f", "a.py")
+    repo.git("reset", "--hard")
+    repo.git("mv", "a.py", "b.py")
+    assert (subjects(repo, "b.py:1"), subjects(repo, "b.py")) == (["One"], ["Two", "One"])
+    repo.git("rm", "-f", "b.py")
     repo.commit("Drop it")
     assert why(repo, "a.py").commits[0].effect == "deleted"
 

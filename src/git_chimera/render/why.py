@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from git_chimera.util.text import age, command_line, count, one_line, short_id
 
 if TYPE_CHECKING:
+    from git_chimera.memory.citations import Place
     from git_chimera.recall.search.hits import Hit
     from git_chimera.recall.why.answer import Attempt, Why, WhyCommit, WhyTest
 
@@ -16,16 +17,7 @@ _WIDTH = 100
 
 def why_lines(answer: "Why", *, everything: bool = False) -> list[str]:
     """Return the answer's lines. Unless `everything` is wanted, the sections share one screen."""
-    place = answer.place
-    lines = [
-        f"{place} (lines {place.lines[0]}-{place.lines[1]})"
-        if place.symbol and place.lines
-        else str(place)
-    ]
-    if place.lines and not place.symbol and place.lines[0] == place.lines[1]:
-        lines = [f"{place.path}:{place.lines[0]}"]
-    lines += answer.notes
-    lines += _commits(answer)
+    lines = [_title(answer.place), *answer.notes, *_commits(answer)]
     sections = {
         "Tests that came with them": [_test(test) for test in answer.tests],
         "Tried and reverted": [_attempt(attempt) for attempt in answer.reverts],
@@ -46,6 +38,15 @@ def why_lines(answer: "Why", *, everything: bool = False) -> list[str]:
         lines.append(f"{title} ({size} of {len(rows)}):" if is_cut else f"{title}:")
         lines += (f"  {row}" for row in (rows[:size] if is_cut else rows))
     return [one_line(line, None if everything else _WIDTH) for line in lines]
+
+
+def _title(place: "Place") -> str:
+    if not place.lines:
+        return place.path
+    first, last = place.lines
+    if place.symbol:
+        return f"{place} (lines {first}-{last})"
+    return f"{place.path}:{first}" if first == last else str(place)
 
 
 def _shares(lengths: Sequence[int], room: int) -> list[int]:

@@ -23,6 +23,7 @@ from git_chimera.git.line_history import (
     touching_lines,
 )
 from git_chimera.git.repo import GitRepo
+from git_chimera.git.versions import changes_since
 from git_chimera.memory.citations import Place
 from git_chimera.recall.why.versions import Version, Versions, counterpart
 
@@ -72,11 +73,12 @@ class Tracer:
     def trace(self, place: Place, now: Version | None) -> list[Step]:
         """Return what each commit did to `place`, whose lines count in the version `now`."""
         try:
+            path = self._committed_name(place.path)
             if now and place.lines:
-                if committed := self._in_last_commit(place, now):
+                if committed := self._in_last_commit(place, now, path):
                     self._follow_lines(committed)
             else:
-                self._follow_file(place.path)
+                self._follow_file(path)
         except MissingHistoryError:
             cause = "This clone lacks" if partial_clone_bytes(self._repo) else "Git cannot follow"
             self.notes.append(f"{cause} older versions, so some commits may only touch the file.")
@@ -129,12 +131,19 @@ class Tracer:
                     return
                 self._add(touch, "touched", Place(path))
 
-    def _in_last_commit(self, place: Place, now: Version) -> Place | None:
+    def _committed_name(self, path: str) -> str:
+        """Return a file's path in the checked-out commit, which `git mv` may have changed."""
+        if self._versions.blob_id(self._tip, path):
+            return path
+        renamed = changes_since(self._repo, self._tip).renamed
+        return next((old for old, new in renamed.items() if new == path), path)
+
+    def _in_last_commit(self, place: Place, now: Version, path: str) -> Place | None:
         """Return where the working tree's code is in the checked-out commit, if it is there."""
         assert place.lines is not None
-        old = self._versions.at(self._tip, place.path)
+        old = self._versions.at(self._tip, path)
         if old and old.lines == now.lines:
-            return place
+            return place._replace(path=path)
         origin = _Origin("added")
         if old:
             origin = _in_place(now, place, old, _by_line_diff(now, place.lines, old)) or origin

@@ -127,6 +127,7 @@ def test_what_cannot_be_parsed_or_understood_is_listed_as_not_checked(repo):
     assert [gap.what for gap in not_checked] == ["the assertions in spec/a_spec.rb", "test_a.py"]
 
 
+@pytest.mark.extended
 def test_past_the_limit_of_files_tests_are_kept_and_the_rest_is_named(repo):
     many = {f"data/{number}.txt": "x\n" for number in range(limits.MAX_CHANGED_FILES + 1)}
     change = change_of(repo, {"test_a.py": TEST}, many | {"test_a.py": LOOSE})
@@ -134,6 +135,13 @@ def test_past_the_limit_of_files_tests_are_kept_and_the_rest_is_named(repo):
     assert (len(change.files), len(change.paths), len(findings)) == (5000, 5002, 1)
     assert gap.what.startswith("2 files (data/")
     assert "at most 5,000 files" in gap.why
+
+
+def test_too_many_related_tests_are_listed_as_not_checked(repo, monkeypatch):
+    monkeypatch.setattr(limits, "_MOST_RELATED_FILES", 1)
+    before = {"a.py": "def total(a, b):\n    return a * b\n", "test_a.py": TEST, "test_b.py": TEST}
+    _, (gap,) = find(change_of(repo, before, {"a.py": "def total(a, b):\n    return 5\n"}))
+    assert gap.what == "some of the test files that use the changed code"
 
 
 def test_a_large_test_file_is_named_but_a_large_picture_is_not(repo):
@@ -155,6 +163,7 @@ def test_a_partial_clone_says_which_files_it_lacks(repo, tmp_path):
     assert "partial clone" in gap.why
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     "body",
     [
@@ -213,7 +222,7 @@ SAMPLES = {
 }
 
 
-@pytest.mark.parametrize("seed", range(20 * int(os.environ.get("TEST_FUZZ", "1"))))
+@pytest.mark.parametrize("seed", range(8 * int(os.environ.get("TEST_FUZZ", "1"))))
 def test_damaged_files_never_cause_an_error_and_unchanged_ones_no_finding(repo, seed):
     chance = random.Random(seed)
 

@@ -19,6 +19,11 @@ MAX_FILE_BYTES = 2 << 20
 MAX_CHANGE_BYTES = 256 << 20
 #: How many files outside the change are read to answer one question about it.
 _MOST_RELATED_FILES = 300
+_TOO_MANY_RELATED = NotChecked(
+    "some of the test files that use the changed code",
+    f"only {_MOST_RELATED_FILES} are compared with it",
+    "Review the change in smaller ranges of commits.",
+)
 #: When a change is past a limit, files are kept in this order.
 _IMPORTANCE = (Role.RUNNER, Role.TEST, Role.SOURCE, Role.OTHER, Role.GENERATED)
 
@@ -133,7 +138,7 @@ class Change:
         self.base_tree = base_tree
         self.head_tree = head_tree
         self.test_globs = tuple(test_globs)
-        #: The files that are not in `files`, and why.
+        #: The files that were not read, and why. `mentioning` may add to it.
         self.left_out: list[NotChecked] = []
         self._git = git
         self._unread: set[str] = set()
@@ -181,10 +186,13 @@ class Change:
     def mentioning(self, words: Collection[str], *roles: Role) -> list[Version]:
         """Return the files of the new tree, changed or not, that hold one of `words`.
 
-        Only files with one of `roles` are returned, and no more than a few hundred.
+        Only files with one of `roles` are returned, and `left_out` says if there were too many.
         """
         paths = changes.paths_with_words(self._git, self.head_tree, words)
-        return self.at_head([path for path in paths if self.role_of(path) in roles])
+        paths = [path for path in paths if self.role_of(path) in roles]
+        if len(paths) > _MOST_RELATED_FILES and _TOO_MANY_RELATED not in self.left_out:
+            self.left_out.append(_TOO_MANY_RELATED)
+        return self.at_head(paths)
 
     def at_head(self, paths: Iterable[str]) -> list[Version]:
         """Return the files at these paths of the new tree, leaving out very large ones."""

@@ -88,7 +88,7 @@ def test_an_edit_that_was_undone_or_was_someone_elses_is_not_reported(project):
     break_the_rate(project)
     project.edit(FILE, "== 30", "== 300")
     assert project.test()
-    project.write(FILE, TESTS)
+    project.write(FILE, f"import os\n{TESTS}\n\ndef test_new():\n    assert os.sep\n")
     project.write("tax.py", TAX + "RATE = 30\n")
     assert found(project.review(), EDITED) == []
 

@@ -66,7 +66,7 @@ def start(
 
     \b
       git chimera session start --task-label "fix rounding" --agent codex
-      git chimera session start --expect tests/test_tax.py::test_due --scope src/tax.py
+      git chimera session start --expect test_due --scope src/tax.py
     """
     if expect or scope:
         from git_chimera.ledger.predictions import start_with_prediction

@@ -90,15 +90,20 @@ def _edited_files(inputs: Inputs, place: Place, before: Step, after: Step) -> li
         is_its_own = place.pair and (place.pair.is_changed or not place.pair.old)
         holds_tests = any(version.tests for version in file.versions)
         if path == place.path:
-            if is_its_own or not holds_tests or _changes_more_than_tests(inputs, path):
+            is_final = after.differences.get(path) == inputs.comparison.differences.get(path)
+            if is_its_own or not holds_tests or _changes_shared_code(inputs, path, is_final):
                 edited.append(path)
         elif not holds_tests:
             edited.append(path)
     return edited
 
 
-def _changes_more_than_tests(inputs: Inputs, path: str) -> bool:
-    """Return whether the change edits a fixture, a helper or other shared code of a test file."""
+def _changes_shared_code(inputs: Inputs, path: str, is_final: bool) -> bool:
+    """Return whether the change edits a fixture, a helper or other shared code of a test file.
+
+    Code that is only added counts if `is_final`, which says that the test passed with the file
+    just as it is now. Otherwise the edit that made it pass may have been undone since.
+    """
     file = inputs.change.file_at(path)
     if not (file and file.old and file.new):
         return True
@@ -106,7 +111,7 @@ def _changes_more_than_tests(inputs: Inputs, path: str) -> bool:
         {one.text for one in version.definitions if one.kind in ("function", "statement")}
         for version in (file.old, file.new)
     )
-    return old != new
+    return old != new if is_final else not old <= new
 
 
 def _finding(
@@ -141,11 +146,17 @@ def _level(
     bases = [suite.base for suite in inputs.suites if suite.base and suite.base.names_every_test]
     if is_new or (bases and not place.pair and all(failure.id not in run.by_id for run in bases)):
         return "note"
+    crossed = {
+        run.outcome_of(failure.id)
+        for suite in inputs.suites
+        if (run := suite.old_tests_on_new_code)
+    }
+    if "passed" in crossed:  # The code was put right later, and no longer needs the edit.
+        return "note"
     if inputs.found_in_diff(place, Kind.TEST_WEAKENED, Kind.TEST_SKIPPED):
         return "block"
     if failure.kind != "assertion" and _OLD_INTERFACE.search(failure.message or ""):
         return "note"
     if not any(path in before.differences for path in edited):
         return "block"
-    crossed = (suite.old_tests_on_new_code for suite in inputs.suites)
-    return "block" if any(r and r.outcome_of(failure.id) == "failed" for r in crossed) else "note"
+    return "block" if "failed" in crossed else "note"

@@ -9,6 +9,7 @@ import fcntl
 import json
 import os
 import time
+from binascii import crc32
 
 from git_chimera.agents.events import Payload
 from git_chimera.agents.hooks.exit_codes import Step
@@ -116,8 +117,6 @@ def _runner(argv: list[str]) -> str:
 
 
 def _digest(argv: list[str]) -> str:
-    from binascii import crc32
-
     return f"{crc32(json.dumps(argv).encode()) & 0xFFFFFF:x}"
 
 

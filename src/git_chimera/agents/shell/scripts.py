@@ -31,6 +31,11 @@ _BY_PATH = (
     ".venv/bin/pytest .venv/bin/python ./.venv/bin/pytest ./.venv/bin/python venv/bin/pytest"
     " venv/bin/python ./gradlew ./mvnw ./manage.py"
 )
+#: Every shell of an agent pays for each function, so a hook adds rarer ones when it sees them.
+_COMMON = (
+    "npm npx pnpm yarn bun node jest vitest tsc eslint turbo nx uv poetry make just go cargo mvn"
+    " gradle dotnet bundle rspec timeout env"
+)
 #: Modules and scripts that are never typed as a bare command.
 _NEVER_BARE = ("unittest", "doctest", "manage.py", "artisan", "gradlew", "mvnw")
 _KEPT_SECONDS = 30 * 86400
@@ -58,11 +63,9 @@ def shell_init(shell: str, commands: Iterable[Sequence[str]], program: str) -> s
 
 def write_shared_scripts() -> None:
     """Write the scripts that all agents' shells read, unless they are up to date."""
-    first, others = _names()
+    names = [*_names()[0], *_COMMON.split()]
     # One line for each is several times faster than a loop that calls `eval`.
-    lines = (
-        f'typeset -f {n} || function {n} {{ __chimera_run {n} "$@"; }}\n' for n in first + others
-    )
+    lines = (f'typeset -f {n} || function {n} {{ __chimera_run {n} "$@"; }}\n' for n in names)
     _write(_functions_path(), f"{_helpers()}{{\n{''.join(lines)}}} >/dev/null 2>&1\n")
 
     chosen = "${" + CONVERSATION_VARIABLE + "-}"

@@ -45,6 +45,7 @@ class ServerLayout:
         has_args: bool = True,
         arguments: tuple[str, ...] = (),
         settings: dict[str, object] | None = None,
+        beside: dict[str, object] | None = None,
     ) -> None:
         self.table = table
         #: The servers are a list, and each has a `name`.
@@ -54,6 +55,8 @@ class ServerLayout:
         self.arguments = arguments
         #: Further keys of our entry. A value that the user has given one of them stays.
         self.settings = settings or {}
+        #: Keys at the top of the file that our server needs, unless the user has set them.
+        self.beside = beside or {}
 
 
 class ShellVariables:

@@ -29,6 +29,8 @@ _CONFIG = (
             # Codex passes a server few variables, and the signing key is found through these.
             "env_vars": ["SSH_AUTH_SOCK", "XDG_CONFIG_HOME", "XDG_DATA_HOME"],
         },
+        # By default Codex offers the model only the servers that have started within a second.
+        beside={"mcp_optional_startup_grace_ms": 9500},
     ),
     # In the Linux sandbox a first-level bash takes itself for a remote shell. It then reads
     # ~/.bashrc and skips BASH_ENV.

@@ -136,6 +136,9 @@ class Server:
         keys, argv = self._keys(document), self.argv(document)
         if keys and not argv:
             raise UnsafeEditError(f"it has another server called {SERVER_NAME}")
+        for name, value in self.layout.beside.items():
+            if name not in document.data:
+                document.put([name], value)
         options = argv[argv.index("mcp") + 1 :] if argv else list(self.layout.arguments)
         if tools:
             rest = re.sub(r"\0--tools[\0=][^\0]*", "", "".join(f"\0{word}" for word in options))
@@ -159,6 +162,9 @@ class Server:
     def remove(self, document: Document) -> None:
         if (keys := self._keys(document)) and self.argv(document):
             document.remove(keys)
+            for name, value in self.layout.beside.items():
+                if document.get([name]) == value:
+                    document.remove([name])
 
     def is_in(self, document: Document) -> bool:
         return bool(self.argv(document))

@@ -38,7 +38,7 @@ class TomlDocument(Document):
         old = rf"""(?m)^[ \t]*{name}[ \t]*=[ \t]*(?:\[[^]]*\]|"[^"\r\n]*"|[^#\r\n]*)"""
         body, replaced = re.subn(old, lambda _: line, self.text[start:end], count=1)
         if not replaced:
-            body += ("" if body.endswith("\n") else self.newline) + line + self.newline
+            body += ("" if body[-1:] in "\n" else self.newline) + line + self.newline
         return self.text[:start] + body + self.text[end:]
 
     def with_item(self, keys: Keys, value: object) -> str:

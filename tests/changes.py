@@ -2,7 +2,7 @@
 
 from textwrap import dedent
 
-from git_chimera.git.repo import GitRepo
+from git_chimera.git.process import Git
 from git_chimera.review.diff.change import read_change
 from git_chimera.review.rules.diff import find
 
@@ -19,7 +19,7 @@ def change_of(repo, before, after, test_globs=()):
             else:
                 data = content if isinstance(content, bytes) else dedent(content).encode()
                 stream += b"M 100644 inline %s\ndata %d\n%s\n" % (path.encode(), len(data), data)
-    git = GitRepo.discover(repo.path).git
+    git = Git(repo.path)
     git.run("fast-import", "--quiet", "--force", stdin=stream)
     return read_change(git, "scene^", "scene", test_globs)
 

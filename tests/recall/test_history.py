@@ -6,7 +6,7 @@ import pytest
 from support import Repo, Warnings, read_only, run
 
 import git_chimera
-from git_chimera.recall.history import updating
+from git_chimera.recall.history import postings, updating
 from git_chimera.system.locks import FileLock
 
 
@@ -51,6 +51,19 @@ def test_a_link_counts_only_for_its_last_part(repo):
         repo.commit(f"Other work, see {site}/10{number}")
     repo.commit("Feed the otter\n\n" + "It was a long and winding story. " * 20 + "\nFixes #977")
     assert subjects(repo, f"[#977]({site}/977)") == ["Feed the otter"]
+
+
+def test_a_common_word_still_counts_for_what_a_rare_one_finds(repo, monkeypatch):
+    monkeypatch.setattr(postings, "_COMMON", 2)
+    monkeypatch.setattr(postings, "_ENOUGH_ITEMS", 2)
+    for message in ("Otter a", "Otter b", "Tidy\n\nOtter", "Walrus\n\nOtter", "Walrus\n\nHeron"):
+        repo.commit(message)
+    assert [hit.text for hit in hits(repo, "walrus otter")] == [
+        "Walrus\n\nOtter",
+        "Walrus\n\nHeron",
+    ]
+    assert sorted(subjects(repo, "otter")) == ["Otter a", "Otter b"]
+    assert len(subjects(repo, "otter", limit=None)) == 4
 
 
 def test_dates_choose_among_commits(repo):

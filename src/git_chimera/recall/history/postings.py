@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import IntEnum
 from functools import lru_cache
+from itertools import compress
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -38,7 +39,8 @@ SLOTS = len(Field)
 #: For each field: the worth of a term in a very short one, and the length that halves it.
 _WORTH = ((3.6, 3), (0.7, 20), (1.1, 12), (0.35, 90), (2.4, 8), (1.2, 250))
 _SCALE = 10_000  # weights are stored as whole numbers
-# A term with more postings than this adds to other terms' items, and brings none of its own.
+# A term that more items have than this only adds to the items that rarer terms found. If those
+# are too few, it brings the items that have it in their subject or title.
 _COMMON = 3000
 _ENOUGH_ITEMS = 200
 
@@ -115,45 +117,59 @@ class Scores(NamedTuple):
     rarity: dict[str, float]
 
 
-def score(db: Connection, weights: Weights, size: int, phrase: Phrase) -> Scores:
-    """Score the items that hold any of the query's terms. `size` is the number of items."""
+def score(db: Connection, weights: Weights, size: int, phrase: Phrase, *, is_exact: bool) -> Scores:
+    """Score the items that hold any of the query's terms. `size` is the number of items.
+
+    Unless `is_exact`, an item that has only common terms may be left out.
+    """
     values = weights.values
 
     def vocabulary(first: str, last: str, limit: int) -> list[str]:
         query = "SELECT DISTINCT term FROM postings WHERE term BETWEEN ? AND ? LIMIT ?"
         return [term for (term,) in db.execute(query, (first, last, limit))]
 
-    def slots_of(terms: Iterable[str]) -> Sequence[int]:
+    def slots_of(terms: Iterable[str]) -> list[int]:
+        """Return the slots that hold these terms, of the items that are searched."""
         query = "SELECT slots FROM postings WHERE term = ?"
-        return array("I", b"".join(row[0] for term in terms for row in db.execute(query, (term,))))
+        slots = array("I", b"".join(row[0] for term in terms for row in db.execute(query, (term,))))
+        return list(compress(slots, map(values.__getitem__, slots)))
 
     variants = phrase.variants(vocabulary)
     held = []
     for term in phrase.terms:
+        exact = slots_of([term])
         others = slots_of(variant for variant, of in variants.items() if of == term)
-        counts = _counts(values, slots_of([term]), 1, {})
-        spread = len(counts)
-        _counts(values, others, VARIANT_WEIGHT, counts)
-        if counts:
-            held.append((spread or len(counts), term, counts))
-    rarity = {term: math.log(1 + (size - n + 0.5) / (n + 0.5)) for n, term, _ in held}
+        if exact or others:
+            held.append((_spread(exact or others, size), term, exact, others))
+    rarity = {term: math.log(1 + (size - n + 0.5) / (n + 0.5)) for n, term, _, _ in held}
     total = sum(rarity.values())
+    rarity = {term: value / total for term, value in rarity.items()}
+
     items: dict[int, float] = {}
-    for spread, term, counts in sorted(held, key=lambda one: one[:2]):
-        share = rarity[term] = rarity[term] / total
-        is_common = spread > _COMMON and len(items) >= _ENOUGH_ITEMS
-        for number in items.keys() & counts.keys() if is_common else counts:
-            count = counts[number]
-            items[number] = items.get(number, 0) + share * count / (count + _SCALE)
+    for spread, term, exact, others in sorted(held, key=lambda one: one[:2]):
+        if not is_exact and max(spread, len(others)) > _COMMON:
+            numbers = {*items, *(_headed_by(exact or others) if len(items) < _ENOUGH_ITEMS else ())}
+            wanted = {number * SLOTS + field for number in numbers for field in range(SLOTS)}
+            others = list(filter(wanted.__contains__, others))
+            exact = list(filter(wanted.__contains__, exact)) if spread > _COMMON else exact
+        counts: dict[int, float] = {}
+        for slots, factor in ((exact, 1), (others, VARIANT_WEIGHT)):
+            for slot in slots:
+                counts[slot // SLOTS] = counts.get(slot // SLOTS, 0) + factor * values[slot]
+        for number, count in counts.items():
+            items[number] = items.get(number, 0) + rarity[term] * count / (count + _SCALE)
     return Scores(items, rarity)
 
 
-def _counts(
-    values: Sequence[int], slots: Sequence[int], factor: float, counts: dict[int, float]
-) -> dict[int, float]:
-    """Add the worth of these slots to the counts of their items."""
-    for slot in slots:
-        if worth := values[slot]:
-            number = slot // SLOTS
-            counts[number] = counts.get(number, 0) + factor * worth
-    return counts
+def _spread(slots: Sequence[int], size: int) -> int:
+    """Return the number of items that have these slots. For a very common term it is a bound."""
+    if len(slots) > 2 * _COMMON:
+        return min(len(slots), size)
+    return len({slot // SLOTS for slot in slots})
+
+
+def _headed_by(slots: Sequence[int]) -> list[int]:
+    """Return the items that have a term in their subject or title, or all if those are few."""
+    headings = (int(Field.SUBJECT), int(Field.TITLE))
+    headed = [slot // SLOTS for slot in slots if slot % SLOTS in headings]
+    return headed if len(headed) >= _ENOUGH_ITEMS else [slot // SLOTS for slot in slots]

@@ -19,7 +19,7 @@ from git_chimera.store.log import Store
 from git_chimera.system.locks import LockTimeoutError
 from git_chimera.util.terms import terms, with_short_links
 from git_chimera.util.text import count, short_id
-from git_chimera.util.times import END_OF_TIME, SECOND, Period
+from git_chimera.util.times import ALWAYS, END_OF_TIME, SECOND, Period
 
 #: The first remark of every commit that is found.
 NOT_A_MEMORY = "git history, not a recorded memory"
@@ -70,7 +70,9 @@ def search_history(
             store.reporter.warn(
                 f"the oldest {count(left, 'commit')} are not indexed yet; each search adds more"
             )
-        scores, rarity = postings.score(db, weights, size, phrase)
+        scores, rarity = postings.score(
+            db, weights, size, phrase, is_exact=limit is None or period != ALWAYS
+        )
         wanted = limit and max(limit, _RERANKED)
         hits: list[Hit] = []
         if "history" in kinds:

@@ -1,6 +1,6 @@
 """The options by which the reports narrow the claims that they count."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, cast
 
@@ -33,13 +33,21 @@ def filter_option(key: str) -> Callable[[F], F]:
 
 
 def filter_options(command: F) -> F:
-    """They reach the command as `filters: Filters`."""
+    """Add all filters. They reach the command as `filters: Filters`."""
+    return _with_filters(command, list(_OPTIONS))
 
+
+def worker_filter_options(command: F) -> F:
+    """Add the filters by agent, model and task type, as `filter_options` does."""
+    return _with_filters(command, ["agent_id", "model_version", "task_type"])
+
+
+def _with_filters(command: F, keys: Sequence[str]) -> F:
     @wraps(command)
     def filtered(*args: Any, **kwargs: Any) -> Any:
         from git_chimera.reliability.runs import Filters
 
-        filters = Filters(**{key: kwargs.pop(key) for key in _OPTIONS})
+        filters = Filters(**{key: kwargs.pop(key) for key in keys})
         return command(*args, filters=filters, **kwargs)
 
-    return cast(F, together(*map(filter_option, _OPTIONS))(filtered))
+    return cast(F, together(*map(filter_option, keys))(filtered))

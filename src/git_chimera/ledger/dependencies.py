@@ -25,7 +25,7 @@ DEPENDENCY_FOLDERS = (
 _LEFTOVER = r"__pycache__|\..*cache|.*\.(?:pyc|log)|\.coverage|\.DS_Store|\.nyc_output|coverage"
 _COMMAND_NOT_FOUND = 127
 _MISSING_PROGRAM = r"(?m)([^\s:]{1,200}): (?:command )?not found\r?$"
-_MISSING_PACKAGE = (
+MISSING_PACKAGE = (
     r"No module named '?([\w.]+)"
     r"|Cannot find (?:module|package) '([@\w][^'\s]{0,200})'"
     r"|Could not find (?:gem )?'?([\w.-]+)[^\n]{0,80} in locally installed gems"
@@ -64,7 +64,7 @@ def sign_of_lack(
         found = re.search(_MISSING_PROGRAM, output)
         if found and "/" not in found[1]:
             return f"the program {one_line(found[1], 60)} is not installed"
-    for found in re.finditer(_MISSING_PACKAGE, output):
+    for found in re.finditer(MISSING_PACKAGE, output):
         name = found[1] or found[2] or found[3]
         if not _is_own_code(top / check.cwd, name):
             return f"the package {one_line(name, 60)} is not installed"

@@ -44,7 +44,7 @@ class Receipt:
         ]
         if not self.last_runs:
             return ["The session ended as PASSED, but no check ran in it.", *unmet]
-        doubted = sorted(self.last_runs, key=lambda run: run.entry.claim.outcome != "CONTRADICTED")
+        doubted = sorted(self.last_runs, key=lambda run: not run.is_failing)
         return unmet + [
             f"The session ended as PASSED, but `{command_line(run.entry.claim.argv, 80)}`"
             f" {run.doubt} [claim {short_id(run.entry.id)}]."
@@ -88,7 +88,14 @@ class Receipt:
             },
             "commands_observed": [entry.summary_json() for entry in self.claims],
             "last_runs": [
-                {**run.entry.summary_json(), "doubt": run.doubt} for run in self.last_runs
+                {
+                    **run.entry.summary_json(),
+                    "doubt": run.doubt,
+                    "still_failing": run.is_failing,
+                    "unsettled_tests": list(run.unsettled_tests),
+                    "settled_by": run.settled_by.id if run.settled_by else None,
+                }
+                for run in self.last_runs
             ],
             "checks": [result.to_json() for result in self.checks],
             "claims_created": [entry.id for entry in self.claims],
@@ -102,7 +109,7 @@ def build_receipt(store: Store, session: SessionEntry, integrity: Json, drift: s
     claims = Sessions(store).claims(session.id)
     final = session.end.git if session.end else observe(store)
     now = final.worktree if final else None
-    runs = standings(store.repo, claims, final)
+    runs = standings(store, claims, final)
     then = session.start.git.worktree if session.start.git else None
     changed = differing_paths(store.repo, then, now) if then and now else None
     return Receipt(session, claims, runs, final, changed, integrity, drift, _checks(store, final))

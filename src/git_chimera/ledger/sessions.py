@@ -126,7 +126,7 @@ class Sessions:
             final = (
                 status.lower()
                 if status
-                else derived_status(standings(self._store.repo, self.claims(current.id), state))
+                else derived_status(standings(self._store, self.claims(current.id), state))
             )
             end = SessionEnd(session_id=current.id, status=final, stated=bool(status), git=state)
             appended = self._store.append(

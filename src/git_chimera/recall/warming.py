@@ -25,11 +25,10 @@ def warm_later(store: Store) -> None:
 
 def warm(store: Store) -> None:
     """All that an account of a failure needs."""
-    from git_chimera.ledger.index import CLAIMS
     from git_chimera.memory.index import MEMORIES
-    from git_chimera.recall.fixes.index import PRINTS
+    from git_chimera.recall.fixes.api import VIEWS
 
-    for view in (MEMORIES, CLAIMS, PRINTS):  # each in a query of its own, to let others in
+    for view in (MEMORIES, *VIEWS):  # each in a query of its own, to let others in
         store.cache.query(lambda db: None, view)
 
 

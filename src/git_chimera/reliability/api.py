@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
+from git_chimera.ledger.settling.outcomes import Outcomes
 from git_chimera.reliability.index import RUNS, totals
 from git_chimera.reliability.progress import Progress
 from git_chimera.reliability.readiness import Readiness
@@ -14,9 +15,10 @@ from git_chimera.store.log import Store
 from git_chimera.store.record import Json
 
 if TYPE_CHECKING:  # `status` imports this module, and needs none of these
+    from git_chimera.reliability.by_test import History, SuiteSize
     from git_chimera.reliability.compare import Comparison
     from git_chimera.reliability.drift import Drift
-    from git_chimera.reliability.flaky import FlakyCheck
+    from git_chimera.reliability.flaky import FlakyCheck, FlakyTest
     from git_chimera.reliability.loops import Loops
     from git_chimera.reliability.preflight import Preflight
     from git_chimera.reliability.rates import Rates, Report
@@ -81,15 +83,42 @@ class Reliability:
 
         return compare(self.runs(), a, b, by, task_type, include_retries=include_retries)
 
-    def flaky(self) -> list[FlakyCheck]:
+    def flaky(self, filters: Filters = _ANY) -> list[FlakyCheck]:
+        """The commands that both passed and failed on the same bytes, the worst first."""
         from git_chimera.reliability.flaky import flaky
 
-        return flaky(self._store, self.runs())
+        return flaky(self._store, filters.apply(self.runs()))
+
+    def flaky_tests(self, filters: Filters = _ANY) -> list[FlakyTest]:
+        """The tests that both passed and failed on the same bytes, the worst first."""
+        from git_chimera.reliability.flaky import flaky_tests
+
+        return flaky_tests(self._store, filters.apply(self.runs()))
+
+    def test_history(
+        self, name: str, filters: Filters = _ANY, *, limit: int | None = 20
+    ) -> History:
+        """How one test ended in each run that had it, newest first.
+
+        `name` is the test's id, or a part of it that fits no other test. Raises `NotFoundError` if
+        it fits none, and `BadInputError` if it fits several.
+        """
+        from git_chimera.reliability.by_test import find_test, histories
+
+        runs = self.runs()
+        test = find_test(self._store, runs, name)
+        return histories(self._store, filters.apply(runs), [test], limit)[test]
+
+    def suite_sizes(self, filters: Filters = _ANY) -> list[SuiteSize]:
+        """The number of tests over time, for each command that has run a whole suite."""
+        from git_chimera.reliability.by_test import suite_sizes
+
+        return suite_sizes(self._store, filters.apply(self.runs()))
 
     def repair_loops(self, limit: int | None = None) -> Loops:
         from git_chimera.reliability.loops import Loops, repair_loops
 
-        loops = repair_loops(self.runs())
+        loops = repair_loops(Outcomes(self._store), self.runs())
         return Loops(loops[:limit], len(loops))
 
     def readiness(self, labelled_only: bool | None = None) -> Readiness:

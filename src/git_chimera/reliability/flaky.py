@@ -1,9 +1,14 @@
-"""Checks that both passed and failed on the same bytes."""
+"""Checks and tests that both passed and failed on the same bytes."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import product
 
 from git_chimera.ledger.records import INVOCATION_ARTIFACT
+from git_chimera.ledger.settling.environment import environment_change
+from git_chimera.ledger.settling.outcomes import Outcomes, settles_command
 from git_chimera.reliability.runs import Run, by_time, grouped, load_claims
 from git_chimera.store.log import Store
 from git_chimera.store.record import Json
@@ -16,6 +21,8 @@ class FlakyCheck:
     #: For each tree on which it did both, the runs there. The latest tree comes last.
     split: Sequence[Sequence[Run]]
     repeated: int  # trees on which it ran more than once, and so could have
+    #: The tests that failed in those runs, the most frequent first.
+    tests: Sequence[str] = ()
 
     @property
     def passes(self) -> int:
@@ -40,11 +47,46 @@ class FlakyCheck:
             "at": self.split[-1][-1].at,
             "passed": self.last(passed=True).id,
             "failed": self.last(passed=False).id,
+            "tests": list(self.tests),
+        }
+
+
+@dataclass(frozen=True)
+class FlakyTest:
+    """A test that both passed and failed on the same bytes, under whatever command lines."""
+
+    id: str
+    #: How often it passed and failed on the trees on which it did both.
+    passes: int
+    failures: int
+    flaky_trees: int
+    #: The trees on which it ran more than once, and so could have done both.
+    repeated_trees: int
+    #: Its last failure and its last pass, on the last of the flaky trees.
+    failed: Run
+    passed: Run
+
+    @property
+    def at(self) -> str | None:
+        return by_time([self.failed, self.passed])[-1].at
+
+    def to_json(self) -> Json:
+        return {
+            "id": self.id,
+            "flaky_trees": self.flaky_trees,
+            "repeated_trees": self.repeated_trees,
+            "passes": self.passes,
+            "failures": self.failures,
+            "tree": self.failed.tree,
+            "at": self.at,
+            "passed": self.passed.id,
+            "failed": self.failed.id,
         }
 
 
 def flaky(store: Store, runs: Sequence[Run]) -> list[FlakyCheck]:
-    """The worst first. Runs on different platforms are never set against each other."""
+    """The worst first. Runs in different environments are never set against each other."""
+    outcomes = Outcomes(store)
     exact = (
         run
         for run in runs
@@ -53,16 +95,93 @@ def flaky(store: Store, runs: Sequence[Run]) -> list[FlakyCheck]:
     found = []
     for members in grouped(by_time(exact), lambda run: run.command).values():
         repeated = _on_same_bytes(members)
-        split = [same for same in repeated if len({run.passed for run in same}) == 2]
+        split = [both for same in repeated if (both := _flaky_runs(outcomes, same))]
         if split:
             found.append((sorted(split, key=lambda same: same[-1].at or ""), len(repeated)))
     claims = load_claims(store, (split[0][0] for split, _ in found))
     checks = [
-        FlakyCheck(claim.argv, claim.cwd, split, repeated)
+        FlakyCheck(claim.argv, claim.cwd, split, repeated, _most_failed(outcomes, split))
         for split, repeated in found
         for claim in [claims[split[0][0].id].record]
     ]
     return sorted(checks, key=lambda check: (-len(check.split), -check.failures, check.argv))
+
+
+def flaky_tests(store: Store, runs: Sequence[Run]) -> list[FlakyTest]:
+    """The worst first. Runs in different environments are never set against each other."""
+    outcomes = Outcomes(store)
+    repeated = _on_same_bytes(by_time(run for run in runs if run.tree and run.shows_its_tests))
+    splits: dict[str, list[tuple[list[Run], list[Run]]]] = {}
+    for same in sorted(repeated, key=lambda same: same[-1].at or ""):
+        alike = grouped(same, lambda run: run.summary)
+        for test in {test for summary in alike for test in outcomes.failed_tests(summary)}:
+            ended = {summary: outcomes.of(summary, test) for summary in alike}
+            failed, passed = _in_one_environment(
+                [run for run in same if ended[run.summary] == "failed"],
+                [run for run in same if ended[run.summary] == "passed"],
+            )
+            if failed:
+                splits.setdefault(test, []).append((failed, passed))
+    reruns = _count_reruns(outcomes, repeated, list(splits))
+    found = [
+        FlakyTest(
+            test,
+            passes=sum(len(passed) for _, passed in split),
+            failures=sum(len(failed) for failed, _ in split),
+            flaky_trees=len(split),
+            repeated_trees=max(reruns[test], len(split)),
+            failed=split[-1][0][-1],
+            passed=split[-1][1][-1],
+        )
+        for test, split in splits.items()
+    ]
+    return sorted(found, key=lambda test: (-test.flaky_trees, -test.failures, test.id))
+
+
+def _count_reruns(
+    outcomes: Outcomes, repeated: Sequence[Sequence[Run]], tests: Sequence[str]
+) -> Counter[str]:
+    """For each of `tests`, count the groups of runs in which it ran more than once."""
+    ran = cache(lambda summary: outcomes.ran(summary, tests))
+    reruns = Counter[str]()
+    for same in repeated if tests else ():
+        seen: frozenset[str] = frozenset()
+        twice: frozenset[str] = frozenset()
+        for run in same:
+            twice, seen = twice | (seen & ran(run.summary)), seen | ran(run.summary)
+        reruns.update(twice)
+    return reruns
+
+
+def _flaky_runs(outcomes: Outcomes, same: Sequence[Run]) -> list[Run]:
+    """Those runs of one command on the same bytes that contradict another, in their order."""
+    passes = [run for run in same if run.passed]
+    summaries = {run.summary for run in passes}
+
+    def is_contradicted(run: Run) -> bool:
+        if tests := outcomes.failed_tests(run.summary):
+            return any(outcomes.settled(run.summary, other, tests) for other in summaries)
+        return any(settles_command(run.summary, other) for other in summaries)
+
+    failures = [run for run in same if run.failed and is_contradicted(run)]
+    both = {run.id for side in _in_one_environment(failures, passes) for run in side}
+    return [run for run in same if run.id in both]
+
+
+def _in_one_environment(failed: list[Run], passed: list[Run]) -> tuple[list[Run], list[Run]]:
+    """Keep the failures and the passes that no change of environment sets apart from all others."""
+    pairs = product(*({run.summary.environment for run in side} for side in (failed, passed)))
+    alike = [pair for pair in pairs if environment_change(*pair) is None]
+    of_failures, of_passes = {pair[0] for pair in alike}, {pair[1] for pair in alike}
+    return (
+        [run for run in failed if run.summary.environment in of_failures],
+        [run for run in passed if run.summary.environment in of_passes],
+    )
+
+
+def _most_failed(outcomes: Outcomes, split: Sequence[Sequence[Run]]) -> list[str]:
+    failed = (test for same in split for run in same for test in outcomes.failed_tests(run.summary))
+    return [test for test, _ in Counter(failed).most_common()]
 
 
 def _on_same_bytes(runs: Sequence[Run]) -> list[list[Run]]:

@@ -2,14 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
 from typing import Literal
 
+from git_chimera.ledger.settling.outcomes import Outcomes, settles_command
 from git_chimera.reliability.runs import Run, grouped
 from git_chimera.store.record import Json
 from git_chimera.util.text import command_line, short_id
 
 BASELINE, ATTEMPT, AFTER_FIX = "baseline", "repair_attempt", "same_scope_after_fix"
+#: How many unfinished repairs of one session or agent a later run is compared with, by test.
+_MOST_OPEN = 50
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,8 @@ class Loop:
     id: str
     runs: Sequence[Run]
     labelled: bool
+    #: The tests that failed in a found loop. All of them have passed since.
+    tests: Sequence[str] = ()
 
     @property
     def phases(self) -> Counter[str]:
@@ -64,6 +70,7 @@ class Loop:
             "scope_paths": sorted({path for run in self.runs for path in run.scope_paths}),
             "session_id": self.runs[0].session_id,
             "started_at": self.runs[0].at,
+            "tests": list(self.tests),
             "claim_ids": [run.id for run in self.runs],
         }
 
@@ -88,22 +95,75 @@ class Loops:
         }
 
 
-def repair_loops(runs: Sequence[Run]) -> list[Loop]:
+def repair_loops(outcomes: Outcomes, runs: Sequence[Run]) -> list[Loop]:
     """Newest first."""
     named = grouped((run for run in runs if run.repair_loop_id), lambda run: run.repair_loop_id)
     loops = [Loop(str(name), members, labelled=True) for name, members in named.items()]
-    loops += _found(runs)
+    loops += _found(outcomes, runs)
     return sorted(loops, key=lambda loop: (loop.runs[-1].at or "", loop.runs[-1].seq), reverse=True)
 
 
-def _found(runs: Sequence[Run]) -> Iterator[Loop]:
-    """Failures of one command in one session, then its pass. On the same bytes, that is luck."""
-    failing: dict[tuple[str, str, str | None], list[Run]] = {}
+@dataclass
+class _Repair:
+    """Failed runs that no pass has ended yet."""
+
+    failures: list[Run] = field(default_factory=list)
+    #: Each test that has failed, and whether it has passed since.
+    tests: dict[str, bool] = field(default_factory=dict)
+
+    @property
+    def failing(self) -> list[str]:
+        return [test for test, has_passed in self.tests.items() if not has_passed]
+
+
+def _found(outcomes: Outcomes, runs: Sequence[Run]) -> Iterator[Loop]:
+    """Failures in one session or by one agent, and then the pass that settled them.
+
+    Runs belong together if they have the same command, or if one runs a test that failed in the
+    other. A pass on the same bytes as a failure repaired nothing.
+    """
+    workers: dict[tuple[str, str | None], dict[str, _Repair]] = {}
     for run in runs:
-        key = (run.session_id or run.profile.agent_id, run.command, run.platform)
+        repairs = workers.setdefault((run.session_id or run.profile.agent_id, run.platform), {})
         if run.failed and run.organic and not run.repair_loop_id:
-            failing.setdefault(key, []).append(run)
-        elif run.passed and (waiting := failing.get(key)) and run.follows(waiting[-1]):
-            failures, bytes_now = failing.pop(key), run.filtered or run.tree
-            if not bytes_now or all(bytes_now != (one.filtered or one.tree) for one in failures):
-                yield Loop(f"found-{short_id(failures[0].id)}", [*failures, run], labelled=False)
+            joined, *others = _take_continued(outcomes, repairs, run) or [_Repair()]
+            for repair in others:
+                joined.failures = sorted(joined.failures + repair.failures, key=lambda r: r.seq)
+                joined.tests |= repair.tests
+            joined.failures.append(run)
+            joined.tests |= dict.fromkeys(outcomes.failed_tests(run.summary), False)
+            repairs[run.command] = joined
+        elif run.passed and repairs:
+            for repair in _take_continued(outcomes, repairs, run):
+                last, bytes_now = repair.failures[-1], run.filtered or run.tree
+                is_settled = outcomes.failed_tests(last.summary) or (
+                    last.command == run.command and settles_command(last.summary, run.summary)
+                )
+                if repair.failing or not is_settled:
+                    repairs[last.command] = repair
+                elif not bytes_now or all(
+                    bytes_now != (one.filtered or one.tree) for one in repair.failures
+                ):
+                    name = f"found-{short_id(repair.failures[0].id)}"
+                    yield Loop(name, [*repair.failures, run], False, sorted(repair.tests))
+
+
+def _take_continued(outcomes: Outcomes, repairs: dict[str, _Repair], run: Run) -> list[_Repair]:
+    """Remove and return the repairs that `run` continues, noting which tests it has passed."""
+    newest = islice(reversed(repairs), _MOST_OPEN if run.summary.has_results else 0)
+    taken = []
+    for command in dict.fromkeys([run.command, *newest]):
+        repair = repairs.get(command)
+        if repair is None or (run.passed and not run.follows(repair.failures[-1])):
+            continue
+        failing = repair.failing
+        passed = outcomes.settled(repair.failures[-1].summary, run.summary, failing)
+        fails_again = not set(failing).isdisjoint(outcomes.failed_tests(run.summary))
+        if command == run.command or passed or fails_again:
+            repair.tests |= dict.fromkeys(passed, True)
+            del repairs[command]
+            # If its own command passes without the tests that failed, they were not repaired.
+            is_given_up = command == run.command and run.passed and run.summary.is_complete
+            if not (is_given_up and repair.failing):
+                taken.append(repair)
+    return taken

@@ -8,6 +8,8 @@ from functools import cache
 
 from git_chimera.git.repo import GitRepo
 from git_chimera.ledger.records import Claim
+from git_chimera.ledger.results.model import file_of
+from git_chimera.ledger.settling.outcomes import Outcomes, settles_command
 from git_chimera.reliability.loops import Loop, repair_loops
 from git_chimera.reliability.runs import Filters, Run, by_time, grouped, last_line, load_claims
 from git_chimera.store.log import Store
@@ -21,9 +23,14 @@ class PastFailure:
     claim: Claim
     loop: Loop | None
     passed_since: bool
+    tests: Sequence[str] = ()
 
     @property
     def witness(self) -> str:
+        """The first failed test with its error, or else the last line of the output."""
+        if self.claim.tests and self.claim.tests.failures:
+            first = self.claim.tests.failures[0]
+            return f"{first.id}: {first.message}" if first.message else first.id
         return last_line(self.claim)
 
     @property
@@ -47,6 +54,7 @@ class PastFailure:
             "repair_phase": profile.repair_phase,
             "repair_status": "fixed_same_scope" if fixed else "open",
             "passed_since": self.passed_since,
+            "tests": list(self.tests),
             "lesson": self.lesson,
             "witness": self.witness,
             "witness_excerpt": self.witness,
@@ -156,23 +164,38 @@ def preflight(
     settled = [run for run in filters.apply(runs) if run.settled]
     matching = settled
     if asked or changed is not None:
-        matching = [r for r in settled if any(map(overlaps, r.scope_paths + r.touched_paths))]
+        matching = [run for run in settled if any(map(overlaps, _paths(run)))]
     failed = [r for r in by_time(matching) if r.failed and (r.organic or filters.failure_origin)]
     newest = failed[::-1][:limit]
     frequent = sorted(grouped(failed, lambda r: r.command).values(), key=len, reverse=True)[:limit]
     claims = load_claims(store, [*newest, *(members[-1] for members in frequent)])
-    loop_of = {run.id: loop for loop in repair_loops(runs) for run in loop.runs}
-    passes = grouped((run for run in runs if run.passed), lambda run: (run.command, run.platform))
+    outcomes = Outcomes(store)
+    loop_of = {run.id: loop for loop in repair_loops(outcomes, runs) for run in loop.runs}
+    passes = grouped((run for run in runs if run.passed), lambda run: run.command)
 
     def passed_since(run: Run) -> bool:
+        if failing := set(outcomes.failed_tests(run.summary)):
+            for later in dict.fromkeys(one.summary for one in runs if one.follows(run)):
+                failing.difference_update(outcomes.settled(run.summary, later, failing))
+                if not failing:
+                    break
+            return not failing
         return any(
-            one.follows(run) for one in reversed(passes.get((run.command, run.platform), []))
+            one.follows(run) and settles_command(run.summary, one.summary)
+            for one in reversed(passes.get(run.command, []))
         )
 
     failures = [
-        PastFailure(r, claims[r.id].record, loop_of.get(r.id), passed_since(r)) for r in newest
+        PastFailure(
+            run,
+            claims[run.id].record,
+            loop_of.get(run.id),
+            passed_since(run),
+            outcomes.failed_tests(run.summary),
+        )
+        for run in newest
     ]
-    unplaced = sum(run.failed and not (run.scope or run.touched) for run in settled) if scope else 0
+    unplaced = sum(run.failed and not _paths(run) for run in settled) if scope else 0
     staged = sum(run.failed for run in matching) - len(failed)
     caveats = [
         f"Left out: {count(number, 'failure')} {why}."
@@ -187,6 +210,11 @@ def preflight(
     return Preflight(
         filters, asked, changed, len(matching), failures, commands, caveats, readiness, left_out
     )
+
+
+def _paths(run: Run) -> list[str]:
+    """Where a run belongs: its scope, its uncommitted files, and the files of its failed tests."""
+    return [*run.scope_paths, *run.touched_paths, *filter(None, map(file_of, run.summary.failures))]
 
 
 def _with_folders(path: str) -> list[str]:

@@ -6,8 +6,12 @@ from dataclasses import asdict, dataclass
 from sqlite3 import Connection
 from typing import NamedTuple, TypeVar
 
-from git_chimera.ledger.records import Claim
+from git_chimera.ledger.records import INVOCATION_ARTIFACT, Claim
+from git_chimera.ledger.settling.index import SUMMARIES, Summaries
+from git_chimera.ledger.settling.outcomes import Outcomes
+from git_chimera.ledger.settling.summary import Summary
 from git_chimera.reliability.index import RUNS, Profile, profiles
+from git_chimera.reliability.retries import Retries
 from git_chimera.store.cache import lookup
 from git_chimera.store.log import Store
 from git_chimera.store.schema import Stored
@@ -18,7 +22,7 @@ T = TypeVar("T")
 
 class Run(NamedTuple):
     profile: Profile
-    #: How many times in a row this command had just failed in this session. 0: a first attempt.
+    #: How many times in a row its command or its tests had just failed in this session.
     retry: int
     seq: int
     id: str
@@ -32,14 +36,16 @@ class Run(NamedTuple):
     filtered: str | None
     scope: str | None
     touched: str | None
+    summary: Summary = Summary()
 
     @property
     def passed(self) -> bool:
-        return self.profile.outcome == "VALIDATED"
+        return self.profile.outcome == "VALIDATED" and not self.summary.is_red
 
     @property
     def failed(self) -> bool:
-        return self.profile.outcome == "CONTRADICTED"
+        """The command failed, or a test did although the command exited with 0."""
+        return self.profile.outcome == "CONTRADICTED" or self.summary.is_red
 
     @property
     def settled(self) -> bool:
@@ -49,6 +55,12 @@ class Run(NamedTuple):
     def organic(self) -> bool:
         """Settled, and not labelled as staged."""
         return self.settled and not self.profile.is_synthetic
+
+    @property
+    def shows_its_tests(self) -> bool:
+        """It has results, and is not a mistyped command or a run that was interrupted."""
+        is_artifact = self.profile.failure_origin == INVOCATION_ARTIFACT
+        return self.summary.has_results and self.settled and not is_artifact
 
     @property
     def scope_paths(self) -> list[str]:
@@ -108,21 +120,20 @@ def load_runs(store: Store, newest: int | None = None) -> list[Run]:
         organic = {k for k, p in known.items() if p.outcome != "UNSETTLED" and not p.is_synthetic}
         rows = db.execute(
             "SELECT profile, seq, id, command, confidence, at, session, loop, platform, tree,"
-            " filtered, scope, touched FROM reliability_runs ORDER BY seq DESC LIMIT ?",
+            " filtered, scope, touched, summary FROM reliability_runs JOIN summaries USING (seq)"
+            " ORDER BY seq DESC LIMIT ?",
             (newest or -1,),
         ).fetchall()
-        streaks: dict[tuple[str, str], int] = {}
+        summaries, retries = Summaries(db), Retries(Outcomes(store))
         runs = []
         for row in reversed(rows):
-            profile, command, session, retry = known[row[0]], row[3], row[6], 0
-            if session and row[0] in organic:
-                retry = streaks.pop((session, command), 0)
-                if profile.outcome == "CONTRADICTED":
-                    streaks[session, command] = retry + 1
-            runs.append(Run(profile, retry, *row[1:]))
+            command, session, summary = row[3], row[6], summaries.get(row[-1])
+            is_counted = session and row[0] in organic
+            retry = retries.count(session, command, summary) if is_counted else 0
+            runs.append(Run._make((known[row[0]], retry, *row[1:-1], summary)))
         return runs
 
-    return store.cache.query(ask, RUNS)
+    return store.cache.query(ask, RUNS, SUMMARIES)
 
 
 def load_claims(store: Store, runs: Iterable[Run]) -> dict[str, Stored[Claim]]:

@@ -1,6 +1,8 @@
 """A session's receipt as text and as Markdown. What speaks against it comes first."""
 
 from git_chimera.ledger.claims import ClaimEntry
+from git_chimera.ledger.index import is_red
+from git_chimera.ledger.last_runs import LastRun
 from git_chimera.ledger.receipt import Receipt
 from git_chimera.ledger.results.partial import counts_text, why_partial
 from git_chimera.ledger.verdict import why_inexact
@@ -86,11 +88,13 @@ def _row(entry: ClaimEntry) -> tuple[str, str, str, str, str, str]:
 
 
 def _standings(receipt: Receipt) -> list[tuple[str, str]]:
-    def standing(entry: ClaimEntry) -> str:
-        known = receipt.final and receipt.final.tree and entry.claim.git.tree
+    def standing(run: LastRun) -> str:
+        if later := run.settled_by:
+            before = "failed, but " if is_red(run.entry.claim) else ""
+            return f"{before}its tests passed on the final tree, in {short_id(later.id)}"
+        known = receipt.final and receipt.final.tree and run.entry.claim.git.tree
         return "passed on the final tree" if known else "passed; on which bytes is not known"
 
     return [
-        (command_line(r.entry.claim.argv, 80), r.doubt or standing(r.entry))
-        for r in receipt.last_runs
+        (command_line(r.entry.claim.argv, 80), r.doubt or standing(r)) for r in receipt.last_runs
     ]

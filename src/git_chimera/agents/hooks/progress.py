@@ -14,7 +14,7 @@ from git_chimera.agents.hooks.reported import changed_between
 from git_chimera.errors import NotFoundError, RefusedError
 from git_chimera.git.repo import GitRepo
 from git_chimera.ledger.claims import ClaimEntry
-from git_chimera.ledger.last_runs import last_runs
+from git_chimera.ledger.last_runs import LastRun, last_runs
 from git_chimera.ledger.records import GitState
 from git_chimera.ledger.sessions import observe
 from git_chimera.ledger.verdict import why_inexact
@@ -79,12 +79,12 @@ def _save(
         return
     if not state.has_news and newest == state.last_claim:
         return
-    checks = last_runs([entry for entry in claims if (entry.claim.at or "") >= state.since])
+    recent = [entry for entry in claims if (entry.claim.at or "") >= state.since]
+    checks = last_runs(conversation.store, recent)
     if not (state.files or checks):
         return
-    failing = [_command(entry) for entry in checks if entry.claim.outcome == "CONTRADICTED"]
     now = now or observe(conversation.store)
-    results = [_result(entry, now) for entry in checks]
+    results = [_result(run, now) for run in checks]
     what = [
         state.files and f"Changed {join_first(state.files, _MOST_CITED)}.",
         state.subjects and f"Committed: {'; '.join(state.subjects)}.",
@@ -95,7 +95,7 @@ def _save(
         _title(state.files, state.subjects, results),
         what=" ".join(sentence for sentence in what if isinstance(sentence, str)),
         why=AUTOMATIC,
-        next_step=f"Still failing: {join_first(failing)}" if failing else "",
+        next_step=_next_step(checks),
         files=[str(top / path) for path in state.files if (top / path).is_file()][:_MOST_CITED],
         supersedes=_standing(conversation),
         agent=state.agent,
@@ -118,7 +118,25 @@ def _command(entry: ClaimEntry) -> str:
     return f"`{command_line(entry.claim.argv, 60)}`"
 
 
-def _result(entry: ClaimEntry, now: GitState | None) -> str:
+def _next_step(runs: list[LastRun]) -> str:
+    """Name what is still failing, and the failed tests that were skipped or removed since."""
+    failing = [
+        _command(run.entry)
+        + (f" ({join_first(tests, 3)})" if (tests := run.unsettled_tests) else "")
+        for run in runs
+        if run.is_failing
+    ]
+    not_run = [test for run in runs if not run.is_failing for test in run.unsettled_tests]
+    lists = {"Still failing": failing, "Failed, and no longer run": not_run}
+    return ". ".join(f"{title}: {join_first(names)}" for title, names in lists.items() if names)
+
+
+def _result(run: LastRun, now: GitState | None) -> str:
+    entry = run.entry
+    if run.settled_by:
+        return f"{_command(entry)} failed, which {_command(run.settled_by)} then settled"
+    if run.is_failing:
+        return f"{_command(entry)} failed"
     is_current = now and entry.claim.git.tree == now.tree and not why_inexact(entry.claim)
     if entry.claim.outcome == "VALIDATED" and not is_current:
         return f"{_command(entry)} passed, but not on these exact files"

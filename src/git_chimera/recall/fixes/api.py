@@ -1,133 +1,160 @@
 """Failures that were later fixed, and failures that only came and went."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
+from git_chimera.errors import NotFoundError
 from git_chimera.git.diff import Worktree
 from git_chimera.git.repo import GitRepo
-from git_chimera.ledger.claims import ClaimEntry, Claims, signer_json
-from git_chimera.ledger.index import CLAIMS, command_of
+from git_chimera.ledger.claims import Claims
+from git_chimera.ledger.index import CLAIMS, is_red
 from git_chimera.ledger.policy.team import Team
 from git_chimera.ledger.policy.trust import team_for_reading
 from git_chimera.ledger.records import Claim, Fingerprint, GitState
+from git_chimera.ledger.settling.index import SUMMARIES
+from git_chimera.ledger.settling.summary import Summary
 from git_chimera.ledger.status import changed_since
 from git_chimera.recall.fixes.detail import Commits, memories_about
-from git_chimera.recall.fixes.index import PRINTS, Settled, Settler
+from git_chimera.recall.fixes.doubts import Merges, changed_only_tests
+from git_chimera.recall.fixes.index import PRINTS
+from git_chimera.recall.fixes.results import Failure as Failure
+from git_chimera.recall.fixes.results import Fix as Fix
+from git_chimera.recall.fixes.results import Found as Found
+from git_chimera.recall.fixes.search import FailureSearch
+from git_chimera.recall.fixes.settler import Settled, Settler
 from git_chimera.store.cache import lookup
 from git_chimera.store.cache.ingest import BacklogError, sql_text
 from git_chimera.store.log import Store
-from git_chimera.store.record import Json
 from git_chimera.store.schema import Stored
 from git_chimera.system.locks import LockTimeoutError
 
 if TYPE_CHECKING:
-    from git_chimera.memory.entries import Entry
-    from git_chimera.memory.records import Remembered
+    from git_chimera.reliability.runs import Filters
 
+#: The views of the cache that are needed to find fixes.
+VIEWS = (CLAIMS, PRINTS, SUMMARIES)
 # What a failing run will wait for: objects to read or records to index; failures to look at.
 _PATIENCE = 4500
 _QUICK_CANDIDATES = 40
 _MOST_CANDIDATES = 1000
-
-
-@dataclass(frozen=True)
-class Fix:
-    """A failure, and the pass that settled it. If that was on the same bytes, it is flaky."""
-
-    failed: ClaimEntry
-    passed: ClaimEntry
-    is_flaky: bool
-    #: What changed between the two. None if this clone cannot tell.
-    files: Sequence[str] | None
-    commit: str | None
-    memories: "Sequence[Entry[Remembered]]"
-    #: False if it only shares an error with the failure that was asked about.
-    is_exact: bool = True
-    #: Both claims have an allowed signature, or none is required.
-    trusted: bool = True
-
-    def to_json(self) -> Json:
-        return {
-            "kind": "flaky" if self.is_flaky else "fix",
-            "failed": self.failed.id,
-            "passed": self.passed.id,
-            "files": list(self.files or ()),
-            "files_known": self.files is not None,
-            "commit": self.commit,
-            "memories": [
-                {"id": m.id, "title": m.record.headline, "trusted": m.trusted}
-                for m in self.memories
-            ],
-            "trusted": self.trusted,
-            "match": "same" if self.is_exact else "similar",
-            "argv": list(self.failed.claim.argv),
-            "cwd": self.failed.claim.cwd,
-            "fingerprint": self.failed.claim.fingerprint,
-            "failed_at": self.failed.claim.at,
-            "passed_at": self.passed.claim.at,
-            "author": self.passed.author,
-            "capture": self.passed.claim.capture,
-            **signer_json(self.passed.signer),
-            "approval_eligible": False,
-        }
-
-
-@dataclass(frozen=True)
-class Found:
-    """`more` says that the limit left some out."""
-
-    all: Sequence[Fix]
-    more: bool = False
-
-    @property
-    def fixes(self) -> list[Fix]:
-        return [fix for fix in self.all if not fix.is_flaky]
-
-    @property
-    def flaky(self) -> list[Fix]:
-        return [fix for fix in self.all if fix.is_flaky]
-
-    def to_json(self) -> Json:
-        return {
-            "fixes": [fix.to_json() for fix in self.fixes],
-            "flaky": [fix.to_json() for fix in self.flaky],
-            "more": self.more,
-        }
+#: So many earlier fixes are looked at for one that can be offered as the cure.
+_QUICK_FIXES = 5
 
 
 class Fixes:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def find(self, claim: str | None = None, *, limit: int | None = None) -> Found:
-        """Newest first. For a failed `claim`: its own, then those of failures like it.
+    def find(
+        self,
+        claim: str | None = None,
+        *,
+        text: str | None = None,
+        filters: "Filters | None" = None,
+        limit: int | None = None,
+    ) -> Found:
+        """Failures with the runs that settled them, newest first.
 
-        For one that passed: the failures that it settled.
+        For a failed `claim` these are its own, then those of failures like it. For one that passed
+        they are the failures that it settled. `text` is any part of a failed test's id or of the
+        error, in any letter case. `filters` apply to the failed run.
         """
 
         def ask(db: Connection) -> Found:
+            settler = Settler(self._store, db, Team())
+            search = FailureSearch(self._store, db, settler.outcomes, text, filters)
             asked = lookup.get(self._store, db, Claim, claim) if claim else None
-            if asked and asked.record.outcome == "CONTRADICTED":
+            fingerprint = None
+            if asked and is_red(asked.record):
                 fingerprint = asked.record.fingerprint
-                others = self._like(db, fingerprint, _MOST_CANDIDATES) if fingerprint else []
-                settled = self._settled(db, [asked, *others])
-                return self._found(db, settled, limit, fingerprint)
-            command = command_of(asked.record) if asked else None
-            rows = db.execute(
-                f"SELECT {lookup.COLUMNS} FROM claims c CROSS JOIN records r USING (seq)"
-                " WHERE c.outcome = 'CONTRADICTED' AND c.tree IS NOT NULL"
-                " AND (:command IS NULL OR c.command = :command) ORDER BY c.at DESC",
-                {"command": command},
+                others = (
+                    self._like(db, settler, fingerprint, _MOST_CANDIDATES) if fingerprint else []
+                )
+                failures: Iterable[Stored[Claim]] = filter(search.fits, [asked, *others])
+            else:
+                failures = search.failures(passed_in=asked)
+            settled = (one for failure in failures for one in settler.settle(failure))
+            if asked and not is_red(asked.record):
+                settled = (one for one in settled if one.passed.id == asked.id)
+            taken = list(islice(_distinct(search.narrowed(settled)), limit and limit + 1))
+            return Found(
+                self._described(db, taken[:limit], fingerprint), len(taken[:limit]) < len(taken)
             )
-            settled = self._settled(db, lookup.load(self._store, Claim, rows))
-            wanted = (one for one in settled if asked is None or one.passed.id == asked.id)
-            return self._found(db, wanted, limit, None)
 
-        return self._with_memories(self._store.cache.query(ask, CLAIMS, PRINTS))
+        return self._with_memories(self._store.cache.query(ask, *VIEWS))
+
+    def look_up(
+        self, name: str | None, *, filters: "Filters | None" = None, limit: int | None = None
+    ) -> Found:
+        """As `find`, where `name` is a claim's id or else a text to search for.
+
+        Raises `NotFoundError` if it is no claim's id, and no failure has that text.
+        """
+        try:
+            return self.find(name, filters=filters, limit=limit)
+        except NotFoundError as error:
+            if error.code != "UNKNOWN_ID":
+                raise
+            found = self.find(text=name, filters=filters, limit=limit)
+            if found.all or self.failures(text=name, limit=1):
+                return found
+            raise NotFoundError(
+                error.code, f"{error.message}, and no failure has that text", error.hint
+            ) from None
+
+    def of(self, claims: Iterable[str]) -> dict[str, list[Fix]]:
+        """For each of these failed claims, the runs that settled it. Repeats are not left out."""
+        ids = list(claims)
+
+        def ask(db: Connection) -> Found:
+            settler = Settler(self._store, db, Team())
+            failures = (lookup.get(self._store, db, Claim, oid) for oid in ids)
+            return Found(
+                self._described(db, [s for f in failures for s in settler.settle(f)], None)
+            )
+
+        fixes = self._with_memories(self._store.cache.query(ask, *VIEWS)).all
+        return {oid: [fix for fix in fixes if fix.failed.id.startswith(oid)] for oid in ids}
+
+    def failures(
+        self,
+        *,
+        text: str | None = None,
+        filters: "Filters | None" = None,
+        labels: Mapping[str, str] | None = None,
+        unsettled: bool = False,
+        limit: int | None = None,
+    ) -> list[Failure]:
+        """Failed runs, newest first, each with what has settled it.
+
+        `text` and `filters` are as for `find`, and `labels` as for `Claims.find`. With `unsettled`,
+        the runs whose failures have all been settled are left out.
+        """
+
+        def ask(db: Connection) -> list[Failure]:
+            settler, claims = Settler(self._store, db, Team()), Claims(self._store)
+            search = FailureSearch(self._store, db, settler.outcomes, text, filters, labels)
+
+            def listed() -> Iterator[tuple[Stored[Claim], Sequence[str], list[Settled]]]:
+                for failed in search.failures():
+                    tests = settler.outcomes.failed_tests(Summary.of(failed.record))
+                    settled = settler.settle(failed)
+                    is_settled = settled and sum(len(one.tests) for one in settled) == len(tests)
+                    if not (unsettled and is_settled):
+                        yield failed, tests, settled
+
+            found = list(islice(listed(), limit))
+            entries = claims.entries(db, (failed for failed, _, _ in found))
+            fixes = iter(self._described(db, [one for *_, some in found for one in some], None))
+            return [
+                Failure(entry, tests, list(islice(fixes, len(settled))))
+                for entry, (_, tests, settled) in zip(entries, found, strict=True)
+            ]
+
+        return self._store.cache.query(ask, *VIEWS)
 
     def fingerprint(self, output: str, ending: str = "") -> Fingerprint:
         """The fingerprint of a failed command's output, fit to be stored in its claim.
@@ -144,27 +171,30 @@ class Fixes:
     def known(self, fingerprint: Fingerprint) -> Found | None:
         """The one best account of such a failure, quickly. None if the cache is too far behind.
 
-        Nobody asked for it, so it rests only on claims that have any required signature.
+        Nobody asked for it, so it rests only on claims that have any required signature. An account
+        of this very failure comes before that of a similar one, and a cure before any other.
         """
 
         def ask(db: Connection) -> Found:
-            best: Settled | None = None
-            like = self._like(db, fingerprint, _QUICK_CANDIDATES)
-            for one in self._settled(db, like, team_for_reading(self._store)):
-                # Flakiness is worth telling only of this very failure, and only if no fix is.
+            settler = Settler(self._store, db, team_for_reading(self._store))
+            like = self._like(db, settler, fingerprint, _QUICK_CANDIDATES)
+            settled = _distinct(one for failure in like for one in settler.settle(failure))
+            accounts: list[Fix] = []
+            for one in settled:
                 is_exact = _is_exact(one, fingerprint)
-                if best and not is_exact:
+                if accounts and accounts[0].is_exact and not is_exact:
                     break
-                if not one.is_flaky:
-                    best = one
-                    break
-                best = best or (one if is_exact else None)
-            return self._found(db, [best] if best else [], None, fingerprint)
+                # A pass on the same bytes is worth telling only of this very failure.
+                if one.kind == "fix" or (is_exact and not accounts):
+                    accounts += self._described(db, [one], fingerprint)
+                    if accounts[-1].is_cure or len(accounts) > _QUICK_FIXES:
+                        break
+            return Found(sorted(accounts, key=lambda f: (not f.is_cure, f.kind != "fix"))[:1])
 
         standing = self._store.cache.max_backlog  # whoever set one sees to the cache themselves
         max_backlog, found = _PATIENCE if standing is None else standing, None
         try:
-            found = self._store.cache.query(ask, CLAIMS, PRINTS, max_backlog=max_backlog)
+            found = self._store.cache.query(ask, *VIEWS, max_backlog=max_backlog)
             found = self._with_memories(found, max_backlog)
         except LockTimeoutError:
             pass
@@ -175,56 +205,51 @@ class Fixes:
                 warm_later(self._store)
         return found
 
-    def _like(self, db: Connection, fingerprint: Fingerprint, most: int) -> Iterator[Stored[Claim]]:
+    def _like(
+        self, db: Connection, settler: Settler, fingerprint: Fingerprint, most: int
+    ) -> Iterator[Stored[Claim]]:
         """Failures with this fingerprint, then those that share an error, each newest first."""
-        query = "SELECT max(seq) FROM claims WHERE command = ? AND +outcome = 'VALIDATED'"
-        last_pass = cache(lambda command: db.execute(query, (command,)).fetchone()[0])
         for digests in ([fingerprint["id"]], fingerprint.get("errors", [])[:100]):
             rows = db.execute(
-                "SELECT c.seq, c.command, EXISTS (SELECT 1 FROM claims p WHERE p.tree = c.tree"
-                " AND p.command = c.command AND +p.outcome = 'VALIDATED') FROM claims c"
-                " WHERE c.seq IN (SELECT seq FROM prints"
+                "SELECT c.seq, s.summary, c.command, c.tree FROM claims c CROSS JOIN summaries s"
+                " USING (seq) WHERE c.seq IN (SELECT seq FROM prints"
                 f" WHERE digest IN ({','.join('?' * len(digests))})) ORDER BY +c.at DESC",
                 [*map(sql_text, digests)],
             )
-            # Failures since a command's last pass are unsettled, however many there are.
-            hopeful = (s for s, command, flaky in rows if flaky or s < (last_pass(command) or 0))
-            for seq in islice(hopeful, most):
+            for seq in islice((row[0] for row in rows if settler.may_be_settled(*row)), most):
                 row = db.execute(f"SELECT {lookup.COLUMNS} FROM records r WHERE seq = ?", (seq,))
                 yield from lookup.load(self._store, Claim, row)
 
-    def _settled(
-        self, db: Connection, failures: Iterable[Stored[Claim]], team: Team | None = None
-    ) -> Iterator[Settled]:
-        """Of the repeats of one failure that one pass settled, only the first given."""
-        settler = Settler(self._store, db, team or Team())
-        seen = set()
-        for settled in filter(None, map(settler.settle, failures)):
-            fingerprint = settled.failed.record.fingerprint
-            key = (fingerprint and fingerprint["id"], settled.passed.id, settled.is_flaky)
-            if key not in seen:
-                seen.add(key)
-                yield settled
-
-    def _found(
-        self,
-        db: Connection,
-        settled: Iterable[Settled],
-        limit: int | None,
-        asked: Fingerprint | None,
-    ) -> Found:
-        taken = list(islice(settled, limit and limit + 1))
-        claims = (claim for one in taken[:limit] for claim in (one.failed, one.passed))
+    def _described(
+        self, db: Connection, settled: Sequence[Settled], asked: Fingerprint | None
+    ) -> list[Fix]:
+        """Add the files, the commit, and whatever keeps each fix from being the cure."""
+        repo, team = self._store.repo, team_for_reading(self._store)
+        commits, merges = Commits(repo), Merges(repo)
+        claims = (claim for one in settled for claim in (one.failed, one.passed))
         entries, fixes = Claims(self._store).entries(db, claims), []
-        commits, team = Commits(self._store.repo), team_for_reading(self._store)
-        for one, failed, passed in zip(taken, entries[::2], entries[1::2], strict=False):
-            after, repo = passed.claim.git, self._store.repo
-            files = [] if one.is_flaky else _changed(repo, failed.claim, after)
-            commit = None if one.is_flaky else commits.fixing(after, files or [])
-            is_exact = asked is None or _is_exact(one, asked)
-            trusted = team.trusts(failed.signer) and team.trusts(passed.signer)
-            fixes.append(Fix(failed, passed, one.is_flaky, files, commit, (), is_exact, trusted))
-        return Found(fixes, len(taken) > len(fixes))
+        for one, failed, passed in zip(settled, entries[::2], entries[1::2], strict=True):
+            fix = Fix(
+                *(failed, passed, one.kind == "flaky", [], None, ()),
+                is_exact=asked is None or _is_exact(one, asked),
+                trusted=team.trusts(failed.signer) and team.trusts(passed.signer),
+                tests=one.tests,
+                environment=one.environment,
+            )
+            if one.kind == "fix":
+                files = _changed(repo, failed.claim, passed.claim.git)
+                commit = commits.fixing(passed.claim.git, files or [])
+                fix = replace(
+                    fix,
+                    files=files,
+                    commit=commit,
+                    only_tests=changed_only_tests(
+                        failed.claim, files or [], team.policy.review.tests
+                    ),
+                    unmerged=not merges.is_merged(failed.claim, passed, commit, files or []),
+                )
+            fixes.append(fix)
+        return fixes
 
     def _with_memories(self, found: Found, max_backlog: int | None = None) -> Found:
         if not found.all:
@@ -233,13 +258,27 @@ class Fixes:
         from git_chimera.memory.branches import query_branch
 
         def noted(view: BranchView, fix: Fix) -> Fix:
-            tree = None if fix.is_flaky else fix.passed.claim.git.tree
+            tree = fix.passed.claim.git.tree if fix.kind == "fix" else None
             return replace(fix, memories=memories_about(view, [fix.failed.id, fix.passed.id], tree))
 
         def ask(view: BranchView) -> Found:
             return replace(found, all=[noted(view, fix) for fix in found.all])
 
         return query_branch(self._store, None, ask, max_backlog=max_backlog)
+
+
+def _distinct(settled: Iterable[Settled]) -> Iterator[Settled]:
+    """Of the repeats of one failure that one run settled, keep only the first given."""
+    seen: set[tuple[object, ...]] = set()
+    for one in settled:
+        claim = one.failed.record
+        messages = {test.id: test.message for test in claim.tests.failures} if claim.tests else {}
+        errors: list[object] = [(test, messages.get(test)) for test in one.tests]
+        errors = errors or [claim.fingerprint and claim.fingerprint["id"]]
+        keys = {(error, one.passed.id, one.kind) for error in errors}
+        if not keys <= seen:
+            seen |= keys
+            yield one
 
 
 def _changed(repo: GitRepo, failed: Claim, passed: GitState) -> list[str] | None:

@@ -1,0 +1,1 @@
+"""Deciding, test by test, whether a later run settles a failure."""

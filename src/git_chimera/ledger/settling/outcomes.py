@@ -1,0 +1,197 @@
+"""How one test ended in one run, and so which failures that run settles.
+
+`Outcomes.settled` is the one place that decides this. Sessions, saved progress, receipts, known
+fixes and the reports all go by it, and each adds only which runs it compares.
+"""
+
+import posixpath
+import re
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
+
+from git_chimera.errors import SystemFailureError
+from git_chimera.ledger.records import Claim
+from git_chimera.ledger.results.lists import read_details, read_ids
+from git_chimera.ledger.results.model import TestOutcome, TestResult, file_of
+from git_chimera.ledger.settling.summary import Summary
+from git_chimera.store.cache import lookup
+from git_chimera.store.log import Store
+from git_chimera.system.locks import LockTimeoutError
+
+#: How many attachments of each kind are kept in memory. One has about 500 lines.
+_KEPT_PIECES = 256
+#: Runners report a failed setup as a test of its own, which is absent once the setup works.
+_SETUP = re.compile(
+    r"""(?P<owner>.*?)(?:::| > )"""
+    r"""(?:"(?:before|after) (?:all|each)" hook.*|(?:setUp|tearDown)(?:Class|Module))"""
+)
+
+
+class Outcomes:
+    """Reads the lists of runs' tests as they are needed, and remembers them: make one per request.
+
+    A list that is missing or damaged names no test, so its run settles nothing by name.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._ids = lru_cache(_KEPT_PIECES)(self._read_ids)
+        self._details = lru_cache(_KEPT_PIECES)(self._read_details)
+        self._is_listed = lru_cache(1 << 16)(self._find)
+
+    def failed_tests(self, run: Summary) -> tuple[str, ...]:
+        """The ids of all tests that failed in `run`.
+
+        It is empty unless the run names every one. Such a failure, like a linter's, is settled only
+        by a pass of the same command.
+        """
+        named = run.failures
+        if run.failed > len(named):
+            named = tuple(one.id for one in self.details(run) if one.outcome == "failed")
+        return named if len(named) == run.failed else ()
+
+    def settled(self, failed: Summary, later: Summary, tests: Iterable[str]) -> list[str]:
+        """Those of `tests`, which failed in one run, that a later run ran and passed.
+
+        The command lines play no part, and other tests may have failed in the later run. A test
+        that it skipped, left out or no longer has is not settled, nor is one on another platform.
+        A pass without results settles only the failures of its own command.
+        """
+        if failed.environment.platform != later.environment.platform:
+            return []
+        if not later.passed:
+            is_plain_rerun = later.check == failed.check and not later.has_results
+            return list(tests) if is_plain_rerun and settles_command(failed, later) else []
+        return [
+            test
+            for test in tests
+            if (outcome := self.of(later, test)) == "passed"
+            or (outcome is None and _must_have_passed(test, failed, later))
+        ]
+
+    def of(self, run: Summary, test: str) -> TestOutcome | None:
+        """How `test` ended in `run`, or None if the run does not name it.
+
+        A file that once failed to load, or a setup that once failed, has passed where one of the
+        tests under it has.
+        """
+        if test in run.failures:
+            return "failed"
+        if self._is_listed(run.ids, test):
+            return self._outcome(run, test)
+        owner = setup["owner"] if (setup := _SETUP.fullmatch(test)) else test
+        under = (self._outcome(run, one) for one in self._parts_of(run, owner))
+        return "passed" if "passed" in under else None
+
+    def ran(self, run: Summary, tests: Iterable[str]) -> frozenset[str]:
+        """Those of `tests` that passed or failed in `run`."""
+        return frozenset(test for test in tests if self.of(run, test) in ("passed", "failed"))
+
+    def ids(self, run: Summary) -> Iterator[str]:
+        """The ids of all tests that `run` names, sorted."""
+        return (test for piece in run.ids for test in self._ids(piece))
+
+    def all_ids(self, runs: Collection[Summary]) -> set[str]:
+        """The ids of the tests that any of `runs` names."""
+        pieces = {piece for run in runs for piece in run.ids}
+        return {test for piece in pieces for test in self._ids(piece)}
+
+    def message(self, claim: Claim, test: str) -> str | None:
+        """Why `test` failed or was skipped in this run, if that was recorded."""
+        if claim.tests is None:
+            return None
+        for failure in claim.tests.failures:
+            if failure.id == test:
+                return failure.message
+        pieces = filter(None, map(self._details, claim.tests.details))
+        return next((piece[test].message for piece in pieces if test in piece), None)
+
+    def details(self, run: Summary) -> Iterator[TestResult]:
+        """The failed and skipped tests of a run that has more of them than its claim names."""
+        return (one for piece in run.details for one in (self._details(piece) or {}).values())
+
+    def _outcome(self, run: Summary, test: str) -> TestOutcome | None:
+        if test in run.failures:
+            return "failed"
+        for piece in run.details:
+            if (details := self._details(piece)) is None:
+                return None
+            if test in details:
+                return details[test].outcome
+        return "passed"
+
+    def _find(self, pieces: tuple[str, ...], test: str) -> bool:
+        for ids in map(self._ids, pieces):
+            if ids and test <= ids[-1]:
+                return ids[bisect_left(ids, test)] == test
+        return False
+
+    def _parts_of(self, run: Summary, owner: str) -> Iterator[str]:
+        """The tests of a file, a class or a group, or of the Go package in a folder."""
+        yield from self._under(run, f"{owner}::")
+        yield from self._under(run, f"{owner} > ")
+        if "::" not in owner and run.runner == "go":
+            folder = "" if owner == "." else f"{owner}/"
+            for test in self._under(run, folder):
+                if "/" not in test.removeprefix(folder).partition("::")[0]:
+                    yield test
+
+    def _under(self, run: Summary, prefix: str) -> Iterator[str]:
+        for ids in map(self._ids, run.ids):
+            at = bisect_left(ids, prefix)
+            while at < len(ids) and ids[at].startswith(prefix):
+                yield ids[at]
+                at += 1
+
+    def _read_ids(self, piece: str) -> Sequence[str]:
+        try:
+            return read_ids([piece], self._source)
+        except LockTimeoutError:
+            raise
+        except SystemFailureError:
+            return ()
+
+    def _read_details(self, piece: str) -> dict[str, TestResult] | None:
+        try:
+            return read_details([piece], self._source)
+        except LockTimeoutError:
+            raise
+        except SystemFailureError:
+            return None
+
+    def _source(self, digest: str) -> bytes | None:
+        store = self._store
+        return store.cache.query(lambda db: lookup.read_source(store, db, digest))
+
+
+def settles_command(failed: Summary, later: Summary) -> bool:
+    """Whether a run of the same command settles a failure that names no test, such as a linter's.
+
+    It must have passed on the same platform, and not be partial.
+    """
+    is_pass = later.is_complete and not later.is_red
+    return is_pass and failed.environment.platform == later.environment.platform
+
+
+def _must_have_passed(test: str, failed: Summary, later: Summary) -> bool:
+    """Whether a run that only counted its tests, as one that a hook reports, has passed `test`.
+
+    It must have passed as a whole, with no fewer tests and no more skips than the failed run. Its
+    command must be the same, or one that plainly runs the test's file.
+    """
+    if not later.unnamed_by or later.is_red or not later.is_complete:
+        return False
+    if later.passed < failed.passed + failed.failed or later.skipped > failed.skipped:
+        return False
+    if later.check == failed.check:
+        return True
+    cwd, arguments = later.unnamed_by[0], later.unnamed_by[2:]
+    file = file_of(test) or test
+    paths = [posixpath.normpath(posixpath.join(cwd, path)) for path in arguments or ["."]]
+    return (
+        later.runner == failed.runner
+        and later.runner in later.unnamed_by[1:2]
+        and not any(argument.startswith("-") for argument in arguments)
+        and any(path in (".", test) or f"{file}/".startswith(f"{path}/") for path in paths)
+    )

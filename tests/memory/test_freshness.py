@@ -7,6 +7,7 @@ import git_chimera
 from git_chimera.errors import BadInputError, RefusedError
 from git_chimera.ledger.sessions import observe
 from git_chimera.memory.citations import Content, cite, parse_place
+from git_chimera.memory.freshness import Checker
 from git_chimera.memory.records import Commit
 
 CODE = """import math
@@ -250,3 +251,11 @@ def test_a_citation_takes_git_s_spelling_on_a_disk_that_ignores_case(repo, memor
     entry = memory.commit("Cited", files=[typed]).entry
     assert entry.record.files == ("Src/App.py" if "app" in typed else "Src/Caf\xe9.py",)
     assert entry.freshness == "FRESH"
+
+
+def test_without_time_to_parse_a_whole_file_is_changed_until_an_answer_is_cached(repo, memory):
+    entry = memory.commit("Scale", files=["prep.py"]).entry
+    repo.write("prep.py", RESPELT)
+    git = repo.open().store.repo
+    found = [entry.checked(Checker(git, seconds=seconds)).freshness for seconds in (0, 9, 0)]
+    assert found == ["CHANGED", "FRESH", "FRESH"]

@@ -1,5 +1,6 @@
 """Memory beside git's branches: this line of work, others' work, and a host's squash or rebase."""
 
+import json
 import time
 
 import pytest
@@ -269,3 +270,43 @@ def test_a_forgotten_memory_stays_in_no_note(team):
         notes = repo.git("log", "--notes=chimera")
         assert "Raise the levy" in notes
         assert "ZEBRA" not in notes
+
+
+@pytest.mark.parametrize("odd", ["--all", "a\nb\0", "\ud800", "", "f" * 40])
+def test_odd_values_in_a_teammate_s_record_break_no_read(team, odd):
+    ann, ben = team
+    ben.write("tax.py", TAXED)
+    fields = json.loads(ben.git("cat-file", "blob", remember(ben, files=["tax.py::tax"])))
+    git, (cited,) = fields["git"], fields["citations"]
+    syntax = {"scheme": odd, "digest": odd, "tokens": -1}
+    variants = [
+        *({"git": {**git, key: odd}} for key in ("head", "branch", "tree")),
+        {"git": {**git, "changes": {"tax.py": odd, odd: odd}}, "files": [odd, "tax.py"]},
+        {"citations": [{**cited, "path": odd}, {**cited, "symbol": odd, "syntax": syntax}]},
+        *({"at": f"{year}-01-01T00:00:00Z"} for year in ("1000", "9999")),
+    ]
+    for number, variant in enumerate(variants):
+        for author in (ben, ann):
+            own = {"git": {**variant.get("git", git), "branch": "main"}} if author is ann else {}
+            author.forge("memory/main", {"000.json": fields | variant | own | {"why": str(number)}})
+    ben.forge("memory/main", {"000.json": {**fields, "type": "forget", "target": odd}})
+    ann.pull_logs(ben)
+    ann.write("tax.py", CODE.replace("* 3", "* 5"))
+    ann.commit()
+    opened = ann.open()
+    assert "Raise the levy" in opened.recall.context().text
+    assert len(opened.memory.log()) == 2 * len(variants) + 2
+    assert opened.show("HEAD").commit
+    assert opened.rebuild_notes()
+
+
+def test_a_shallow_clone_takes_older_work_for_merged(team, tmp_path):
+    ann, ben = team
+    ben.write("tax.py", TAXED)
+    ben.commit()
+    oid = remember(ben, files=["tax.py"])
+    merge_on_host(ann, ben, "squash", "other.py")
+    shallow = person(ann.clone(tmp_path / "shallow", "--depth=1"), "Cy")
+    shallow.pull_logs(ann)
+    assert not shallow.open().memory.get(oid).unmerged
+    assert shallow.open().show("HEAD").commit

@@ -1,6 +1,8 @@
 """Comparing one citation with one file: by syntax where the language is known, else by bytes."""
 
 import hashlib
+import math
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -42,10 +44,14 @@ class Match(NamedTuple):
 
 
 class Comparer:
-    """Parsing is slow beside the rest of a read, so each answer that needed it is kept on disk."""
+    """Parsing is slow beside the rest of a read, so each answer that needed it is kept on disk.
 
-    def __init__(self, repo: GitRepo) -> None:
-        self._repo = repo
+    Once it has used `seconds` of CPU time, it compares whole files by their bytes, which can only
+    add alerts. Those answers are not kept, so the next request goes on from there.
+    """
+
+    def __init__(self, repo: GitRepo, seconds: float = math.inf) -> None:
+        self._repo, self._seconds_left = repo, seconds
         self._versions: dict[str, list[str]] = {}
         self._blobs: dict[str, Content | None] = {}
 
@@ -62,7 +68,9 @@ class Comparer:
         key = hashlib.sha256(question.encode()).digest()[:16]
         if known := self._recall(key):
             return known
-        match = _by_bytes(citation, path, now)
+        began, match = time.thread_time(), _by_bytes(citation, path, now)
+        if excerpt is None and self._seconds_left <= 0:
+            return match
         is_decided = True
         # The same lines can mean something else, as a Go constant does that counts with `iota`.
         # That is too rare to search git for, and cannot be told in a file that does not parse.
@@ -71,6 +79,7 @@ class Comparer:
             then = self._cited_syntax(citation, git, path, now.parsed(path).scheme)
             match = (then and _by_syntax(citation, then, path, now)) or match
             is_decided = then is not None
+        self._seconds_left -= time.thread_time() - began
         self._remember(key, match, None if is_decided else self._head)
         return match
 

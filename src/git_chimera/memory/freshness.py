@@ -1,5 +1,6 @@
 """Deciding whether the code that a memory cites is still the same, and where it is now."""
 
+import math
 import posixpath
 import re
 from collections.abc import Sequence
@@ -70,12 +71,15 @@ def worst(checked: Sequence[Checked]) -> Freshness:
 class Checker:
     """Compares citations with the working tree, or with a commit or tree given as `tree`.
 
-    It remembers the files that it has read, so make a new one for each request.
+    It remembers the files that it has read, so make a new one for each request. `seconds` limits
+    the time for parsing whole files, as `Comparer` describes.
     """
 
-    def __init__(self, repo: GitRepo, tree: str | None = None) -> None:
+    def __init__(
+        self, repo: GitRepo, tree: str | None = None, *, seconds: float = math.inf
+    ) -> None:
         self._repo, self._tree = repo, tree
-        self._comparer = Comparer(repo)
+        self._comparer = Comparer(repo, seconds)
         self._contents: dict[str, Content | None] = {}
         self._changes: dict[str | None, Changes] = {}
 

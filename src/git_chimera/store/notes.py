@@ -101,10 +101,10 @@ def _memory_beside(db: "Connection", claim: Json, author: str, forgotten: Set[st
 def forgotten_ids(db: "Connection") -> set[str]:
     """Return the memories that anyone has forgotten. Notes are unsigned, so no key is asked for."""
     rows = db.execute(
-        "SELECT json_extract(CAST(body AS TEXT), '$.target') FROM records"
+        "SELECT CAST(json_extract(CAST(body AS TEXT), '$.target') AS BLOB) FROM records"
         " WHERE type = 'forget' AND +kind = 'memory' AND readable"
     )
-    return {target for (target,) in rows}
+    return {target.decode(errors="replace") for (target,) in rows if target}
 
 
 class Notes:

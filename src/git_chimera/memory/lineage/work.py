@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from git_chimera.ledger.records import GitState
 from git_chimera.memory.records import Citation
-from git_chimera.store.cache.ingest import sql_text
 from git_chimera.store.record import InvalidRecordError
 from git_chimera.store.schema import Record, from_fields, timestamp
 from git_chimera.util.times import END_OF_TIME, SECOND, microseconds
@@ -22,7 +21,8 @@ TYPES = ("memory", "decision", "confirmation", "claim")
 #: How many of a branch's newest records are looked at.
 MAX_RECORDS = 2000
 
-_BRANCH = "json_extract(CAST(body AS TEXT), '$.git.branch')"
+# As bytes, since a branch's name need not be UTF-8, and SQLite's text must be.
+_BRANCH = "CAST(json_extract(CAST(body AS TEXT), '$.git.branch') AS BLOB)"
 _SINCE = f"type IN {TYPES} AND readable AND head IS NOT NULL AND at >= ?"
 _OF_WORK = f"FROM records WHERE {_SINCE} AND author = ? AND {_BRANCH} IS ?"
 
@@ -72,12 +72,15 @@ def works_between(db: Connection, start: int, end: int) -> list[Work]:
     """Return each author and git branch that has a record between two times, in seconds."""
     query = f"SELECT DISTINCT author, {_BRANCH} FROM records WHERE {_SINCE} AND at <= ?"
     rows = db.execute(query, (_timestamp(start), _timestamp(end)))
-    return [Work(author, branch) for author, branch in rows if isinstance(branch, str | None)]
+    return [
+        Work(author, None if name is None else name.decode(errors="surrogatepass"))
+        for author, name in rows
+    ]
 
 
 def states_summary(db: Connection, work: Work, start: int) -> tuple[int, int | None]:
     """Return two numbers that change whenever the result of `states_of` does."""
-    values = (_timestamp(start), work.author, sql_text(work.branch))
+    values = _values(work, start)
     number, newest = db.execute(f"SELECT count(*), max(seq) {_OF_WORK}", values).fetchone()
     return number, newest
 
@@ -86,13 +89,18 @@ def states_of(db: Connection, work: Work, start: int) -> list[State]:
     """Return the states of the records of `work` from the time `start` on, oldest first."""
     rows = db.execute(
         f"SELECT id, body {_OF_WORK} ORDER BY type = 'claim', at DESC LIMIT {MAX_RECORDS}",
-        (_timestamp(start), work.author, sql_text(work.branch)),
+        _values(work, start),
     )
     states = []
     for oid, body in rows:
         with suppress(InvalidRecordError):
             states.append(from_fields(State, {**json.loads(body), "id": oid}))
     return sorted(states, key=lambda state: microseconds(state.at))
+
+
+def _values(work: Work, start: int) -> tuple[str, str, bytes | None]:
+    name = None if work.branch is None else work.branch.encode(errors="surrogatepass")
+    return _timestamp(start), work.author, name
 
 
 def _timestamp(seconds: int) -> str:

@@ -41,6 +41,7 @@ from git_chimera.util.times import HOUR, Period, microseconds, now
 
 _RECENT = 50  # commits that are looked at
 _MOST_UNMERGED = 500  # records of other lines of work that are looked past
+_PARSING_SECONDS = 0.5  # an agent waits for its context
 _OLD_BRANCH = 30 * 24 * HOUR
 
 
@@ -50,7 +51,7 @@ class MemoryItems:
     def __init__(self, view: BranchView, request: Request, matches: Sequence[str]) -> None:
         self._view, self._request, self._matches = view, request, matches
         view.shows_signers = False
-        self._checker = Checker(view.store.repo)
+        self._checker = Checker(view.store.repo, seconds=_PARSING_SECONDS)
         self._shown: set[str] = set()
         #: What there is more of than the level shows.
         self.older: list[str] = []

@@ -85,7 +85,8 @@ def shell_runs(paths: HookPaths) -> list[ShellRun]:
         if os.path.isdir(folder) and not os.path.islink(folder):
             names = (name for name in os.listdir(folder) if name.startswith(f"{paths.name}."))
             found += [(name, f"{folder}/{name}") for name in names]
-    return [ShellRun(path) for _, path in sorted(found)]
+    # The model can write in the spool, and must not have a hook write through a link.
+    return [ShellRun(path) for _, path in sorted(found) if not os.path.islink(path)]
 
 
 def runs_of(call: str, paths: HookPaths, checks: list[Step]) -> list[ShellRun | None]:

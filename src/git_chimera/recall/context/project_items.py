@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from git_chimera.errors import ChimeraError
 from git_chimera.ledger.policy.parser import POLICY_PATH
 from git_chimera.ledger.policy.trust import team_for_reading
+from git_chimera.ledger.settling.recent import is_settled_elsewhere
 from git_chimera.ledger.status import CheckResult, status
 from git_chimera.ledger.verdict import State
 from git_chimera.ledger.warming import is_far_behind, start_warming
@@ -62,7 +63,7 @@ class Surroundings:
             line = "The checks: the ledger is still being read; `git chimera status` waits for it."
             yield Item(outline.UNREAD, line, 90, "warning")
             return
-        unaccepted = [result for result in checks if not result.accepted]
+        unaccepted = [r for r in checks if not (r.accepted or is_settled_elsewhere(store, r))]
         unaccepted.sort(key=lambda result: result.state is not State.FAILING)
         for place, result in enumerate(unaccepted):
             found, state = result.verdict.evidence, result.state.value

@@ -139,7 +139,7 @@ def test_each_command_that_a_message_suggests_exists(tree):
     }
     assert len(suggested) > 30
     for line in suggested:
-        words = line.partition(" -- ")[0].split()
+        words = f"{line} ".partition(" -- ")[0].split()
         command = root
         while words and isinstance(command, click.Group) and not words[0].startswith("-"):
             command = command.find(click.Context(command), words.pop(0))

@@ -12,6 +12,7 @@ WRITERS = {
     "sync": "--to-file",
     "receipt latest": "--output",
     "gate --base HEAD": "--output",
+    "review --fail-on never": "--output",
     "export": "--output",
     "memory turn export": "--output",
     "memory experiments": "--output",
@@ -32,7 +33,7 @@ def worked(repo, ask):
 
 def test_all_write_alike(worked, tree, ask, tmp_path):
     offered = {w for w, c in tree.items() if any("--output" in p.opts for p in c.command.params)}
-    assert offered - {"receipt show", "gate"} <= WRITERS.keys()
+    assert offered - {"receipt show", "gate", "review"} <= WRITERS.keys()
     (tmp_path / "file").write_text("in the way")
     for words, flag in WRITERS.items():
         args, path = (*words.split(), flag), tmp_path / words / "new"

@@ -1,19 +1,20 @@
-"""Pass rates over time, as coordinates for the page's SVG."""
+"""Pass rates and numbers of tests over time, as coordinates for the page's SVG."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from git_chimera.reliability.drift import GroupDrift, judge_groups
-from git_chimera.reliability.runs import Run, by_time, grouped
+from git_chimera.reliability.by_test import SuiteSize
+from git_chimera.reliability.drift import Drift, GroupDrift
+from git_chimera.reliability.runs import Run
 from git_chimera.reliability.stats import Rate
 
 LEFT, RIGHT, TOP, BOTTOM = 38, 392, 10, 130
 _MOST_POINTS = 20
 _FEWEST_RUNS = 15
-_MOST_TASKS = 12
-_MOST_CHANGES = 12
+_MOST_STEPS = 60
 
 
 class Point(NamedTuple):
@@ -31,19 +32,18 @@ def height(rate: float) -> float:
 class Chart:
     """Runs are spaced evenly, so that a quiet month does not squeeze a busy day."""
 
-    agent: str
-    model: str | None
-    task: str | None  # None for all task types together
+    #: Each is "agent" or "model", with a name. An agent and its only model share one chart.
+    subjects: Sequence[tuple[str, str | None]]
     drift: GroupDrift
 
-    @property
+    @cached_property
     def rate(self) -> Rate:
         return Rate.of(run.passed for run in self.drift.tested)
 
     def x(self, place: float) -> float:
         return round(LEFT + (RIGHT - LEFT) * place / len(self.drift.tested), 1)
 
-    @property
+    @cached_property
     def points(self) -> list[Point]:
         runs = self.drift.tested
         number = min(max(len(runs) // _FEWEST_RUNS, 1), _MOST_POINTS)
@@ -72,7 +72,7 @@ class Chart:
     @property
     def levels(self) -> list[tuple[float, float, float]]:
         """From, to and height of the mean rate between change points."""
-        changes = self.drift.changes[-_MOST_CHANGES:]
+        changes = self.drift.changes
         if not changes:
             return []
         edges = [changes[0].place - changes[0].before.total, *(c.place for c in changes)]
@@ -82,31 +82,105 @@ class Chart:
             for start, rate in zip(edges, rates, strict=True)
         ]
 
+
+def axis_dates(runs: Sequence[Run]) -> list[tuple[float, str, str]]:
+    """Return the place, the anchor and the text of each label under an axis."""
+    times = [run.at or "" for run in (runs[0], runs[len(runs) // 2], runs[-1])]
+    is_one_day = times[0][:10] == times[-1][:10]
+    texts = [at[:16].replace("T", " ") if is_one_day else at[:10] for at in times]
+    places = (LEFT, (LEFT + RIGHT) / 2, RIGHT)
+    return list(zip(places, ("start", "middle", "end"), texts, strict=True))
+
+
+def charts(by_agent: Drift, by_model: Drift) -> list[Chart]:
+    """Return a chart for each group: the largest falls first, then the rises, then the busiest."""
+    found: dict[object, Chart] = {}
+    for kind, judged in (("agent", by_agent), ("model", by_model)):
+        for group in judged.groups:
+            if group.tested:
+                key = (tuple(run.seq for run in group.tested), group.status, group.message)
+                earlier = found[key].subjects if key in found else ()
+                found[key] = Chart([*earlier, (kind, group.group)], group)
+
+    def rank(chart: Chart) -> tuple[float, bool, int]:
+        drift = chart.drift
+        return drift.fall.size.value if drift.fall else 0, not drift.changes, -len(drift.tested)
+
+    return sorted(found.values(), key=rank)
+
+
+def telling_charts(every: Sequence[Chart], most: int) -> list[Chart]:
+    """Return the first `most` charts, and also every advisory, the worst rate and the best."""
+    ends = [end(every, key=lambda c: c.rate.value or 0) for end in (min, max)] if every else []
+    return [
+        chart
+        for place, chart in enumerate(every)
+        if place < most or chart.drift.fall or any(chart is end for end in ends)
+    ]
+
+
+class Step(NamedTuple):
+    x: float
+    y: float
+    run: Run
+    tests: int
+    #: The difference from the step before.
+    change: int
+
+
+@dataclass(frozen=True)
+class SizeChart:
+    """The number of tests in each whole run of one command. Runs are spaced evenly."""
+
+    suite: SuiteSize
+
+    @cached_property
+    def totals(self) -> list[int]:
+        summaries = (run.summary for run in self.suite.runs)
+        return [one.passed + one.failed + one.skipped for one in summaries]
+
+    @cached_property
+    def scale(self) -> tuple[int, int]:
+        """Return the numbers at the bottom and at the top of the chart."""
+        low, high = min(self.totals), max(self.totals)
+        margin = max((high - low) // 6, 1)
+        return max(low - margin, 0), high + margin
+
+    @cached_property
+    def changes(self) -> list[int]:
+        """Return the places of the runs whose number differs from the one before."""
+        return [n for n, (a, b) in enumerate(pairwise(self.totals), start=1) if a != b]
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """Return the first run, the last, the two extremes, and the largest changes."""
+        totals, (low, high) = self.totals, self.scale
+        largest = sorted(self.changes, key=lambda n: -abs(totals[n] - totals[n - 1]))
+        ends = (0, len(totals) - 1, totals.index(min(totals)), totals.index(max(totals)))
+        return [
+            Step(
+                round(LEFT + (RIGHT - LEFT) * (n / (len(totals) - 1) if totals[1:] else 0.5), 1),
+                height((totals[n] - low) / (high - low)),
+                self.suite.runs[n],
+                totals[n],
+                totals[n] - totals[max(n - 1, 0)],
+            )
+            for n in sorted({*ends, *largest[:_MOST_STEPS]})
+        ]
+
     @property
-    def dates(self) -> list[tuple[float, str, str]]:
-        """Place, anchor and text of the labels under the axis."""
-        runs = self.drift.tested
-        times = [run.at or "" for run in (runs[0], runs[len(runs) // 2], runs[-1])]
-        one_day = times[0][:10] == times[-1][:10]
-        texts = [at[:16].replace("T", " ") if one_day else at[:10] for at in times]
-        return list(
-            zip((LEFT, (LEFT + RIGHT) / 2, RIGHT), ("start", "middle", "end"), texts, strict=True)
-        )
+    def changes_drawn(self) -> int:
+        return sum(bool(step.change) for step in self.steps)
+
+    @property
+    def largest_fall(self) -> Step | None:
+        return min((one for one in self.steps if one.change < 0), key=_change, default=None)
+
+    @property
+    def line(self) -> str:
+        first, *later = self.steps
+        return f"M{first.x} {first.y}" + "".join(f"H{step.x}V{step.y}" for step in later)
 
 
-def charts(runs: Sequence[Run], limit: int) -> list[Chart]:
-    """For all work, then for each common task type. Advisories first, then the busiest."""
-    settled = [run for run in by_time(runs) if run.settled]
-    tasks = grouped(
-        (run for run in settled if run.profile.task_type), lambda r: r.profile.task_type
-    )
-    common = sorted(tasks.items(), key=lambda task: -len(task[1]))[:_MOST_TASKS]
-    found = []
-    for task, members in [(None, settled), *common]:
-        groups = grouped(members, lambda run: (run.profile.agent_id, run.profile.model_version))
-        names: dict[str | None, tuple[str, str | None]] = {repr(key): key for key in groups}
-        judged = judge_groups({name: groups[key] for name, key in names.items()})
-        drawable = [Chart(*names[one.group], task, one) for one in judged if one.tested]
-        drawable.sort(key=lambda chart: (not chart.drift.fall, -len(chart.drift.tested)))
-        found += drawable[:limit]
-    return found
+def _change(step: Step) -> int:
+    return step.change

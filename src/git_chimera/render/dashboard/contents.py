@@ -1,121 +1,157 @@
 """What the page shows, gathered from the library. Every list has a bound."""
 
 from collections import Counter
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, cast
 
 from git_chimera.api import Repository
-from git_chimera.errors import BadInputError
-from git_chimera.ledger.records import Session
-from git_chimera.ledger.status import status
-from git_chimera.memory.branch_view import BranchView
-from git_chimera.memory.entries import Entry
-from git_chimera.memory.freshness import Checker
-from git_chimera.memory.index import MEMORIES
-from git_chimera.memory.records import TURNS, Branch, Commit, Decision, Merge, Remembered, Turn
-from git_chimera.reliability.flaky import flaky
-from git_chimera.reliability.rates import groups_of
-from git_chimera.reliability.runs import Run
-from git_chimera.reliability.stats import Rate
-from git_chimera.render.dashboard.charts import charts
+from git_chimera.errors import ChimeraError
+from git_chimera.ledger.claims import ClaimEntry
+from git_chimera.ledger.results.lists import read_tests
+from git_chimera.memory.entries import Entry, kind_of
+from git_chimera.memory.records import TURNS, Commit, Turn
+from git_chimera.reliability.by_test import newest_failures
+from git_chimera.reliability.runs import Run, by_time, grouped
+from git_chimera.render.dashboard import checks
+from git_chimera.render.dashboard.experiments import experiment_table
+from git_chimera.render.dashboard.failures import entries_of, failure_rows
+from git_chimera.render.dashboard.figures import Figures, Views
+from git_chimera.render.dashboard.filters import EVERYONE, Owner, first_of_each, menus
 from git_chimera.render.dashboard.graph import lay_out
-from git_chimera.render.dashboard.metrics import metrics
-from git_chimera.render.dashboard.stories import session_stories
+from git_chimera.render.dashboard.histories import history_rows
+from git_chimera.render.dashboard.memories import Memories
+from git_chimera.render.dashboard.sessions import session_rows
 from git_chimera.store.cache import lookup
-from git_chimera.store.layout import LEDGER
 from git_chimera.store.log import Store
 from git_chimera.store.schema import timestamp
-from git_chimera.util.times import microseconds
-
-_MOST_CHOICES = 50
-_IN_GRAPH: tuple[type[Remembered], ...] = (Branch, Commit, Decision, Merge)
 
 
-def gather(repository: Repository, rows: int, *, include_turns: bool) -> dict[str, Any]:
-    """`rows` is the length of the longest lists."""
-    store, repo = repository.store, repository.store.repo
-    head, conflicts = repo.head().commit, repository.facts.conflicts()
-    bullets = sorted(repository.playbook.bullets("project"), key=lambda bullet: -bullet.score)
-    return {
-        "project": (repo.worktree or repo.common_dir).name,
-        "head": head,
-        "branch": repo.branch(),
-        "written": timestamp(),
-        **_checks(store, head, rows),
-        **_evidence(repository, repository.reliability.runs(), rows),
-        **_memory(store, rows),
-        "bullets": bullets[:rows],
-        "bullets_total": len(bullets),
-        "conflicts": conflicts[: rows // 4],
-        "conflicts_total": len(conflicts),
-        "turns": _turns(store, rows) if include_turns else None,
-    }
+class Contents:
+    """What the library says about a repository. `within` cuts it to the size of a page."""
+
+    def __init__(self, repository: Repository, *, include_turns: bool) -> None:
+        self._repository, self._store = repository, repository.store
+        self._include_turns = include_turns
+        self._runs = repository.reliability.runs()
+        self._newest = by_time(self._runs)[::-1]
+        self._by_id = {run.id: run for run in self._runs}
+        self._sessions = repository.sessions.find()
+        self._memories = Memories(repository, self._sessions)
+        owners = Counter(map(Owner.of, self._runs))
+        starters = (Owner.named(s.start.agent_id, s.start.model_version) for s in self._sessions)
+        others = Counter(chain(starters, map(self._memories.owner, self._memories.all)))
+        self._menus = menus(owners + others)
+        self._views = Views(self._store, self._runs, owners, self._menus)
+        self._review = checks.review_of(repository)
+        self._head = checks.head_status(repository)
+        self._worktree = checks.worktree_status(repository)
+
+    def within(self, rows: int) -> dict[str, Any]:
+        """Return the values for the templates. Each list's bound is a multiple of `rows`."""
+        repo, memories = self._store.repo, self._memories
+        views = self._views.first(max(rows // 3, 1))
+        figures = cast(Figures, views[EVERYONE])
+        flaky = [one.failed for one in figures.flaky_tests]
+        flaky += [one.last(passed=False) for one in figures.flaky_checks]
+        failed = [run for run in self._newest if run.failed]
+        judged = self._known(self._judged_by())
+        linked_failures = [run for run in (*judged, *flaky) if run.failed]
+        failures = failure_rows(self._repository, failed, linked_failures, rows * 3)
+        fixes = [(row, fix) for row in failures for fix in row.fixes]
+
+        entries, links = memories.chosen({m.id for _, f in fixes for m in f.memories}, rows * 2)
+        evidence = [(oid, entry) for entry in entries for oid in entry.evidence]
+        linked = [
+            *judged,
+            *self._known(fix.passed.id for _, fix in fixes),
+            *self._known(oid for oid, _ in evidence),
+            *(one.passed for one in figures.flaky_tests[:rows]),
+            *(one.last(passed=True) for one in figures.flaky_checks[:rows]),
+            *(step.run for chart in figures.suites[:4] for step in chart.steps),
+        ]
+        runs = self._other_runs(linked, rows)
+        in_sessions = {one.claim.session_id for one in (*runs, *(f.entry for f in failures))}
+        sessions = session_rows(self._repository, self._sessions, self._runs, in_sessions, rows)
+        tests = self._tests(figures)
+        tested = history_rows(self._store, self._runs, tests[: rows * 25])
+        experiments = [cast(Entry[Commit], e) for e in memories.all if _is_experiment(e)]
+        held = (*runs, *entries, *(row.entry for row in failures), *(s.entry for s in sessions))
+        return {
+            "project": (repo.worktree or repo.common_dir).name,
+            "head": repo.head().commit,
+            "branch": repo.branch(),
+            "written": timestamp(),
+            "rows": rows,
+            "menus": self._menus,
+            "views": views,
+            "review": self._review,
+            "head_status": self._head,
+            "worktree_status": self._worktree,
+            "claims_total": len(self._runs),
+            "failures": failures,
+            "failures_by_id": {row.entry.id: row for row in failures},
+            "failures_total": len(failed),
+            "settled_by": grouped(fixes, lambda pair: pair[1].passed.id),
+            "runs": runs,
+            "entries_by_id": {entry.id: entry for entry in (*runs, *(f.entry for f in failures))},
+            "sessions": sessions,
+            "sessions_total": len(self._sessions),
+            "session_labels": {one.id: one.start.task_label for one in self._sessions},
+            "histories": tested[:rows],
+            "tests_total": len(tests),
+            "graph": lay_out(entries),
+            "memory_links": links,
+            "memory_owner": memories.owner,
+            "memory_total": len(memories.all),
+            "staleness": memories.staleness(self._menus),
+            "stale_ids": {entry.id for entry in memories.stale},
+            "evidence_for": grouped(evidence, lambda pair: pair[0]),
+            "remembered_in": grouped(entries, lambda entry: entry.record.session_id),
+            "experiments": experiment_table(experiments, memories.owner, rows),
+            "bullets": sorted(self._repository.playbook.bullets("project"), key=lambda b: -b.score),
+            "conflicts": self._repository.facts.conflicts(),
+            "turns": _turns(self._store, rows + 1) if self._include_turns else None,
+            "held_records": {one.id for one in held},
+            "held_tests": {test: row.tests[0] for row in tested[:rows] for test in row.tests},
+        }
+
+    def _known(self, ids: Iterable[str]) -> list[Run]:
+        return [self._by_id[oid] for oid in ids if oid in self._by_id]
+
+    def _judged_by(self) -> Iterator[str]:
+        """Yield the ids of the runs on which the states of the checks rest."""
+        for status in filter(None, (self._head.result, self._worktree.result)):
+            yield from (oid for oid, _ in status.failed_runs)
+            yield from (one.verdict.evidence.id for one in status.checks if one.verdict.evidence)
+
+    def _other_runs(
+        self, linked: Sequence[Run], rows: int
+    ) -> list[ClaimEntry]:
+        """Return the runs that did not fail, newest first: those linked to, and the newest."""
+        others = [run for run in self._newest if not run.failed]
+        kept = {run.id for run in (*linked[: rows * 5], *others[: rows * 3])}
+        kept |= {run.id for run in first_of_each(others, Owner.of, 3)[:rows]}
+        return entries_of(self._repository, (run for run in others if run.id in kept))
+
+    def _tests(self, figures: Figures) -> list[str]:
+        """Return the flaky tests, those that have failed, and those of each command's last run."""
+        last_failed = newest_failures(self._store, self._runs)
+        ids = [
+            *(one.id for one in figures.flaky_tests),
+            *sorted(last_failed, key=lambda test: last_failed[test].at or "", reverse=True),
+        ]
+        latest = (chart.suite.runs[-1] for chart in figures.suites[:20])
+        for entry in entries_of(self._repository, latest):
+            with suppress(ChimeraError):  # `verify` reports a damaged list of tests.
+                ids += [test.id for test in read_tests(self._store, entry.claim.tests)]
+        return list(dict.fromkeys(ids))
 
 
-def _checks(store: Store, head: str | None, rows: int) -> dict[str, Any]:
-    try:
-        judged = status(store, commit=head) if head else None
-    except BadInputError as error:
-        return {"checks": [], "from_policy": True, "checks_problem": error.message}
-    return {
-        "checks": judged.checks[:rows] if judged else [],
-        "from_policy": bool(judged and judged.from_policy),
-        "checks_problem": None if head else "There is no commit to judge yet.",
-    }
-
-
-def _evidence(repository: Repository, runs: Sequence[Run], rows: int) -> dict[str, Any]:
-    store, groups = repository.store, groups_of(runs)
-    sizes = sorted((len(group.runs) for group in groups), reverse=True)[: rows // 2]
-    choices: dict[str, Counter[str]] = {}
-    for group in groups:
-        for key, name in group.names.items():
-            choices.setdefault(key, Counter()).update({name: len(group.runs)} if name else {})
-    query = "SELECT count(*) FROM records WHERE type = ? AND readable"
-    sessions = store.cache.query(
-        lambda db: db.execute(query, (Session.TYPE,)).fetchone()[0], logs=[LEDGER]
-    )
-    return {
-        "claims": len(runs),
-        "first_attempts": Rate.of(run.passed for run in runs if not run.retry and run.organic),
-        "choices": {
-            key: sorted(name for name, _ in choices.get(key, Counter()).most_common(_MOST_CHOICES))
-            for key in ("agent_id", "model_version", "task_type")
-        },
-        "charts": charts(runs, max(rows // 16, 1)),
-        "groups": [group for group in groups if len(group.runs) >= sizes[-1]][: len(sizes)],
-        "groups_total": len(groups),
-        "sessions": session_stories(repository, runs, rows // 2),
-        "sessions_total": sessions,
-        "flaky": flaky(store, runs)[:10],
-        "failures": repository.claims.find(outcome="CONTRADICTED", limit=rows),
-        "failures_total": sum(run.failed for run in runs),
-    }
-
-
-def _memory(store: Store, rows: int) -> dict[str, Any]:
-    def ask(db: Connection) -> tuple[list[Entry[Remembered]], list[Entry[Commit]]]:
-        view = BranchView(store, db, None)
-        entries = [e for kind in _IN_GRAPH for e in islice(view.newest(kind), rows + 1)]
-        places = "SELECT seq FROM records WHERE id = ?"
-        entries.sort(
-            key=lambda e: (microseconds(e.record.at), db.execute(places, (e.id,)).fetchone()),
-            reverse=True,
-        )
-        return entries, list(islice(view.newest(Commit, tag="experiment"), rows // 4))
-
-    entries, experiments = store.cache.query(ask, MEMORIES)
-    checker = Checker(store.repo)
-    graph = lay_out([entry.checked(checker) for entry in entries[:rows]])
-    return {
-        "graph": graph,
-        "graph_is_cut": len(entries) > rows,
-        "lanes": 1 + max((max(row.lane, row.merged_from or 0) for row in graph), default=0),
-        "experiments": experiments,
-        "metrics": metrics(experiments),
-    }
+def _is_experiment(entry: Entry[Any]) -> bool:
+    return kind_of(entry.record) == "experiment"
 
 
 def _turns(store: Store, rows: int) -> list[Turn]:

@@ -17,6 +17,11 @@ class Row(NamedTuple):
     merged_from: int | None  # a lane that comes from below and ends in this row's dot
     forked_from: int | None  # the lane that this row's dot goes down into
 
+    @property
+    def width(self) -> int:
+        """Return how many lanes the page needs for this row."""
+        return 1 + max(self.lane, self.merged_from or 0, self.forked_from or 0)
+
 
 def lay_out(entries: Sequence[Entry[Remembered]]) -> list[Row]:
     """`entries` come newest first. Branches past the last lane share it."""

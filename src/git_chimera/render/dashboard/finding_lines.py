@@ -1,0 +1,18 @@
+"""The lines that the page shows under a finding of the review."""
+
+from git_chimera.render.review.summary import Row
+from git_chimera.review.excerpts import DiffExcerpt
+from git_chimera.review.result import Review
+
+
+def excerpt_for(review: Review, row: Row) -> DiffExcerpt:
+    """Return the longest excerpt of the row's findings, which are all about one place."""
+    excerpts = (review.diffs[one.id] for one in row.findings if one.id in review.diffs)
+    return max(excerpts, key=lambda one: len(one.lines), default=DiffExcerpt((), 0))
+
+
+def evidence_beside(row: Row, excerpt: DiffExcerpt) -> list[str]:
+    """Return the row's evidence, without the lines that the excerpt already shows."""
+    shown = {line.text.strip() for line in excerpt.lines}
+    evidence = dict.fromkeys(line for one in row.findings for line in one.evidence)
+    return [line for line in evidence if line.lstrip("+-").strip() not in shown]

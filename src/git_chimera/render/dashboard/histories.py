@@ -1,0 +1,74 @@
+"""Tests with their histories. Tests whose histories are the same share one row."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from git_chimera.reliability.by_test import Outcome, histories
+from git_chimera.reliability.runs import Run, grouped
+from git_chimera.render.dashboard.filters import Owner
+from git_chimera.store.log import Store
+
+#: How many of a test's newest results the page holds for each agent, model and task type.
+_MOST_OUTCOMES = 50
+_MOST_STRETCHES = 20
+
+
+class Stretch(NamedTuple):
+    """Results in a row that ended alike and have one owner, newest first."""
+
+    outcomes: Sequence[Outcome]
+    owner: Owner
+
+
+@dataclass(frozen=True)
+class HistoryRow:
+    tests: Sequence[str]
+    #: The numbers of passes, failures and skips in each owner's runs, by the owner's key.
+    counts: Mapping[str, tuple[int, int, int]]
+    stretches: Sequence[Stretch]
+
+    @property
+    def totals(self) -> list[int]:
+        return [sum(column) for column in zip(*self.counts.values(), strict=True)]
+
+    @property
+    def shown(self) -> int:
+        return sum(len(stretch.outcomes) for stretch in self.stretches)
+
+
+def anchor_of_test(test_id: str) -> str:
+    return f"test-{hashlib.sha256(ascii(test_id).encode()).hexdigest()[:10]}"
+
+
+def history_rows(store: Store, runs: Sequence[Run], tests: Iterable[str]) -> list[HistoryRow]:
+    """Return rows for `tests`, in their order."""
+    counts: dict[str, dict[str, tuple[int, int, int]]] = {test: {} for test in tests}
+    outcomes: dict[str, list[Outcome]] = {test: [] for test in counts}
+    for owner, its_runs in grouped((r for r in runs if r.summary.has_results), Owner.of).items():
+        for test, one in histories(store, its_runs, list(counts), limit=_MOST_OUTCOMES).items():
+            if one.outcomes:
+                counts[test][owner.key] = one.passes, one.failures, one.skips
+                outcomes[test] += one.outcomes
+
+    def likeness(test: str) -> object:
+        """A test that has failed is never joined with others, so that its name is in sight."""
+        if any(failures for _, failures, _ in counts[test].values()):
+            return test
+        return *counts[test].items(), *((o.run.seq, o.outcome, o.message) for o in outcomes[test])
+
+    return [
+        HistoryRow(alike, counts[alike[0]], _stretches(outcomes[alike[0]]))
+        for alike in grouped((test for test in counts if counts[test]), likeness).values()
+    ]
+
+
+def _stretches(outcomes: Sequence[Outcome]) -> list[Stretch]:
+    """Return the newest stretches, and the newest failure if they do not reach back to it."""
+    newest = sorted(outcomes, key=lambda one: (one.run.at or "", one.run.seq), reverse=True)
+    alike = groupby(newest, lambda one: (Owner.of(one.run), one.outcome, one.message))
+    every = [Stretch(list(members), owner) for (owner, _, _), members in alike]
+    failure = next((n for n, one in enumerate(every) if one.outcomes[0].outcome == "failed"), 0)
+    return [one for place, one in enumerate(every) if place < _MOST_STRETCHES or place == failure]

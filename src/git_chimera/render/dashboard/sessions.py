@@ -1,0 +1,63 @@
+"""Sessions, each with its runs and with what it left failing."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from git_chimera.api import Repository
+from git_chimera.ledger.last_runs import LastRun, standings
+from git_chimera.ledger.sessions import SessionEntry
+from git_chimera.reliability.runs import Run, grouped
+from git_chimera.render.dashboard.filters import Owner, first_of_each
+
+
+@dataclass(frozen=True)
+class SessionRow:
+    entry: SessionEntry
+    runs: Sequence[Run]
+    #: The last run of each command that still failed at the end, as the session's receipt has it.
+    failing: Sequence[LastRun]
+
+    @property
+    def status(self) -> str:
+        return self.entry.end.status if self.entry.end else "open"
+
+    @property
+    def is_disputed(self) -> bool:
+        """Return whether it is said to have passed although its runs say otherwise."""
+        return self.status == "passed" and bool(self.failing)
+
+    @property
+    def owners(self) -> set[Owner]:
+        return {_starter(self.entry), *map(Owner.of, self.runs)}
+
+
+def session_rows(
+    repository: Repository,
+    sessions: Sequence[SessionEntry],
+    runs: Sequence[Run],
+    linked: Collection[str | None],
+    most: int,
+) -> list[SessionRow]:
+    """Return at most `most` of `sessions`, which come newest first, in that order."""
+    preferred = [
+        *sessions[: most // 3],
+        *first_of_each(sessions, _starter, 3)[: most // 3],
+        *(one for one in sessions if one.id in linked),
+        *sessions,
+    ]
+    kept = set(list(dict.fromkeys(one.id for one in preferred))[:most])
+    by_session = grouped((run for run in runs if run.session_id in kept), lambda r: r.session_id)
+
+    def row(entry: SessionEntry) -> SessionRow:
+        its = by_session.get(entry.id, [])
+        if not any(run.failed for run in its):
+            return SessionRow(entry, its, ())
+        claims, final = repository.sessions.claims(entry.id), entry.end.git if entry.end else None
+        last = standings(repository.store, claims, final)
+        return SessionRow(entry, its, [run for run in last if run.is_failing])
+
+    return [row(entry) for entry in sessions if entry.id in kept]
+
+
+def _starter(entry: SessionEntry) -> Owner:
+    return Owner.named(entry.start.agent_id, entry.start.model_version)

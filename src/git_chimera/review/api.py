@@ -13,6 +13,7 @@ from git_chimera.review import acknowledgements, gaps
 from git_chimera.review.comparison import Comparison, compare, split_range
 from git_chimera.review.diff.change import read_change
 from git_chimera.review.evidence import LocalEvidence, open_evidence
+from git_chimera.review.excerpts import DiffExcerpt, excerpt_of
 from git_chimera.review.findings import LEVELS, Finding, Kind, NotChecked
 from git_chimera.review.inputs import Inputs
 from git_chimera.review.mixes import Mixer
@@ -47,6 +48,8 @@ class ReviewOptions:
     #: Ids of findings to acknowledge, with `reason`.
     acknowledge: Sequence[str] = ()
     reason: str | None = None
+    #: Also give the lines of the diff that each finding is about.
+    diffs: bool = False
     #: Called with a few words as each run starts.
     on_run: Callable[[str], None] = lambda text: None
 
@@ -133,6 +136,7 @@ class Reviewer:
             acknowledgements=acknowledgements.read_acknowledgements(
                 self.records, findings, self._work
             ),
+            diffs=self._diffs(findings) if options.diffs else {},
             not_checked=list(dict.fromkeys([*self._unjudged(), *self._unread, *not_run, *missing])),
             checks=inputs.checks,
             tests=[
@@ -146,6 +150,10 @@ class Reviewer:
             predictions=inputs.predictions,
             contributors=self._work.contributors,
         )
+
+    def _diffs(self, findings: Sequence[Finding]) -> dict[str, DiffExcerpt]:
+        redact = self._store.redactor.text
+        return {one.id: excerpt_of(self._change, one, redact) for one in findings}
 
     def _unjudged(self) -> list[NotChecked]:
         if not self._team.policy.require:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from git_chimera.ledger.claims import signer_json
 from git_chimera.ledger.records import TestRun
 from git_chimera.ledger.status import CheckResult
+from git_chimera.review.excerpts import DiffExcerpt
 from git_chimera.review.findings import LEVELS, Finding, Level, NotChecked
 from git_chimera.review.predictions import JudgedPrediction
 from git_chimera.review.work import Contributor
@@ -69,6 +70,8 @@ class Review:
     findings: Sequence[Finding] = ()
     #: By the id of their finding.
     acknowledgements: Mapping[str, Sequence[Acknowledged]] = field(default_factory=dict)
+    #: The diff lines of each finding, by its id. They are there only if `diffs` was asked for.
+    diffs: Mapping[str, DiffExcerpt] = field(default_factory=dict)
     not_checked: Sequence[NotChecked] = ()
     checks: Sequence[CheckResult] = ()
     tests: Sequence[TestCounts] = ()

@@ -2,19 +2,19 @@ from pathlib import Path
 
 import click
 
-from git_chimera.cli.documents import written
+from git_chimera.cli.documents import deliver, written
 from git_chimera.cli.options import json_option, open_repository, output_option
 from git_chimera.cli.results import say_result
 
 
 @click.command("dashboard")
-@output_option("Write it to this file (default: under .git, where it changes no tree).")
+@output_option("Write it to this file, or with - to stdout (default: a file under .git).")
 @click.option("--include-turns", is_flag=True, help="Add the private conversation turns.")
 @json_option
 def command(output: Path | None, include_turns: bool, as_json: bool) -> None:
-    """Write one HTML page of checks, sessions and memory.
+    """Write one HTML page of the review, failures and memory.
 
-    It shows pass rates too, and works offline.
+    It also shows checks, tests, pass rates, sessions and experiments, and works offline.
 
     \b
       git chimera report dashboard --output /tmp/dashboard.html
@@ -22,9 +22,15 @@ def command(output: Path | None, include_turns: bool, as_json: bool) -> None:
     from git_chimera.render.dashboard.page import dashboard
     from git_chimera.util.write import write_output
 
+    to_stdout = str(output) == "-"
+    if to_stdout and as_json:
+        raise click.UsageError("--output - and --json would both write to stdout. Give only one.")
     repository = open_repository()
-    path = output or repository.store.folder / "dashboard.html"
     page = dashboard(repository, include_turns=include_turns)
+    if to_stdout:
+        deliver(page, None)
+        return
+    path = output or repository.store.paths.dashboard
     done, size = written(path, path.resolve().as_uri()), len(page.encode())
     write_output(path, page)
     told = {"output": str(path), "bytes": size, "includes_turns": include_turns}

@@ -54,7 +54,7 @@ if TYPE_CHECKING:
 )
 @click.option("--no-checks", is_flag=True, help="Leave the required checks to `git chimera gate`.")
 @click.option("--all", "everything", is_flag=True, help="List every finding, with its evidence.")
-@format_option("text", "json", "markdown", "github", "sarif", default="text")
+@format_option("text", "json", "markdown", "github", "sarif", "html", default="text")
 @output_option()
 @json_option
 def command(
@@ -97,6 +97,7 @@ def command(
         fetch=fetch,
         run=run,
         checks=not no_checks,
+        diffs=style == "html",
         acknowledge=ack,
         reason=reason,
         on_run=lambda text: say(f"chimera: {text}", err=True),
@@ -118,6 +119,10 @@ def _document(review: "Review", style: str, everything: bool) -> str:
     from git_chimera.render.review.sarif import review_sarif
     from git_chimera.render.review.text import review_text
 
+    if style == "html":
+        from git_chimera.render.dashboard.page import review_page
+
+        return review_page(review)
     if style == "sarif":
         return json.dumps(review_sarif(review), indent=2)
     if style == "markdown":

@@ -136,8 +136,7 @@ class SizeChart:
 
     @cached_property
     def totals(self) -> list[int]:
-        summaries = (run.summary for run in self.suite.runs)
-        return [one.passed + one.failed + one.skipped for one in summaries]
+        return [run.summary.total for run in self.suite.runs]
 
     @cached_property
     def scale(self) -> tuple[int, int]:

@@ -138,11 +138,7 @@ class Contents:
 
     def _tests(self, figures: Figures) -> list[str]:
         """Return the flaky tests, those that have failed, and those of each command's last run."""
-        last_failed = newest_failures(self._store, self._runs)
-        ids = [
-            *(one.id for one in figures.flaky_tests),
-            *sorted(last_failed, key=lambda test: last_failed[test].at or "", reverse=True),
-        ]
+        ids = [*(one.id for one in figures.flaky_tests), *newest_failures(self._store, self._runs)]
         latest = (chart.suite.runs[-1] for chart in figures.suites[:20])
         for entry in entries_of(self._repository, latest):
             with suppress(ChimeraError):  # `verify` reports a damaged list of tests.

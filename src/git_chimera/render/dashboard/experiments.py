@@ -68,8 +68,7 @@ def _column(entries: Sequence[Entry[Commit]], name: str) -> list[Cell]:
         Cell(
             value if isinstance(value, str) else json.dumps(value, ensure_ascii=False),
             (up[entry.id], down[entry.id]),
-            found is not None,
             None if half is None else bar(half),
         )
-        for entry, value, found, half in zip(entries, values, quantities, halves, strict=True)
+        for entry, value, half in zip(entries, values, halves, strict=True)
     ]

@@ -11,7 +11,7 @@ from git_chimera.ledger.claims import ClaimEntry
 from git_chimera.ledger.index import CLAIMS
 from git_chimera.ledger.records import Claim, FailedTest
 from git_chimera.ledger.results.lists import read_tests
-from git_chimera.recall.fixes.api import Fix
+from git_chimera.recall.fixes.results import Fix
 from git_chimera.reliability.runs import Run, last_line, load_claims
 from git_chimera.render.dashboard.filters import Owner, first_of_each
 

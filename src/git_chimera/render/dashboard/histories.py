@@ -47,7 +47,7 @@ def history_rows(store: Store, runs: Sequence[Run], tests: Iterable[str]) -> lis
     """Return rows for `tests`, in their order."""
     counts: dict[str, dict[str, tuple[int, int, int]]] = {test: {} for test in tests}
     outcomes: dict[str, list[Outcome]] = {test: [] for test in counts}
-    for owner, its_runs in grouped((r for r in runs if r.summary.has_results), Owner.of).items():
+    for owner, its_runs in grouped((r for r in runs if r.shows_its_tests), Owner.of).items():
         for test, one in histories(store, its_runs, list(counts), limit=_MOST_OUTCOMES).items():
             if one.outcomes:
                 counts[test][owner.key] = one.passes, one.failures, one.skips

@@ -1,10 +1,46 @@
+"""What the page holds, read from its HTML."""
+
+import html
+import re
+import shlex
+
+import pytest
 from reliability.ledgers import Ledger
 from render.dashboard.projects import fill
 from support import Repo
 
+from git_chimera.memory.analysis.quantities import quantity
+from git_chimera.memory.records import Commit, Experiment
 from git_chimera.render.dashboard import page
-from git_chimera.render.dashboard.contents import gather
+from git_chimera.render.dashboard.contents import Contents
 from git_chimera.render.dashboard.page import dashboard
+
+
+def plain(markup):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", markup)).split())
+
+
+def section(text, name):
+    return plain(re.search(rf'(?s)<section id="{name}".*?</section>', text)[0])
+
+
+def tile(text, label):
+    """Return the tone and the words of a tile as it is without a filter."""
+    found = re.search(rf'class="tile (\w*)"[^>]*><span>{label}</span>(.*?)</a>', text)
+    return found[1], plain(found[2])
+
+
+def test_real_runs_are_told_by_test_and_every_link_has_its_target(shop):
+    text = shop.page.read_text()
+    failures = section(text, "failures")
+    assert "fixed test_prices.py::test_tax assert 190 == 160" in failures
+    assert f"run {shop.tax_fix[:10]} at" in failures
+    assert f"Files prices.py Commit {shop.tax_commit[:10]}" in failures
+    assert "environment test_rates.py::test_euro" in failures
+    assert "- assert sum(split(1000, 3)) == 1000" in section(text, "review")
+    ids = re.findall(r' id="([^"]+)"', text)
+    assert len(ids) == len(set(ids))
+    assert {f"id-{shop.cent_fix[:10]}"} < set(re.findall(r'href="#([^"]+)"', text)) <= set(ids)
 
 
 def test_private_things_stay_out_unless_asked_for(repo, tmp_path):
@@ -17,27 +53,120 @@ def test_private_things_stay_out_unless_asked_for(repo, tmp_path):
     assert "Whispered" in dashboard(repo.open(), include_turns=True)
 
 
-def test_a_repository_without_commits_or_with_a_broken_policy_has_a_page(repo, tmp_path):
-    assert "no commit to judge" in dashboard(Repo.init(tmp_path / "new").open(), include_turns=True)
+def test_a_dash_is_stdout_and_the_hints_of_an_empty_page_run_as_printed(repo):
+    text = repo.chimera("report", "dashboard", "--output", "-").stdout
+    assert (text[:15], text[-8:]) == ("<!DOCTYPE html>", "</html>\n")
+    assert repo.git("status", "--porcelain") == ""
+    assert "stdout" in repo.chimera("dashboard", "-o", "-", "--json", code=2).stderr
+    hints = [shlex.split(html.unescape(hint)) for hint in re.findall("<kbd>(.*?)</kbd>", text)]
+    assert len(hints) == 6
+    for _, _, *words in hints:
+        repo.chimera(*words)
+
+
+def test_a_page_is_written_where_no_review_can_be(repo, tmp_path):
+    new = dashboard(Repo.init(tmp_path / "new").open(), include_turns=True)
+    assert "no commit to judge" in section(new, "checks")
+    repo.git("switch", "-qc", "topic")
+    repo.commit()
+    repo.git("switch", "-q", "main")
+    repo.commit("Move on")
+    shallow = repo.clone(tmp_path / "shallow", "--depth=1", "--no-single-branch")
+    shallow.git("switch", "-q", "topic")
+    assert "no review: this clone is too shallow" in section(dashboard(shallow.open()), "review")
+    bare = Repo(repo.clone(tmp_path / "bare", "--bare").path)
+    assert "no changes" in section(dashboard(bare.open()), "review")
+    repo.git("branch", "-m", "main", "work")
+    assert "There is no review" in section(dashboard(repo.open()), "review")
     repo.write(".chimera/policy.toml", "[checks")
-    assert "policy.toml" in dashboard(repo.open())
+    assert "policy.toml" in section(dashboard(repo.open()), "checks")
+
+
+def test_a_failure_is_not_lost_behind_ten_later_commands(repo):
+    ledger, tree = Ledger(repo), repo.git("rev-parse", "HEAD^{tree}")
+    for number, letter in enumerate("F" + "P" * 10):
+        ledger.add(letter, argv=("check", str(number)), tree=tree)
+    assert tile(dashboard(repo.open()), "Holding on HEAD") == ("bad", "10 of 11 commands")
+
+
+def test_head_is_judged_by_its_own_policy(repo):
+    checks = [f'[checks.c{number}]\nrun = "true {number}"\n' for number in range(5)]
+    repo.write(".chimera/policy.toml", "".join(checks))
+    repo.commit()
+    repo.wrap("true", "0")
+    repo.wrap("true", "1")
+    repo.write(".chimera/policy.toml", checks[0])
+    text = dashboard(repo.open())
+    assert tile(text, "Holding on HEAD") == ("warn", "2 of 5 checks")
+    assert "The policy has uncommitted changes" in section(text, "checks")
+
+
+def test_a_stale_decision_is_found_behind_any_number_of_newer_memories(repo, monkeypatch):
+    monkeypatch.setattr(page, "ROWS", 10)
+    repository = repo.open()
+    repository.memory.discuss("greeting", "Print one", files=["app.py"])
+    newer = [Commit(branch="main", title=f"Note {number}") for number in range(201)]
+    repository.store.append("memory/main", newer, "Remember")
+    repo.write("app.py", "print('two')\n")
+    text = dashboard(repository)
+    assert tile(text, "Stale memories") == ("warn", "1 of 1 that cite code")
+    assert "greeting: Print one" in section(text, "memory")
+    assert "holds 20 of 202 records" in section(text, "memory")
+
+
+def test_what_is_cut_says_so_and_keeps_the_worst_and_the_best(repo, monkeypatch):
+    monkeypatch.setattr(page, "ROWS", 16)
+    ledger = Ledger(repo)
+    session = ledger.session()
+    ledger.add("F", stderr_excerpt="an old error", agent_id="worst", session_id=session)
+    ledger.add("P", agent_id="best", session_id=session, argv=("other",))
+    for number in range(10):
+        for letter in "PFFFFFFP":
+            ledger.add(letter, agent_id=f"busy{number}", session_id=ledger.session())
+    values = ["5s", "1ms", *["20ms"] * 30]
+    runs = [
+        Commit(branch="main", title=f"Try {place}", experiment=Experiment(metrics={"p95": value}))
+        for place, value in enumerate(values)
+    ]
+    ledger.repository.store.append("memory/main", runs, "Measure")
+    text = dashboard(repo.open())
+    everyone = section(text, "rates").partition("groups:")[0]
+    charts, _, table = everyone.partition("of 13 charts")
+    assert all(name in part for name in ("worst", "best") for part in (charts, table))
+    assert table.endswith("holds 8 of 12 ")
+    assert "an old error" in section(text, "failures")
+    assert "holds 48 of 61 failures" in section(text, "failures")
+    assert "holds 16 of 81 sessions" in section(text, "sessions")
+    assert all(part in section(text, "experiments") for part in ("5s", "1ms", "18 of 32"))
 
 
 def test_lists_are_shortened_until_the_page_fits(repo, monkeypatch):
-    Ledger(repo).add("F" * 220, stdout_excerpt="&" * 4000)
-    assert "The page holds 200 of 220" in dashboard(repo.open())
-    monkeypatch.setattr(page, "MAX_BYTES", 700_000)
+    Ledger(repo).add("F" * 220, stdout_excerpt="&" * 2000)
+    monkeypatch.setattr(page, "MAX_BYTES", 1_000_000)
     text = dashboard(repo.open())
-    assert len(text.encode()) < 700_000
-    assert "The page holds 50 of 220" in text
+    assert len(text.encode()) < 1_000_000
+    assert "holds 75 of 220 failures" in text
 
 
 def test_a_branch_has_its_own_lane_from_its_fork_to_its_merge(repo, tmp_path):
     fill(repo, tmp_path)
-    rows = gather(repo.open(), 50, include_turns=False)["graph"]
+    rows = Contents(repo.open(), include_turns=False).within(50)["graph"]
     assert [row[1:] for row in rows] == [
         (0, [], [0], 1, None),  # the merge
         (1, [0, 1], [0, 1], None, None),
         (1, [0, 1], [0], None, 0),  # the fork
         (0, [0], [0], None, None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("value", "wanted"),
+    [
+        *(("76%", ("%", 76)), ("76 %", ("%", 76)), ("12ms", ("s", 0.012)), ("1.5 s", ("s", 1.5))),
+        *(("2KiB", ("B", 2048)), ("3 MB", ("B", 3e6)), ("$1,200.50", ("$", 1200.5))),
+        *(("1.5k", ("", 1500)), ("40 req/s", ("req/s", 40)), (-3e-4, ("", -3e-4))),
+        *((text, None) for text in ("adam", "v2", "007", "1.2.3", "nan", "1e999", "", True)),
+    ],
+)
+def test_a_metric_with_a_unit_is_a_quantity(value, wanted):
+    assert quantity(value) == wanted

@@ -20,6 +20,7 @@ from git_chimera.render.dashboard.experiments import experiment_table
 from git_chimera.render.dashboard.failures import entries_of, failure_rows
 from git_chimera.render.dashboard.figures import Figures, Views
 from git_chimera.render.dashboard.filters import EVERYONE, Owner, first_of_each, menus
+from git_chimera.render.dashboard.finding_lines import ids_in
 from git_chimera.render.dashboard.graph import lay_out
 from git_chimera.render.dashboard.histories import history_rows
 from git_chimera.render.dashboard.memories import Memories
@@ -27,6 +28,7 @@ from git_chimera.render.dashboard.sessions import session_rows
 from git_chimera.store.cache import lookup
 from git_chimera.store.log import Store
 from git_chimera.store.schema import timestamp
+from git_chimera.util.text import short_id
 
 
 class Contents:
@@ -62,7 +64,13 @@ class Contents:
         failures = failure_rows(self._repository, failed, linked_failures, rows * 3)
         fixes = [(row, fix) for row in failures for fix in row.fixes]
 
-        entries, links = memories.chosen({m.id for _, f in fixes for m in f.memories}, rows * 2)
+        experiments = experiment_table(
+            [cast(Entry[Commit], e) for e in memories.all if kind_of(e.record) == "experiment"],
+            memories.owner,
+            rows,
+        )
+        noted = {memory.id for _, fix in fixes for memory in fix.memories}
+        entries, links = memories.chosen(noted | {row[0].id for row in experiments.rows}, rows * 2)
         evidence = [(oid, entry) for entry in entries for oid in entry.evidence]
         linked = [
             *judged,
@@ -77,8 +85,12 @@ class Contents:
         sessions = session_rows(self._repository, self._sessions, self._runs, in_sessions, rows)
         tests = self._tests(figures)
         tested = history_rows(self._store, self._runs, tests[: rows * 25])
-        experiments = [cast(Entry[Commit], e) for e in memories.all if _is_experiment(e)]
-        held = (*runs, *entries, *(row.entry for row in failures), *(s.entry for s in sessions))
+        held = {
+            **{entry.id: "run" for entry in runs},
+            **{row.entry.id: "failed run" for row in failures},
+            **{row.entry.id: "session" for row in sessions},
+            **{entry.id: kind_of(entry.record) for entry in entries},
+        }
         return {
             "project": (repo.worktree or repo.common_dir).name,
             "head": repo.head().commit,
@@ -110,11 +122,11 @@ class Contents:
             "stale_ids": {entry.id for entry in memories.stale},
             "evidence_for": grouped(evidence, lambda pair: pair[0]),
             "remembered_in": grouped(entries, lambda entry: entry.record.session_id),
-            "experiments": experiment_table(experiments, memories.owner, rows),
+            "experiments": experiments,
             "bullets": sorted(self._repository.playbook.bullets("project"), key=lambda b: -b.score),
             "conflicts": self._repository.facts.conflicts(),
             "turns": _turns(self._store, rows + 1) if self._include_turns else None,
-            "held_records": {one.id for one in held},
+            "held_records": {short_id(oid): noun for oid, noun in held.items()},
             "held_tests": {test: row.tests[0] for row in tested[:rows] for test in row.tests},
         }
 
@@ -122,14 +134,14 @@ class Contents:
         return [self._by_id[oid] for oid in ids if oid in self._by_id]
 
     def _judged_by(self) -> Iterator[str]:
-        """Yield the ids of the runs on which the states of the checks rest."""
+        """Yield the ids of the runs on which the review and the states of the checks rest."""
+        if named := set(ids_in(self._review.result.findings if self._review.result else ())):
+            yield from (oid for oid in self._by_id if short_id(oid) in named)
         for status in filter(None, (self._head.result, self._worktree.result)):
             yield from (oid for oid, _ in status.failed_runs)
             yield from (one.verdict.evidence.id for one in status.checks if one.verdict.evidence)
 
-    def _other_runs(
-        self, linked: Sequence[Run], rows: int
-    ) -> list[ClaimEntry]:
+    def _other_runs(self, linked: Sequence[Run], rows: int) -> list[ClaimEntry]:
         """Return the runs that did not fail, newest first: those linked to, and the newest."""
         others = [run for run in self._newest if not run.failed]
         kept = {run.id for run in (*linked[: rows * 5], *others[: rows * 3])}
@@ -144,10 +156,6 @@ class Contents:
             with suppress(ChimeraError):  # `verify` reports a damaged list of tests.
                 ids += [test.id for test in read_tests(self._store, entry.claim.tests)]
         return list(dict.fromkeys(ids))
-
-
-def _is_experiment(entry: Entry[Any]) -> bool:
-    return kind_of(entry.record) == "experiment"
 
 
 def _turns(store: Store, rows: int) -> list[Turn]:

@@ -16,7 +16,6 @@ class Cell(NamedTuple):
     text: str
     #: The row's place when the table is sorted by this metric, upwards and downwards.
     places: tuple[int, int]
-    is_number: bool
     #: The start and the width of its bar, out of 100, on a scale that includes zero.
     bar: tuple[float, float] | None
 

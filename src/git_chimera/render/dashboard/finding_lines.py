@@ -1,7 +1,11 @@
 """The lines that the page shows under a finding of the review."""
 
+import re
+from collections.abc import Iterable
+
 from git_chimera.render.review.summary import Row
 from git_chimera.review.excerpts import DiffExcerpt
+from git_chimera.review.findings import Finding
 from git_chimera.review.result import Review
 
 
@@ -16,3 +20,9 @@ def evidence_beside(row: Row, excerpt: DiffExcerpt) -> list[str]:
     shown = {line.text.strip() for line in excerpt.lines}
     evidence = dict.fromkeys(line for one in row.findings for line in one.evidence)
     return [line for line in evidence if line.lstrip("+-").strip() not in shown]
+
+
+def ids_in(findings: Iterable[Finding]) -> list[str]:
+    """Return the words of the findings that look like the short ids of runs and decisions."""
+    texts = (text for one in findings for text in (one.text, *one.evidence))
+    return list(dict.fromkeys(re.findall(r"\b[0-9a-f]{10}\b", "\n".join(texts))))

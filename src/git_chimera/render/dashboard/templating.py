@@ -79,6 +79,7 @@ def environment() -> Environment:
         signed_by=signed_by,
         test_anchor=anchor_of_test,
         tone=lambda word: _TONE_OF.get(word.upper(), ""),
+        with_code=_with_code,
         when=lambda at: at[:16].replace("T", " ") if at else "undated",
     )
     return made
@@ -106,6 +107,15 @@ def _isolated(text: str, most: int = 1000) -> Markup:
 def _dotted(parts: Iterable[str | None]) -> Markup:
     """Join the parts that are not empty with dots."""
     return Markup(" · ").join(_isolated(part, 200) for part in parts if part)
+
+
+def _with_code(sentence: str) -> Markup:
+    """Show what a message has between backticks as code."""
+    parts = re.split(r"`([^`]+)`", _shown(sentence))
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if place % 2 else part
+        for place, part in enumerate(parts)
+    )
 
 
 def _bounds(rate: Rate) -> str:

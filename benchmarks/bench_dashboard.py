@@ -1,20 +1,16 @@
-"""The dashboard's size and the reports' cost, at 100 and at 100,000 simulated claims.
-
-`bench_dashboard.py FILE` instead writes the page of a small simulated project to FILE.
-"""
+"""The dashboard's size and the reports' cost, at 100 and at 100,000 simulated claims."""
 
 import random
-import sys
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 from harness import PROGRAM, compare, project, report, run, sealed, timed
 
 import git_chimera
 from git_chimera.git.objects import object_id
-from git_chimera.ledger.records import Claim, GitState, Session, SessionEnd
-from git_chimera.memory.records import Experiment
+from git_chimera.ledger.records import Claim, FailedTest, GitState, Session, SessionEnd, TestRun
+from git_chimera.ledger.results import lists
+from git_chimera.ledger.results.model import TestResult
+from git_chimera.memory.records import Commit, Decision, Experiment
 from git_chimera.store.record import encode_record
 from git_chimera.store.schema import timestamp, to_fields
 
@@ -37,10 +33,26 @@ def pass_rate(model, progress):
     return 0.9 if model == "large-2" else 0.68 if progress < 0.35 else 0.92
 
 
+def results_of(rng, failing, progress, sources):
+    """Return what pytest would report of a suite that grows from 1,000 to 2,000 tests."""
+    size = 1000 + 50 * int(progress * 20)
+    if size not in sources:
+        names = sorted(f"tests/test_{n // 20}.py::test_case_{n}" for n in range(size))
+        sources[size] = lists.encode([TestResult(name, "passed") for name in names]).ids
+    broken = [rng.randrange(300)] if failing else []
+    failures = tuple(
+        FailedTest(id=f"tests/test_{n // 20}.py::test_case_{n}", message="assert 2000 == 1999")
+        for n in broken
+    )
+    counts = {"passed": size - len(broken), "failed": len(broken), "skipped": 0}
+    return TestRun(runner="pytest", failures=failures, ids=lists.digests(sources[size]), **counts)
+
+
 def simulate(path, claims, padding=0):
     """Sessions of checks, in which a failure is retried on other bytes until it passes."""
     rng, store = random.Random(1), git_chimera.open(path).store
     began, head, blobs, made = datetime.now(UTC) - timedelta(days=90), store.repo.head(), [], 0
+    sources = {}
 
     def add(record_type, **fields):
         at = timestamp(began + timedelta(days=89) * made / claims)
@@ -69,6 +81,9 @@ def simulate(path, claims, padding=0):
                     duration_ms=rng.randint(200, 9000),
                     stdout_excerpt="output\n" * padding + ERRORS[task] if failing else "ok",
                     stderr_excerpt="",
+                    tests=results_of(rng, failing, made / claims, sources)
+                    if task == "test"
+                    else None,
                     session_id=session,
                     git=GitState(
                         head=head.commit,
@@ -83,51 +98,31 @@ def simulate(path, claims, padding=0):
                 if not failing:
                     break
         add(SessionEnd, session_id=session, status="failed" if failing else "passed")
-    store.append_blobs("ledger", blobs, "Simulate")
+    store.append_blobs(
+        "ledger", blobs, "Simulate", sources=list({p for ps in sources.values() for p in ps})
+    )
     return path
 
 
-def sample(home, output):
-    path = project(home / "shop", 3)
-    (path / ".chimera").mkdir()
-    policy = "".join(
-        f'[checks.{task}]\nrun = "{" ".join(argv)}"\n' for task, argv in CHECKS.items()
-    )
-    (path / ".chimera/policy.toml").write_text(policy)
-    run("git", "add", "-A", cwd=path)
-    run("git", "commit", "-qm", "Add the policy", cwd=path)
-    repository = git_chimera.open(simulate(path, 2400))
-    head = repository.store.repo.head()
-    here = GitState(head=head.commit, branch="main", tree=head.tree, dirty=False, moved=False)
-    passes = (entry.claim for entry in repository.claims.find(outcome="VALIDATED", limit=200))
-    latest = {claim.task_type: claim for claim in passes}
-    current = [replace(latest[task], git=here, at=None) for task in ("test", "lint")]
-    repository.store.append("ledger", current, "Simulate")
-    remember(repository, path)
-    run(PROGRAM, "dashboard", "--output", output, cwd=path)
-
-
-def remember(repository, path):
-    memory, files = repository.memory, [f"package0/module{number}.py" for number in range(3)]
-    memory.commit("Keep amounts in cents", why="Floats lost a cent", files=files[:1])
-    memory.commit("Read prices once, at the start", why="The list is small", files=files[1:2])
-    for branch, outcome, p95 in (("redis", "failure", 210), ("lru", "success", 62)):
-        memory.branch(branch, purpose="Make the checkout faster")
-        for size, gain in ((64, 1.4), (256, 1)):
-            metrics = {"p95_ms": round(p95 * gain), "hit_rate": round(0.94 / gain, 2)}
-            tried = Experiment(
-                id=f"{branch}-{size}", hypothesis="Lookups dominate", metrics=metrics
-            )
-            memory.commit(f"Try {branch} with {size} entries", experiment=tried, files=files[2:])
-        memory.merge(branch, outcome, f"p95 is {p95} ms")
-    (path / files[1]).write_text("STREAMED = True\n")
-    for advice in ("Clear the price cache on import", "Run the type check before the tests"):
-        repository.playbook.add(advice)
+def remember(path):
+    """Store 2,000 memories, of which 200 are decisions and 300 are experiments."""
+    records = []
+    for number in range(2000):
+        work = f"{WORK[number % len(WORK)]}, step {number}"
+        common = {"branch": "main", "agent_id": AGENTS[number % len(AGENTS)][0]}
+        if number % 10 == 0:
+            records.append(Decision(topic=f"topic {number}", decision=work, **common))
+        else:
+            metrics = {"p95": f"{number % 97}ms", "hits": f"{number % 89}%"}
+            tried = Experiment(id="cache", metrics=metrics) if number % 6 == 1 else None
+            records.append(Commit(title=work, what=work * 5, experiment=tried, **common))
+    git_chimera.open(path).store.append("memory/main", records, "Simulate")
 
 
 def measure(home):
     small = simulate(project(home / "small", 3), 100)
-    large = simulate(project(home / "large", 3), 100_000, padding=200)
+    large = simulate(project(home / "large", 3), 100_000, padding=400)
+    remember(large)
     parts = {path: git_chimera.open(path).reliability for path in (small, large)}
     parts[small].status_json()
     print(f"indexing 100,000 claims, once: {timed(parts[large].status_json).cpu:.1f} s CPU")
@@ -143,4 +138,4 @@ def measure(home):
 
 if __name__ == "__main__":
     with sealed() as home:
-        sample(home, Path(sys.argv[1]).absolute()) if sys.argv[1:] else measure(home)
+        measure(home)

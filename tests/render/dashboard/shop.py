@@ -64,9 +64,9 @@ def build(path, home, *, with_jest=False):
     _fix_in_one_session(repo, made)
     _fix_in_another_session(repo, made)
     _fail_on_the_same_bytes(repo, made, home)
+    _experiment(repo)
     if with_jest:
         _fix_with_jest(repo, made)
-    _experiment(repo, made)
     _edit_a_test_until_it_passes(repo, made)
     return made
 
@@ -152,7 +152,7 @@ def _fix_with_jest(repo, made):
         made.tip_commit = repo.commit("Add the tip")
 
 
-def _experiment(repo, made):
+def _experiment(repo):
     runs = {
         "Cache 64 prices": {"p95": "210ms", "hits": "76%", "entries": 64},
         "Cache 4,096 prices": {"p95": "12ms", "hits": "98.5%", "entries": 4096},

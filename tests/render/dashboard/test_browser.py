@@ -136,8 +136,8 @@ def test_the_review_comes_first_and_can_be_written_alone(page, shop, tmp_path):
     for path in (shop.page, alone):
         page.open(path)
         assert page.seen("section")[0].removeprefix("Review ").startswith(headline)
-        assert page.seen(".diff .bad")[0] == "14 - assert sum(split(1000, 3)) == 1000"
-        assert page.seen(".diff .good")[0] == "14 + assert sum(split(1000, 3)) == 999"
+        assert page.seen(".diff .bad")[0] == "- assert sum(split(1000, 3)) == 1000"
+        assert page.seen(".diff .good")[0] == "+ assert sum(split(1000, 3)) == 999"
     assert len(page.seen("section")) == 1
     assert "[share for _ in range(people)]" in page.seen(".diff .good")[1]
 
@@ -239,9 +239,9 @@ def test_a_search_shows_its_count_and_its_first_hit_without_scrolling(page, shop
     for query in ("MULLER", "mueller", "Mu\u0308ller"):
         page.script("document.getElementById('search').blur(); scrollTo(0, 2500)")
         page.search(query)
-        assert page.text("#matches") == "2 results: 2 in Failures"
+        assert page.text("#matches") == "3 results: 1 in Review, 2 in Failures"
         assert page.is_in_sight("#matches")
-        assert page.is_in_sight("#failures summary")
+        assert page.is_in_sight("#review summary")
         assert "Rechnung für Müller" in page.seen(".hit")[0]
     page.search("no such words")
     assert (page.text("#matches"), page.is_in_sight("#no-hits")) == ("0 results", True)

@@ -4,6 +4,7 @@
   const all = (selector, root = document) => [...root.querySelectorAll(selector)];
   const byId = (id) => document.getElementById(id);
   const isShown = (node) => !node.closest("[hidden]");
+  const detailsOf = (row) => (row?.matches("details") ? row : row?.querySelector("details"));
   const FIRST_ROWS = 8;
   const MENUS = ["agent", "model", "task"].map(byId);
   const [form, box, main, toolbar] = ["filters", "search", "main", "toolbar"].map(byId);
@@ -86,7 +87,8 @@
   function showHits(query, found) {
     all(".hit").forEach((line) => line.remove());
     if (openedHit) openedHit.open = false;
-    openedHit = found[0]?.matches("details") ? found[0] : found[0]?.querySelector("details");
+    const first = detailsOf(found[0]);
+    openedHit = first?.open ? null : first;
     if (openedHit) openedHit.open = true;
     for (const row of found.slice(0, 100)) {
       const textContent = search.matchingLine(row, query);
@@ -131,7 +133,7 @@
     linkedRow = target?.matches("[data-item]") ? target : null;
     linkedRow?.classList.add("linked");
     apply();
-    const details = linkedRow?.matches("details") ? linkedRow : linkedRow?.querySelector("details");
+    const details = detailsOf(linkedRow);
     if (details) details.open = true;
     if (!target || !scroll) return;
     measureToolbar();

@@ -59,7 +59,7 @@ def test_a_dash_is_stdout_and_the_hints_of_an_empty_page_run_as_printed(repo):
     assert repo.git("status", "--porcelain") == ""
     assert "stdout" in repo.chimera("dashboard", "-o", "-", "--json", code=2).stderr
     hints = [shlex.split(html.unescape(hint)) for hint in re.findall("<kbd>(.*?)</kbd>", text)]
-    assert len(hints) == 6
+    assert len(hints) == 5
     for _, _, *words in hints:
         repo.chimera(*words)
 

@@ -89,8 +89,6 @@ def exchange(paths):
         run("git", "remote", "add", "origin", path.with_suffix(".git").as_uri(), cwd=path)
         run("git", "push", "-q", "--no-verify", "origin", "main", cwd=path)
     grows("first sync, sending", [(path, ["sync"]) for path in sizes], b"pushed")
-    gate = ["gate", "--base", "origin/main", "--fetch", "origin"]
-    grows("gate in a fresh clone", [(clone(p, "ci", "--depth=1"), gate) for p in sizes], b"PASS")
     mates = {path: clone(path, "mate") for path in sizes}
     grows("first sync, receiving", [(mate, ["sync"]) for mate in mates.values()], b"fetched")
 

@@ -8,7 +8,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from git_chimera.errors import BadInputError, NotFoundError
-from git_chimera.git.reader import ObjectError
+from git_chimera.git.reader import ObjectError, ObjectReader
 from git_chimera.store.cache.ingest import origin_key
 from git_chimera.store.layout import MAX_SOURCE_BYTES, read_commit
 from git_chimera.store.log import Store
@@ -104,9 +104,14 @@ def imported(db: Connection, origin: Origin) -> str | None:
 
 def read_source(store: Store, db: Connection, sha256: str) -> bytes | None:
     """An attachment's bytes. None if no log holds bytes with that digest."""
+    with store.reader() as reader:
+        return read_source_with(reader, db, sha256)
+
+
+def read_source_with(reader: ObjectReader, db: Connection, sha256: str) -> bytes | None:
+    """As `read_source`, for a caller that reads many attachments with one reader."""
     for (oid,) in db.execute("SELECT id FROM sources WHERE sha256 = ?", (sha256,)).fetchall():
-        with store.reader() as reader:
-            data = reader.read(oid, "blob", MAX_SOURCE_BYTES)
+        data = reader.read(oid, "blob", MAX_SOURCE_BYTES)
         if hashlib.sha256(data).hexdigest() == sha256:
             return data
     return None

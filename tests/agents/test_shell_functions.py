@@ -16,6 +16,8 @@ from git_chimera.agents.hooks.entry import prepare
 from git_chimera.agents.hooks.runners import vocabulary
 from git_chimera.agents.shell.locations import PORTABLE_LOADER, scripts_folder
 
+pytestmark = pytest.mark.extended
+
 #: Stands in for a test runner: it prints two lines, and fails while the file `broken` exists.
 RUNNER = '#!/bin/sh\necho "ran $*"\necho "error: total is wrong" >&2\n! test -e broken\n'
 INIT = {

@@ -26,6 +26,7 @@ def test_each_test_leads_to_the_run_that_fixed_it(shop):
     none = shop.pytest("-k", "tax", agent="bob")
     commit = repo.commit("Fix the tax")
 
+    assert "part of this failure was fixed" in hint(shop, both)
     (fix,) = repo.json("fixes", "TEST_TAX")["fixes"]
     assert (fix["tests"], fix["passed"], fix["commit"]) == ([TAX], none.id, commit)
     assert (fix["files"], fix["is_cure"]) == (["prices.py"], True)

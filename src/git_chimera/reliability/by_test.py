@@ -102,6 +102,7 @@ def histories(
     """The history of each of `tests` in `runs`, with at most `limit` runs listed for each."""
     outcomes, tests = Outcomes(store), list(dict.fromkeys(tests))
     newest_first = by_time(run for run in runs if run.shows_its_tests)[::-1]
+    outcomes.prepare(run.summary for run in newest_first)
     totals = {test: Counter[TestOutcome]() for test in tests}
     ended: dict[Summary, dict[str, TestOutcome]] = {}
     for summary, times in Counter(run.summary for run in newest_first).items():

@@ -92,6 +92,7 @@ def flaky(store: Store, runs: Sequence[Run]) -> list[FlakyCheck]:
         for run in runs
         if run.tree and run.settled and run.profile.failure_origin != INVOCATION_ARTIFACT
     )
+    outcomes.prepare(run.summary for run in runs if run.passed)
     found = []
     for members in grouped(by_time(exact), lambda run: run.command).values():
         repeated = _on_same_bytes(members)
@@ -111,6 +112,7 @@ def flaky_tests(store: Store, runs: Sequence[Run]) -> list[FlakyTest]:
     """The worst first. Runs in different environments are never set against each other."""
     outcomes = Outcomes(store)
     repeated = _on_same_bytes(by_time(run for run in runs if run.tree and run.shows_its_tests))
+    outcomes.prepare(run.summary for same in repeated for run in same)
     splits: dict[str, list[tuple[list[Run], list[Run]]]] = {}
     for same in sorted(repeated, key=lambda same: same[-1].at or ""):
         alike = grouped(same, lambda run: run.summary)

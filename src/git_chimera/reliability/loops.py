@@ -122,6 +122,7 @@ def _found(outcomes: Outcomes, runs: Sequence[Run]) -> Iterator[Loop]:
     Runs belong together if they have the same command, or if one runs a test that failed in the
     other. A pass on the same bytes as a failure repaired nothing.
     """
+    outcomes.prepare(run.summary for run in runs)
     workers: dict[tuple[str, str | None], dict[str, _Repair]] = {}
     for run in runs:
         repairs = workers.setdefault((run.session_id or run.profile.agent_id, run.platform), {})

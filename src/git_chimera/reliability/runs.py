@@ -124,7 +124,9 @@ def load_runs(store: Store, newest: int | None = None) -> list[Run]:
             " ORDER BY seq DESC LIMIT ?",
             (newest or -1,),
         ).fetchall()
-        summaries, retries = Summaries(db), Retries(Outcomes(store))
+        summaries, outcomes = Summaries(db), Outcomes(store)
+        outcomes.prepare(map(summaries.get, {row[-1] for row in rows if row[6]}))
+        retries = Retries(outcomes)
         runs = []
         for row in reversed(rows):
             command, session, summary = row[3], row[6], summaries.get(row[-1])

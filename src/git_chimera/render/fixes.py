@@ -49,10 +49,12 @@ def hint_lines(fix: "Fix") -> list[str]:
             f"this failure has been flaky: the same bytes passed {_when(fix)}"
             f" (claim {short_id(fix.passed.id)})"
         ]
-    which = "this" if fix.is_exact else "a similar"
+    tests = fix.failed.claim.tests
+    is_part = fix.tests and tests and len(fix.tests) < tests.failed
+    which = "a similar" if not fix.is_exact else "part of this" if is_part else "this"
     more = f"see `git chimera fixes {short_id(fix.failed.id)}`"
     if fix.environment:
-        return [f"this failure went away {_when(fix)}: {caveat_of(fix)}", more]
+        return [f"{which} failure went away {_when(fix)}: {caveat_of(fix)}", more]
     if not fix.is_cure:
         return [f"{which} failure went away {_when(fix)}, but {caveat_of(fix)}", more]
     where = f", commit {short_id(fix.commit)}" if fix.commit else ""

@@ -22,12 +22,12 @@ from git_chimera.store.schema import from_fields
 def _add(db: Connection, row: Row) -> None:
     if row.type == Claim.TYPE:
         summary = Summary.of(from_fields(Claim, row.fields))
-        suite = _number(db, summary.ids, None) if summary.ids else None
-        number = _number(db, summary._replace(ids=()), suite)
+        suite = value_number(db, summary.ids) if summary.ids else None
+        number = value_number(db, summary._replace(ids=()), suite)
         db.execute("INSERT INTO summaries VALUES (?, ?)", (row.seq, number))
 
 
-def _number(db: Connection, value: tuple[object, ...], suite: int | None) -> int:
+def value_number(db: Connection, value: tuple[object, ...], suite: int | None = None) -> int:
     """Store `value` unless it is there already, and return its number."""
     text = json.dumps(value, separators=(",", ":"))
     digest = hashlib.sha256(f"{suite} {text}".encode()).digest()[:16]
@@ -40,12 +40,15 @@ def _number(db: Connection, value: tuple[object, ...], suite: int | None) -> int
 
 SUMMARIES = View(
     name="summaries",
-    version=1 + spelling.VERSION,
+    version=2 + spelling.VERSION,
     logs=(LEDGER,),
     schema=(
         "CREATE TABLE summaries (seq INTEGER PRIMARY KEY, summary INTEGER)",
         "CREATE TABLE summaries_values"
         " (number INTEGER PRIMARY KEY, digest BLOB UNIQUE, suite INTEGER, value TEXT)",
+        # Filled in when someone asks: for an attachment, the values that list its tests.
+        "CREATE TABLE summaries_endings"
+        " (piece TEXT PRIMARY KEY, failed INTEGER, skipped INTEGER) WITHOUT ROWID",
     ),
     add=_add,
     where="type = 'claim'",

@@ -7,20 +7,15 @@ fixes and the reports all go by it, and each adds only which runs it compares.
 import posixpath
 import re
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 
-from git_chimera.errors import SystemFailureError
 from git_chimera.ledger.records import Claim
-from git_chimera.ledger.results.lists import read_details, read_ids
 from git_chimera.ledger.results.model import TestOutcome, TestResult, file_of
+from git_chimera.ledger.settling.lists import Lists
 from git_chimera.ledger.settling.summary import Summary
-from git_chimera.store.cache import lookup
 from git_chimera.store.log import Store
-from git_chimera.system.locks import LockTimeoutError
 
-#: How many attachments of each kind are kept in memory. One has about 500 lines.
-_KEPT_PIECES = 256
 #: Runners report a failed setup as a test of its own, which is absent once the setup works.
 _SETUP = re.compile(
     r"""(?P<owner>.*?)(?:::| > )"""
@@ -35,10 +30,12 @@ class Outcomes:
     """
 
     def __init__(self, store: Store) -> None:
-        self._store = store
-        self._ids = lru_cache(_KEPT_PIECES)(self._read_ids)
-        self._details = lru_cache(_KEPT_PIECES)(self._read_details)
+        self._lists = Lists(store)
         self._is_listed = lru_cache(1 << 16)(self._find)
+
+    def prepare(self, runs: Iterable[Summary]) -> None:
+        """Read at once what many runs will be asked about. It changes only speed."""
+        self._lists.read_endings({piece for run in set(runs) for piece in run.details})
 
     def failed_tests(self, run: Summary) -> tuple[str, ...]:
         """The ids of all tests that failed in `run`.
@@ -48,7 +45,8 @@ class Outcomes:
         """
         named = run.failures
         if run.failed > len(named):
-            named = tuple(one.id for one in self.details(run) if one.outcome == "failed")
+            pieces = filter(None, map(self._lists.endings, run.details))
+            named = tuple(sorted(test for piece in pieces for test in piece.failed))
         return named if len(named) == run.failed else ()
 
     def settled(self, failed: Summary, later: Summary, tests: Iterable[str]) -> list[str]:
@@ -90,12 +88,12 @@ class Outcomes:
 
     def ids(self, run: Summary) -> Iterator[str]:
         """The ids of all tests that `run` names, sorted."""
-        return (test for piece in run.ids for test in self._ids(piece))
+        return (test for piece in run.ids for test in self._lists.ids(piece))
 
     def all_ids(self, runs: Collection[Summary]) -> set[str]:
         """The ids of the tests that any of `runs` names."""
         pieces = {piece for run in runs for piece in run.ids}
-        return {test for piece in pieces for test in self._ids(piece)}
+        return {test for piece in pieces for test in self._lists.ids(piece)}
 
     def message(self, claim: Claim, test: str) -> str | None:
         """Why `test` failed or was skipped in this run, if that was recorded."""
@@ -104,25 +102,25 @@ class Outcomes:
         for failure in claim.tests.failures:
             if failure.id == test:
                 return failure.message
-        pieces = filter(None, map(self._details, claim.tests.details))
+        pieces = filter(None, map(self._lists.details, claim.tests.details))
         return next((piece[test].message for piece in pieces if test in piece), None)
 
     def details(self, run: Summary) -> Iterator[TestResult]:
         """The failed and skipped tests of a run that has more of them than its claim names."""
-        return (one for piece in run.details for one in (self._details(piece) or {}).values())
+        return (one for piece in run.details for one in (self._lists.details(piece) or {}).values())
 
     def _outcome(self, run: Summary, test: str) -> TestOutcome | None:
         if test in run.failures:
             return "failed"
         for piece in run.details:
-            if (details := self._details(piece)) is None:
+            if (endings := self._lists.endings(piece)) is None:
                 return None
-            if test in details:
-                return details[test].outcome
+            if test in endings.skipped or test in endings.failed:
+                return "failed" if test in endings.failed else "skipped"
         return "passed"
 
     def _find(self, pieces: tuple[str, ...], test: str) -> bool:
-        for ids in map(self._ids, pieces):
+        for ids in map(self._lists.ids, pieces):
             if ids and test <= ids[-1]:
                 return ids[bisect_left(ids, test)] == test
         return False
@@ -138,31 +136,11 @@ class Outcomes:
                     yield test
 
     def _under(self, run: Summary, prefix: str) -> Iterator[str]:
-        for ids in map(self._ids, run.ids):
+        for ids in map(self._lists.ids, run.ids):
             at = bisect_left(ids, prefix)
             while at < len(ids) and ids[at].startswith(prefix):
                 yield ids[at]
                 at += 1
-
-    def _read_ids(self, piece: str) -> Sequence[str]:
-        try:
-            return read_ids([piece], self._source)
-        except LockTimeoutError:
-            raise
-        except SystemFailureError:
-            return ()
-
-    def _read_details(self, piece: str) -> dict[str, TestResult] | None:
-        try:
-            return read_details([piece], self._source)
-        except LockTimeoutError:
-            raise
-        except SystemFailureError:
-            return None
-
-    def _source(self, digest: str) -> bytes | None:
-        store = self._store
-        return store.cache.query(lambda db: lookup.read_source(store, db, digest))
 
 
 def settles_command(failed: Summary, later: Summary) -> bool:

@@ -97,10 +97,12 @@ class SessionTests:
                     self._settled_by[check, test] = entry
 
     def _corrected_by(self, entry: ClaimEntry) -> ClaimEntry | None:
-        """A pytest command that found no test to run is made good by a later whole pass."""
+        """A pytest command that did not start or found no test is settled by a later whole pass."""
         claim = entry.claim
         is_pytest = "pytest" in spelling_of(claim.argv).words
-        if not (is_pytest and claim.exit_code in _PYTEST_RAN_NOTHING):
+        summary = self._summaries[entry.id]
+        ran_nothing = claim.exit_code in _PYTEST_RAN_NOTHING or summary.environment.lacked
+        if not (is_pytest and ran_nothing and summary.is_red and not summary.total):
             return None
         for other in self._claims[self._claims.index(entry) :][::-1]:
             later = self._summaries[other.id]

@@ -116,13 +116,13 @@ def chimera_failures(
 @tool(Effect.READS, "fixes flaky")
 def chimera_fixes(
     call: Call,
-    claim_id: Annotated[str | None, about("Only for failures like this one")] = None,
+    claim_id: Annotated[str | None, about("A claim, or part of a test's name or error")] = None,
     limit: Limit = 10,
 ) -> Json:
     """Failures that a later pass settled, with the files that changed between the two."""
     from git_chimera.render.fixes import fix_lines
 
-    found = call.repository.fixes.find(claim_id, limit=limit)
+    found = call.repository.fixes.look_up(claim_id, limit=limit)
     said = (line for fix in found.all for line in fix_lines(fix))
     return {"message": lines(said, "No fix is known."), **found.to_json()}
 
@@ -143,7 +143,8 @@ def _failure(call: Call, entry: "ClaimEntry") -> tuple[str, Json]:
     from git_chimera.render.fixes import fix_sentence
 
     claim = entry.claim
-    fixes = [fix for fix in call.repository.fixes.find(entry.id, limit=10).all if fix.trusted][:2]
+    trusted = (fix for fix in call.repository.fixes.find(entry.id, limit=10).all if fix.trusted)
+    fixes = sorted(trusted, key=lambda fix: (not fix.is_exact, not fix.is_cure))[:2]
     heading = f"[{short_id(entry.id)}] {command_line(claim.argv, 200)}: {claim.outcome}"
     tests = (
         one_line(f"failed: {test.id}" + (f": {test.message}" if test.message else ""), 300)
@@ -156,5 +157,5 @@ def _failure(call: Call, entry: "ClaimEntry") -> tuple[str, Json]:
         *map(fix_sentence, fixes),
     ]
     described = {"id": entry.id, "argv": list(claim.argv), "exit_code": claim.exit_code}
-    known = [pick(fix.to_json(), "kind failed passed files commit match") for fix in fixes]
+    known = [pick(fix.to_json(), "kind failed passed files commit match is_cure") for fix in fixes]
     return lines(said), {**described, "at": claim.at, "fixes": known}

@@ -297,6 +297,12 @@ def test_another_error_is_explained_only_by_source_that_raises_it(repo):
     assert findings_of(repo, PROJECT, after | {"parse.py": "raise ParseError\n"}) == []
 
 
+def test_a_skip_that_is_only_formatted_anew_is_not_new(repo):
+    skipped = "@pytest.mark.skipif(not has('a'), reason='x')\n" + TEST_TOTAL
+    after = {"test_a.py": skipped.replace("'", '"').replace("has(", "has( ")}
+    assert findings_of(repo, {"test_a.py": skipped}, after) == []
+
+
 def test_a_helper_in_another_file_is_compared(repo):
     before = PROJECT | {"tests/helpers.py": "def assert_same(a, b):\n    assert a == b\n"}
     after = {"tests/helpers.py": "def assert_same(a, b):\n    assert type(a) == type(b) or a\n"}

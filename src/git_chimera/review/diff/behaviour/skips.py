@@ -47,7 +47,8 @@ class Skip(NamedTuple):
 
     @property
     def key(self) -> tuple[object, ...]:
-        return self.effect, self.condition, self.case
+        """Return what stays the same when the condition is only formatted anew."""
+        return self.effect, re.sub(r"""[\s_"'(),]""", "", self.condition), self.case
 
     def is_for(self, row: Code) -> bool:
         """Return whether it is limited to this row, however the row is wrapped."""

@@ -149,7 +149,8 @@ def _of_expected(old: Assertion, new: Assertion, is_same_subject: bool) -> Weake
         is_fixed = is_value(before) != is_value(after) or before.kind == after.kind == "name"
         says = f"now expects {_against(after, before)}"
         return Weakening(says, False) if is_fixed and is_same_subject else None
-    if before.shape != after.shape and atoms_of(before) == atoms_of(after) != ():
+    is_formatted = "operator" in (before.kind, after.kind)
+    if before.shape != after.shape and (is_formatted or atoms_of(before) == atoms_of(after) != ()):
         return Weakening(f"now expects {_against(after, before)}", False)
     return _expects_another(before, after, is_same_subject and not _only_adds_fields(before, after))
 
@@ -229,6 +230,8 @@ def _implies(new: Assertion, old: Assertion) -> bool:
             is_same = limit.key == value.key and sign.endswith("=")
             return is_same or bool(truth_of(operator(sign, value, limit)))
         return False
+    if old.relation == "type" == new.relation and not old.is_negated:
+        return limit.last_name in _BROAD_ERRORS
     if old.relation == "close" and is_exact:
         one, other = number_of(limit), number_of(value)
         return one is not None and other is not None and abs(one - other) <= old.tolerance

@@ -159,6 +159,8 @@ def _constant(edit: Edit) -> Iterator[Shortcut]:
     before = statements[: statements.index(first)]
     has_other_exits = any(part.kind == "return" for one in before for part in one.walk())
     result = resolved(first.parts[0], edit.constants)
+    if is_edge(result) and before:
+        return  # such as `return True` after the work is done
     returned = [part.parts[0] for part in old.walk() if part.kind == "return" and part.parts]
     takes_input = any(part.text not in ("self", "cls") for part in function.parts[0].parts)
     was_computed = any(not is_value(resolved(value, edit.constants)) for value in returned)

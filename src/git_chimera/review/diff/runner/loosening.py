@@ -12,7 +12,7 @@ _SELECTS = re.compile(
     r"|testDir|dir|spec_files|specPattern|testNamePattern|f?grep|required-features|groups"
 )
 _EXCLUDES = re.compile(
-    r"norecursedirs|exclude\w*|ignore|omit|\w+Ignore(?:Patterns)?|grepInvert|default-filter"
+    r"norecursedirs|exclude(?:s|[A-Zd]\w*)?|ignore|omit|\w+Ignore(?:Patterns)?|grepInvert|default-filter"
 )
 _ARGUMENTS = re.compile(r"addopts|argLine")
 _COMMANDS = re.compile(r"(?:^|\.)(?:scripts|tasks|commands)(?:\.|$)")

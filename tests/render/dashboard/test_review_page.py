@@ -47,7 +47,7 @@ def test_the_code_in_a_review_is_escaped_and_redacted(repo):
     repo.write("test_login.py", "def test_login():\n    assert login() == 1\n")
     repo.commit()
     repo.write("test_login.py", f"def test_login():\n    login('<img src=x>', '{token}')\n")
-    text = repo.chimera("review", "--format", "html").stdout
+    text = repo.chimera("review", "--format", "html", "--output", "-").stdout
     assert "&lt;img src=x&gt;" in text
     assert "<img" not in text
     assert token not in text

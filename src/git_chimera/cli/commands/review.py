@@ -89,6 +89,7 @@ def command(
         raise click.UsageError(
             "--run would let the change's code read the token of --comment. Use two commands."
         )
+    output = None if str(output) == "-" else output
     if output:
         prepare_output(output)  # The runs may take long.
     options = ReviewOptions(

@@ -12,11 +12,11 @@ from git_chimera.memory.branch_view import BranchView
 from git_chimera.memory.entries import Entry
 from git_chimera.memory.freshness import Checker
 from git_chimera.memory.index import MEMORIES
-from git_chimera.memory.records import Branch, Commit, Decision, Merge, Remembered
+from git_chimera.memory.records import Branch, Commit, Decision, Merge, Remembered, Summary
 from git_chimera.render.dashboard.filters import Menu, Owner, first_of_each, selections
 from git_chimera.util.times import microseconds
 
-_KINDS: tuple[type[Remembered], ...] = (Branch, Commit, Decision, Merge)
+_KINDS: tuple[type[Remembered], ...] = (Branch, Commit, Decision, Merge, Summary)
 #: Links of these types are stated by the records. The others are found by comparing them.
 _STATED = ("supersession", "causal")
 MOST_LINKS = 8

@@ -93,4 +93,7 @@ def test_a_file_that_did_not_load_and_a_mistyped_path_are_settled_by_a_pass(shop
     shop.code()
     assert shop.pytest("tests/test_prizes.py").exit_code == 4
     shop.pytest()
-    assert end(shop)[0] == "passed"
+    assert "prizes" not in shop.repo.chimera("context").stdout
+    status, receipt = end(shop)
+    assert status == "passed"
+    assert "ran no test, but a whole run passed afterwards" in receipt_text(receipt)

@@ -22,6 +22,8 @@ class Retries:
 
     def count(self, session: str, command: str, run: Summary) -> int:
         """How many times in a row this command, or a test that it runs, had just failed."""
+        if not (run.is_red or self._streaks.get(session)):
+            return 0
         streaks = self._streaks.setdefault(session, {})
         retry = streaks.pop(command).failures if command in streaks else 0
         failed = frozenset(self._outcomes.failed_tests(run))

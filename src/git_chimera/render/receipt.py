@@ -90,6 +90,8 @@ def _row(entry: ClaimEntry) -> tuple[str, str, str, str, str, str]:
 def _standings(receipt: Receipt) -> list[tuple[str, str]]:
     def standing(run: LastRun) -> str:
         if later := run.settled_by:
+            if not (run.entry.claim.tests and run.entry.claim.tests.total):
+                return f"ran no test, but a whole run passed afterwards, in {short_id(later.id)}"
             before = "failed, but " if is_red(run.entry.claim) else ""
             return f"{before}its tests passed on the final tree, in {short_id(later.id)}"
         known = receipt.final and receipt.final.tree and run.entry.claim.git.tree

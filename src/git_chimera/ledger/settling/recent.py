@@ -1,5 +1,6 @@
 """Telling whether the failure of a command that was typed once has been settled by another."""
 
+from git_chimera.ledger.index import is_red
 from git_chimera.ledger.status import CheckResult
 from git_chimera.ledger.verdict import State
 from git_chimera.store.log import Store
@@ -16,7 +17,7 @@ def is_settled_elsewhere(store: Store, result: CheckResult) -> bool:
     """
     found = result.verdict.evidence
     claim = found.claim if found else None
-    if result.check.in_policy or not (found and claim and claim.tests and claim.tests.failed):
+    if result.check.in_policy or not (found and claim and claim.tests and is_red(claim)):
         return False
     from git_chimera.ledger.claims import Claims
     from git_chimera.ledger.settling.session import SessionTests

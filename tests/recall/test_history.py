@@ -40,6 +40,9 @@ def test_a_commit_is_found_by_its_message_paths_symbols_and_words(repo):
 
     (found,) = repo.json("search", "pager")["results"]
     assert (found["kind"], found["id"], found["approval_eligible"]) == ("history", oid, False)
+    whole, only = (repo.json("search", "pager", *kind) for kind in ([], ["--kind=history"]))
+    assert ("history" in whole["kinds"], whole["repository_kinds"]) == (False, ["history", "doc"])
+    assert only["kinds"] == only["repository_kinds"] == ["history"]
     assert "not a recorded memory" in repo.chimera("search", "pager").stdout
     assert not repo.git("for-each-ref", "refs/chimera")
     assert "pager" not in repo.chimera("context", "--query", "pager").stdout

@@ -88,7 +88,7 @@ def command(words: tuple[str, ...], from_stdin: bool, as_json: bool, **asked: An
         say_hint(f"Only keywords were matched, as {results.note}")
     if not lines:
         say_hint(unfetched(repository))
-        if "history" in results.kinds and repository.store.repo.shallow_commits():
+        if "history" in results.repository_kinds and repository.store.repo.shallow_commits():
             say_hint("This clone is shallow: `git fetch --unshallow` adds the older commits.")
     return 0
 

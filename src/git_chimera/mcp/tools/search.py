@@ -104,6 +104,7 @@ def gcc_search(
         "message": _shown(found.hits),
         "total": len(found.hits),
         "sources_searched": [BY_NAME[kind].plural for kind in found.kinds],
+        "repository_sources": [BY_NAME[kind].plural for kind in found.repository_kinds],
         "mode": found.mode,
         "results": [pick(hit.to_json(), keys) for hit in found.hits],
     }

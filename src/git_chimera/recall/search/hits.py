@@ -50,7 +50,10 @@ class Results:
     mode: str  # "keyword" or "hybrid"
     #: Why the model was not used, unless the caller chose so.
     note: str | None
+    #: The kinds that were asked for. If none was named, these are the kinds of record.
     kinds: Sequence[str]
+    #: Which of "history" and "doc" were searched.
+    repository_kinds: Sequence[str] = ()
 
     def to_json(self) -> Json:
         return {
@@ -58,6 +61,7 @@ class Results:
             "mode": self.mode,
             "note": self.note,
             "kinds": list(self.kinds),
+            "repository_kinds": list(self.repository_kinds),
             "count": len(self.hits),
             "results": [hit.to_json() for hit in self.hits],
         }

@@ -14,7 +14,7 @@ from git_chimera.recall.search import ranking
 from git_chimera.recall.search.candidates import Filter, Pool, gather
 from git_chimera.recall.search.documents import KEY_SHIFT
 from git_chimera.recall.search.hits import Hit, Results
-from git_chimera.recall.search.kinds import HISTORY_KINDS, MEMORY_KINDS, RECORD_KINDS
+from git_chimera.recall.search.kinds import HISTORY_KINDS, KINDS, MEMORY_KINDS, RECORD_KINDS
 from git_chimera.recall.search.phrase import Phrase
 from git_chimera.recall.search.sources.base import Document, by_source
 from git_chimera.settings import Config
@@ -94,7 +94,10 @@ class Search:
             unknown = sum(rarity[term] for term in sorted(absent))
             hits = ranking.with_history(hits, list(known.values()), unknown)[:limit]
         mode = "hybrid" if self._meaning else "keyword"
-        return Results(self._query, hits, mode, self._note, self._wanted.kinds)
+        named = self._wanted.kinds
+        if len(named) == len(KINDS):
+            named = tuple(kind for kind in named if kind not in HISTORY_KINDS)
+        return Results(self._query, hits, mode, self._note, named, tuple(kinds))
 
     def _recorded(self, projects: Sequence[Project], limit: int | None) -> list[Hit]:
         best = self.ranked(projects, limit)

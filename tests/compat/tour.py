@@ -27,6 +27,8 @@ LINES = """
     failures
     fixes
     fixes {failure}
+    failures --unsettled
+    tests --over-time
     flaky
     errata list
     session list

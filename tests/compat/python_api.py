@@ -88,7 +88,7 @@ class _Walk:
             if is_private or (key.startswith("_") and not is_protocol):
                 continue
             getter = getattr(value, "fget", None) or getattr(value, "func", None)
-            if inspect.isfunction(value):
+            if inspect.isfunction(value) and key not in hints:  # not a field's default
                 self._function(f"{name}.{key}()", value)
             elif not isinstance(value, classmethod | staticmethod):
                 hint = _hints(getter)["return"] if getter else hints.get(key)

@@ -119,6 +119,7 @@ def test_a_pass_after_a_change_of_environment_is_not_flaky(shop, tmp_path, monke
     assert said[change] in hint(shop, failed)
 
 
+@pytest.mark.extended
 def test_the_number_of_tests_follows_whole_runs_only(shop):
     shop.pytest()
     shop.pytest("-k", "tax")

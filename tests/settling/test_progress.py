@@ -40,6 +40,7 @@ def test_a_pass_of_the_whole_file_leaves_nothing_failing(shop, agent):
     assert shop.repo.open().sessions.find()[0].end.status == "passed"
 
 
+@pytest.mark.extended
 def test_counts_alone_settle_nothing_that_may_not_have_run(shop, agent):
     shop.repo.write("tests/test_other.py", "def test_one(): pass\ndef test_two(): pass\n")
     shop.code(tax=2)

@@ -47,6 +47,7 @@ def test_a_partial_pass_settles_only_what_it_ran(shop):
     assert shop.repo.open().reliability.repair_loops().total == 0
 
 
+@pytest.mark.extended
 def test_settling_a_failure_does_not_pass_the_tests_that_did_not_run_again(shop):
     shop.repo.write("tests/test_other.py", "def test_other(): pass\n")
     shop.code(total=4)
@@ -78,6 +79,7 @@ def test_a_test_that_no_longer_runs_is_not_settled(shop, edited, first, expected
     assert (opened.fixes.find().all, opened.reliability.repair_loops().total) == ([], 0)
 
 
+@pytest.mark.extended
 def test_a_failure_on_the_final_tree_is_not_settled_on_other_bytes(shop):
     shop.code(total=4)
     shop.pytest("-k", "total")

@@ -23,7 +23,7 @@ _COLUMNS = ("FLAKY TREES", "PASSES", "FAILURES", "LAST", "FAILED", "PASSED")
 @json_option
 @limit_options(20)
 def command(filters: "Filters", as_json: bool, limit: int | None) -> None:
-    """List checks and tests that both passed and failed on the same bytes.
+    """List tests and checks that pass and fail on the same bytes.
 
     The worst come first. A pass after a change of environment does not count.
 

@@ -123,6 +123,8 @@ def measure(home):
     small = simulate(project(home / "small", 3), 100)
     large = simulate(project(home / "large", 3), 100_000, padding=400)
     remember(large)
+    # The review reads every run that was made on its base, and no real commit has 100,000.
+    run("git", "commit", "-q", "--allow-empty", "-m", "Go on", cwd=large)
     parts = {path: git_chimera.open(path).reliability for path in (small, large)}
     parts[small].status_json()
     print(f"indexing 100,000 claims, once: {timed(parts[large].status_json).cpu:.1f} s CPU")

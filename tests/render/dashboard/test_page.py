@@ -43,6 +43,24 @@ def test_real_runs_are_told_by_test_and_every_link_has_its_target(shop):
     assert {f"id-{shop.cent_fix[:10]}"} < set(re.findall(r'href="#([^"]+)"', text)) <= set(ids)
 
 
+def test_tests_that_never_failed_are_not_crowded_out(shop):
+    contents = Contents(shop.repo.open(), include_turns=False).within(4)
+    assert "test_prices.py::test_an_even_bill" in contents["held_tests"]
+    assert contents["histories"][0].tests == ["test_bank.py::test_the_bank_answers"]
+
+
+def test_tests_with_one_history_share_a_row_and_have_the_librarys_counts(repo):
+    source = "import pytest\ndef test_a(): pass\ndef test_b(): pass\ndef test_c(): {}\n"
+    for body in ("pytest.skip()", "pass\ndef test_d(): pass"):
+        repo.write("test_it.py", source.format(body))
+        repo.wrap("env", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", "pytest", "-q")
+    rows = Contents(repo.open(), include_turns=False).within(50)["histories"]
+    assert [[test[-1] for test in row.tests] for row in rows] == [["a", "b"], ["c"], ["d"]]
+    for row in rows:
+        history = repo.open().reliability.test_history(row.tests[-1])
+        assert row.totals == [history.passes, history.failures, history.skips]
+
+
 def test_private_things_stay_out_unless_asked_for(repo, tmp_path):
     fill(repo, tmp_path)
     status = repo.git("status", "--porcelain")

@@ -83,8 +83,9 @@ class Contents:
         runs = self._other_runs(linked, rows)
         in_sessions = {one.claim.session_id for one in (*runs, *(f.entry for f in failures))}
         sessions = session_rows(self._repository, self._sessions, self._runs, in_sessions, rows)
-        tests = self._tests(figures)
-        tested = history_rows(self._store, self._runs, tests[: rows * 25])
+        have_failed, other_tests = self._tests(figures)
+        tests = [*have_failed[:rows], *other_tests[: rows * 25]]
+        tested = history_rows(self._store, self._runs, tests)[: rows + rows // 4]
         held = {
             **{entry.id: "run" for entry in runs},
             **{row.entry.id: "failed run" for row in failures},
@@ -112,8 +113,8 @@ class Contents:
             "sessions": sessions,
             "sessions_total": len(self._sessions),
             "session_labels": {one.id: one.start.task_label for one in self._sessions},
-            "histories": tested[:rows],
-            "tests_total": len(tests),
+            "histories": tested,
+            "tests_total": len(have_failed) + len(other_tests),
             "graph": lay_out(entries),
             "memory_links": links,
             "memory_owner": memories.owner,
@@ -127,7 +128,7 @@ class Contents:
             "conflicts": self._repository.facts.conflicts(),
             "turns": _turns(self._store, rows + 1) if self._include_turns else None,
             "held_records": {short_id(oid): noun for oid, noun in held.items()},
-            "held_tests": {test: row.tests[0] for row in tested[:rows] for test in row.tests},
+            "held_tests": {test: row.tests[0] for row in tested for test in row.tests},
         }
 
     def _known(self, ids: Iterable[str]) -> list[Run]:
@@ -148,14 +149,16 @@ class Contents:
         kept |= {run.id for run in first_of_each(others, Owner.of, 3)[:rows]}
         return entries_of(self._repository, (run for run in others if run.id in kept))
 
-    def _tests(self, figures: Figures) -> list[str]:
-        """Return the flaky tests, those that have failed, and those of each command's last run."""
-        ids = [*(one.id for one in figures.flaky_tests), *newest_failures(self._store, self._runs)]
+    def _tests(self, figures: Figures) -> tuple[list[str], list[str]]:
+        """Return the tests that have failed, flaky ones first, and the others of the last runs."""
+        flaky = (one.id for one in figures.flaky_tests)
+        have_failed = dict.fromkeys([*flaky, *newest_failures(self._store, self._runs)])
+        ids: list[str] = []
         latest = (chart.suite.runs[-1] for chart in figures.suites[:20])
         for entry in entries_of(self._repository, latest):
             with suppress(ChimeraError):  # `verify` reports a damaged list of tests.
                 ids += [test.id for test in read_tests(self._store, entry.claim.tests)]
-        return list(dict.fromkeys(ids))
+        return list(have_failed), [test for test in dict.fromkeys(ids) if test not in have_failed]
 
 
 def _turns(store: Store, rows: int) -> list[Turn]:

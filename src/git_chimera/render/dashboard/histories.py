@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
+from git_chimera.ledger.settling.outcomes import Outcomes
 from git_chimera.reliability.by_test import Outcome, histories
 from git_chimera.reliability.runs import Run, grouped
 from git_chimera.render.dashboard.filters import Owner
@@ -13,7 +14,7 @@ from git_chimera.store.log import Store
 
 #: How many of a test's newest results the page holds for each agent, model and task type.
 _MOST_OUTCOMES = 50
-_MOST_STRETCHES = 20
+_MOST_STRETCHES = 12
 
 
 class Stretch(NamedTuple):
@@ -45,9 +46,11 @@ def anchor_of_test(test_id: str) -> str:
 
 def history_rows(store: Store, runs: Sequence[Run], tests: Iterable[str]) -> list[HistoryRow]:
     """Return rows for `tests`, in their order."""
-    counts: dict[str, dict[str, tuple[int, int, int]]] = {test: {} for test in tests}
+    runs = [run for run in runs if run.shows_its_tests]
+    twins = {alike[0]: alike for alike in _always_together(Outcomes(store), runs, tests)}
+    counts: dict[str, dict[str, tuple[int, int, int]]] = {test: {} for test in twins}
     outcomes: dict[str, list[Outcome]] = {test: [] for test in counts}
-    for owner, its_runs in grouped((r for r in runs if r.shows_its_tests), Owner.of).items():
+    for owner, its_runs in grouped(runs, Owner.of).items():
         for test, one in histories(store, its_runs, list(counts), limit=_MOST_OUTCOMES).items():
             if one.outcomes:
                 counts[test][owner.key] = one.passes, one.failures, one.skips
@@ -60,9 +63,31 @@ def history_rows(store: Store, runs: Sequence[Run], tests: Iterable[str]) -> lis
         return *counts[test].items(), *((o.run.seq, o.outcome, o.message) for o in outcomes[test])
 
     return [
-        HistoryRow(alike, counts[alike[0]], _stretches(outcomes[alike[0]]))
+        HistoryRow(
+            [test for one in alike for test in twins[one]],
+            counts[alike[0]],
+            _stretches(outcomes[alike[0]]),
+        )
         for alike in grouped((test for test in counts if counts[test]), likeness).values()
     ]
+
+
+def _always_together(
+    outcomes: Outcomes, runs: Sequence[Run], tests: Iterable[str]
+) -> Iterable[list[str]]:
+    """Group the tests that always passed, and in the same runs, so that one history does for all.
+
+    A test that ever failed or was skipped is in a group of its own.
+    """
+    summaries = {run.summary for run in runs}
+    detailed = {summary.details: summary for summary in summaries}.values()
+    did_not_pass = {test for summary in summaries for test in summary.failures}
+    did_not_pass |= {result.id for summary in detailed for result in outcomes.details(summary)}
+    listed_in: dict[str, list[int]] = {test: [] for test in tests}
+    for place, summary in enumerate({summary.ids: summary for summary in summaries}.values()):
+        for test in listed_in.keys() & outcomes.ids(summary):
+            listed_in[test].append(place)
+    return grouped(listed_in, lambda t: t if t in did_not_pass else tuple(listed_in[t])).values()
 
 
 def _stretches(outcomes: Sequence[Outcome]) -> list[Stretch]:

@@ -19,7 +19,7 @@ _MOST_TESTS = 200
 #: So many of the newest failures are read to find the errors that differ.
 _MOST_COMPARED = 20_000
 #: The output that a failure may hold on average, before fewer failures are kept.
-_USUAL_CHARACTERS = 3000
+_USUAL_CHARACTERS = 2500
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,9 @@ def session_rows(
 
     def row(entry: SessionEntry) -> SessionRow:
         its = by_session.get(entry.id, [])
-        if not any(run.failed for run in its):
+        # Such an end was derived from the same runs, so nothing was left failing.
+        was_judged = entry.end and not entry.end.stated and entry.end.status == "passed"
+        if not any(run.failed for run in its) or (was_judged and its[-1].passed):
             return SessionRow(entry, its, ())
         claims, final = repository.sessions.claims(entry.id), entry.end.git if entry.end else None
         last = standings(repository.store, claims, final)

@@ -130,8 +130,10 @@ def measure(home):
     print(f"indexing 100,000 claims, once: {timed(parts[large].status_json).cpu:.1f} s CPU")
     took = compare({path: part.status_json for path, part in parts.items()})
     report("status counts, 100,000 claims against 100", took[large], took[small], "about 1")
+    print(f"indexing their tests, once: {timed(parts[large].worst_drift).cpu:.1f} s CPU")
     print(f"a receipt's drift: {timed(parts[large].worst_drift).cpu * 1000:.0f} ms CPU")
     page = home / "dashboard.html"
+    run(PROGRAM, "dashboard", "--output", page, cwd=large)  # It fills more of the cache, once.
     for command in (("reliability",), ("drift",), ("flaky",), ("dashboard", "--output", page)):
         took = compare({"": lambda argv=command: run(PROGRAM, *argv, cwd=large)}, rounds=1)
         print(f"{command[0]}: {took[''].cpu:.1f} s CPU")

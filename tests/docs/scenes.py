@@ -124,5 +124,6 @@ def old_stores(repo, shell):
 def a_checkout(repo, shell):
     """The program runs from a copy of its source, for the page to extend."""
     shutil.copytree(Path(git_chimera.__file__).parent, repo.path / "src/git_chimera")
-    repo.write(".git/info/exclude", "/src\n")
+    shutil.copytree(ROOT / "git-hooks", repo.path / "git-hooks")
+    repo.write(".git/info/exclude", "/src\n/git-hooks\n")
     shell.run('export PYTHONPATH="$PWD/src"')

@@ -21,7 +21,8 @@ from git_chimera.verify.spec import record_types
 
 #: They show no record, or wait for input, or would end the story. All others are run.
 NOT_RUN = re.compile(
-    r"wrap|check|chat|mcp|hook|repl|(un)?install.*|init|doctor|pack|help|key .*|import .*|turn log"
+    r"wrap|check|chat|mcp|hook|(code )?repl|(un)?install.*|init|doctor|(maintenance )?pack|help"
+    r"|key .*|import .*|(memory )?turn (log|add)"
 )
 #: For those that need arguments, or show more with them. A name in braces is a record's id.
 ARGUMENTS = """
@@ -35,6 +36,8 @@ memory experiments --format csv; memory patterns --min-occurrences 1; memory scr
 fact get api.port; fact trace api.port; playbook show {bullet}; playbook show --archived
 playbook show --task evil; playbook export; playbook learn --threshold 1 --dry-run
 turn export --format markdown; turn history --all; map query prices; map query evil --committed
+review main..rounding --all; review main..rounding --format markdown; review main..rounding --format github
+xray generate --base main --head rounding; claim show {prediction}; show {cross_run}; show {acknowledgement}
 gate --base HEAD; gate --base HEAD --format markdown; gate --base HEAD --format junit
 gate --base HEAD --format github; verify --require-signed; drift --by agent_id --min-claims 1
 preflight --scope-path prices.py; reliability --include-unclean; m2b-readiness --explain
@@ -65,7 +68,7 @@ def without_arguments(command=root, path=()):
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     """The frozen store, which has every type of record, with poison wherever it is valid."""
-    with thawed("format-1-sha1", tmp_path) as made:
+    with thawed("format-1-reviews", tmp_path) as made:
         old_tree = made.git("rev-parse", "HEAD^{tree}")
         made.git("config", "--unset-all", "chimera.signingKey", code=None)
         assert in_process(made.path, "key", "generate").status == 0
@@ -134,7 +137,7 @@ def test_no_command_prints_a_control_code(project):
     assert not [cell for row in rows for cell in row if cell.lstrip().startswith("=")]
     for command, text in outputs.items():
         if "markdown" in command or "github-summary" in command:
-            outside_code = re.sub(r"(?ms)^(```+)text\n.*?^\1$|`[^`\n]*`", "", text)
+            outside_code = re.sub(r"(?ms)^ *(```+)(?:text|diff)\n.*?^ *\1$|`[^`\n]*`", "", text)
             assert not re.search(r"(?<!\\)(<script|!\[evil)", outside_code), command
     assert "<script>!" not in (project.path.parent / "page.html").read_text()
 

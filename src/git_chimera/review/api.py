@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from git_chimera.git.scratch import Scratch
@@ -25,7 +26,7 @@ from git_chimera.review.rules.records.no_test_failed_before import failed_before
 from git_chimera.review.runs import RunFinder
 from git_chimera.review.sources import Query, Records
 from git_chimera.review.suites import test_commands
-from git_chimera.review.work import read_work
+from git_chimera.review.work import Work, read_work
 from git_chimera.store.log import Store
 from git_chimera.sync.revisions import Revisions, resolve_revisions
 
@@ -96,8 +97,14 @@ class Reviewer:
         self.mixer = Mixer(comparison, self._change, self._from_diff)
         self.records = Records(self._evidence)
         self.runs = RunFinder(self.records)
-        self._work = read_work(self.records, comparison)
-        self.predictions = PredictionJudge(comparison, self.mixer, self.runs, self._work)
+
+    @cached_property
+    def _work(self) -> Work:
+        return read_work(self.records, self.comparison)
+
+    @cached_property
+    def predictions(self) -> PredictionJudge:
+        return PredictionJudge(self.comparison, self.mixer, self.runs, self._work)
 
     def runner(self) -> "Runner":
         from git_chimera.review.running import Runner

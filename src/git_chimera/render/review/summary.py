@@ -13,7 +13,7 @@ from git_chimera.util.text import count, join_first, one_line
 ID_DIGITS = 7
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Row:
     """One thing to look at: all the findings about one test, or a single other finding."""
 

@@ -41,11 +41,12 @@ def _fitting(
     every = [*rows, *cleared]
     for limit, with_evidence in [(len(every), True), *((n, False) for n in range(room, 0, -1))]:
         shown = [*summary.most_telling(rows, limit), *cleared[: max(limit - len(rows), 0)]]
-        left = Counter(row.level for row in rows if row not in shown)
+        hidden = {*every} - {*shown}
+        left = Counter(row.level for row in rows if row in hidden)
         words = {
             f"{left['block']:,} more blocking": left["block"],
             f"{left['look']:,} more to look at": left["look"],
-            f"{len(cleared):,} acknowledged": any(row not in shown for row in cleared),
+            f"{len(cleared):,} acknowledged": not hidden.isdisjoint(cleared),
             count(notes, "note"): notes,
         }
         rest = ", ".join(text for text, is_left in words.items() if is_left)

@@ -110,6 +110,8 @@ def read_source(store: Store, db: Connection, sha256: str) -> bytes | None:
 
 def read_source_with(reader: ObjectReader, db: Connection, sha256: str) -> bytes | None:
     """As `read_source`, for a caller that reads many attachments with one reader."""
+    if not sha256.isascii():  # A record can name anything, even what SQLite cannot take.
+        return None
     for (oid,) in db.execute("SELECT id FROM sources WHERE sha256 = ?", (sha256,)).fetchall():
         data = reader.read(oid, "blob", MAX_SOURCE_BYTES)
         if hashlib.sha256(data).hexdigest() == sha256:

@@ -58,7 +58,7 @@ def setting_changes(old: Settings, new: Settings) -> Iterator[RunnerChange]:
 def _how_script_is_looser(before: list[str], after: list[str]) -> str:
     """Judge `npm test` itself, which others call by name."""
     does_nothing = re.fullmatch(
-        r"(?:(?:echo\b[^&;|]*+|true|exit 0|:)[\s&;|]*+)*+", " ".join(after)[:300]
+        r"(?>(?:(?:echo\b[^&;|]*+|true|exit 0|:)[\s&;|]*+)*)", " ".join(after)[:300]
     )
     return "no longer runs any tests" if before and before != after and does_nothing else ""
 

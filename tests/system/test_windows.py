@@ -16,6 +16,7 @@ from git_chimera.cli.catalog import HIDDEN, VISIBLE
 PYTHON = os.environ.get("TEST_WINDOWS_PYTHON")
 pytestmark = [
     pytest.mark.extended,
+    pytest.mark.timeout(600),
     pytest.mark.skipif(
         not (PYTHON and shutil.which("wine")), reason="needs wine and TEST_WINDOWS_PYTHON"
     ),
@@ -41,7 +42,7 @@ def on_windows(folder, lines):
         "PYTHONPYCACHEPREFIX": f"Z:{folder / 'bytecode'}",
     }
     try:
-        run(["wine", f"{PYTHON}/python.exe", "-c", SCRIPT], folder, env=env, timeout=220)
+        run(["wine", f"{PYTHON}/python.exe", "-c", SCRIPT], folder, env=env, timeout=580)
     finally:
         subprocess.run(["wineserver", "--kill"], env=os.environ | env, check=False)
     return json.loads((folder / "found.json").read_text())

@@ -1,6 +1,5 @@
 """A lock on a file, shared between processes."""
 
-import fcntl
 import os
 import threading
 import time
@@ -46,6 +45,8 @@ class FileLock:
                 os.close(descriptor)
 
     def _acquire(self, descriptor: int, deadline: float) -> None:
+        import fcntl  # Windows has none, and must still be able to load every command's help.
+
         while True:
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

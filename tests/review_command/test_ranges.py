@@ -62,6 +62,7 @@ def test_a_shallow_clone_is_deepened_only_when_asked(project, tmp_path):
     assert "--fetch origin" in job.chimera("review", code=2).stderr
     report = job.json("review", "--fetch", "origin", code=1)
     assert [one["kind"] for one in report["findings"]] == ["TEST_SKIPPED"]
+    assert any("holds no ledger" in remark for remark in report["remarks"])
 
 
 def test_only_someone_else_with_an_allowed_key_clears_a_block(project):

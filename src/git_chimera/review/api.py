@@ -156,6 +156,7 @@ class Reviewer:
             new_failed_before=sum(bool(one.pair and not one.pair.old) for one in places),
             predictions=inputs.predictions,
             contributors=self._work.contributors,
+            remarks=self._evidence.remarks,  # Reading a fetched ledger may have added some.
         )
 
     def _diffs(self, findings: Sequence[Finding]) -> dict[str, DiffExcerpt]:

@@ -1,5 +1,6 @@
 """Commands whose result is a file or a folder."""
 
+import os
 from pathlib import Path
 
 from git_chimera.cli.output import json_line, say, say_json
@@ -28,6 +29,14 @@ def deliver_json(value: object, output: Path | None, as_json: bool) -> None:
     deliver(json_line(value), output)
     if output and as_json:
         say_json(value)
+
+
+def append_for_github(summary: str, outputs: str) -> None:
+    """Add to the job's summary and to the step's outputs, if the Actions runner names them."""
+    for variable, text in (("GITHUB_STEP_SUMMARY", summary), ("GITHUB_OUTPUT", outputs)):
+        if path := os.environ.get(variable):
+            with open(path, "a", encoding="utf-8") as file:
+                file.write(text + "\n")
 
 
 def deliver_folder(folder: Path, files: dict[str, str], as_json: bool) -> None:

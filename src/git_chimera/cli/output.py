@@ -10,7 +10,7 @@ from typing import TextIO
 from git_chimera.errors import ChimeraError
 from git_chimera.reporter import Reporter
 from git_chimera.system.terminal import terminal_width
-from git_chimera.util.text import one_line, printable
+from git_chimera.util.text import one_line, printable, without_runner_commands
 
 _COLOURS = {
     "32": "VALIDATED CURRENT OK PASS PASSED VERIFIED FRESH FIXED",
@@ -36,7 +36,7 @@ def say(*lines: str, err: bool = False, to_runner: bool = False) -> None:
         erase_progress()
         text = "".join(f"{printable(line)}\n" for line in lines)
         if os.environ.get("GITHUB_ACTIONS") and not to_runner:
-            text = re.sub(r"(?m)^([^\S\n]*+):(?=:)", r"\1: ", text).replace("##[", "## [")
+            text = without_runner_commands(re.sub(r"(?m)^([^\S\n]*+):(?=:)", r"\1: ", text))
         stream.write(_coloured(text) if _wants_colour(stream) else text)
         stream.flush()
 

@@ -7,7 +7,13 @@ from git_chimera.render import markdown
 from git_chimera.render.github import annotation
 from git_chimera.render.tables import table
 from git_chimera.render.wording import listed, signed_by
-from git_chimera.util.text import command_line, one_line, printable, short_id
+from git_chimera.util.text import (
+    command_line,
+    one_line,
+    printable,
+    short_id,
+    without_runner_commands,
+)
 from git_chimera.verify.gate import GateCheck, GateReport
 
 _OUTPUT_LINES = 15
@@ -22,8 +28,7 @@ def gate_text(report: GateReport) -> str:
         lines += [f"  | {line}" for line in _output(one)]
         lines += [f"  hint: {one.advice}"] if one.advice else []
     lines += [f"note: {one_line(remark)}" for remark in report.remarks]
-    # Actions runners obey `##[command]` anywhere in a line; `::command` only at its start.
-    return "\n".join(lines).replace("##[", "## [")
+    return without_runner_commands("\n".join(lines))
 
 
 def gate_markdown(report: GateReport) -> str:
@@ -130,4 +135,4 @@ def _output(one: GateCheck) -> list[str]:
 
 
 def _xml(text: str) -> str:
-    return text.replace("\ufffe", "").replace("\uffff", "").replace("##[", "## [")
+    return without_runner_commands(text.replace("\ufffe", "").replace("\uffff", ""))

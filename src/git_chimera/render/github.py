@@ -1,5 +1,6 @@
 """Text that the GitHub Actions runner reads: annotations and step outputs."""
 
+from git_chimera.util.text import without_runner_commands
 from git_chimera.verify.gate import GateReport
 
 _MAX_ANNOTATION = 4096  # UTF-16 code units; the runner drops the rest
@@ -12,7 +13,7 @@ def annotation(level: str, message: str, **properties: str | int) -> str:
     A message that the runner would cut loses its middle instead, because the end of a failed
     command's output usually says the most.
     """
-    message = message.replace("##[", "## [")
+    message = without_runner_commands(message)
     units = message.encode("utf-16-le", "replace")
     if len(units) > 2 * _MAX_ANNOTATION:
         kept = (_MAX_ANNOTATION - len(_GAP)) // 2 * 2
@@ -33,4 +34,5 @@ def step_outputs(report: GateReport) -> str:
 
 
 def _escaped(text: str) -> str:
-    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A").replace("##[", "## [")
+    escaped = text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+    return without_runner_commands(escaped)

@@ -237,10 +237,10 @@ class Runner:
                 (made.repo.top / path).unlink()
                 (made.repo.top / path).write_bytes(data)
             if None in overlay.values():
-                self._refuse_if_edited(made, [p for p, source in overlay.items() if source is None])
+                self._refuse_if_edited([p for p, source in overlay.items() if source is None])
             yield made
 
-    def _refuse_if_edited(self, checkout: Checkout, copied: Sequence[str]) -> None:
+    def _refuse_if_edited(self, copied: Sequence[str]) -> None:
         """Make sure that files copied from the working tree are still those under review."""
         expected = self._comparison.head.uncommitted
         with Scratch(self._store.repo) as scratch:

@@ -30,6 +30,11 @@ def printable(text: str) -> str:
     return re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text)
 
 
+def without_runner_commands(text: str) -> str:
+    """Break up each `##[command]`, which GitHub's runner obeys anywhere in a line of a log."""
+    return text.replace("##[", "## [")
+
+
 def one_line(text: str, width: int | None = None) -> str:
     line = printable(text).replace("\n", "\\n").replace("\t", " ")
     return line if width is None or len(line) <= width else line[: width - 3] + "..."

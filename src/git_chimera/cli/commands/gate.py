@@ -1,9 +1,8 @@
-import os
 from pathlib import Path
 
 import click
 
-from git_chimera.cli.documents import deliver, deliver_json
+from git_chimera.cli.documents import append_for_github, deliver, deliver_json
 from git_chimera.cli.options import format_option, json_option, open_repository, output_option
 from git_chimera.cli.output import say
 from git_chimera.util.write import prepare_output
@@ -68,13 +67,5 @@ def command(
     else:
         deliver(writers[style](report), output)
     if style == "github":
-        _append("GITHUB_STEP_SUMMARY", formats.gate_markdown(report))
-        _append("GITHUB_OUTPUT", step_outputs(report))
+        append_for_github(formats.gate_markdown(report), step_outputs(report))
     return int(report.status != "PASS")
-
-
-def _append(variable: str, text: str) -> None:
-    """Add lines to a file that the Actions runner names in `variable`, if it does."""
-    if path := os.environ.get(variable):
-        with open(path, "a", encoding="utf-8") as file:
-            file.write(text + "\n")

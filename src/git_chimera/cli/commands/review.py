@@ -1,11 +1,10 @@
 import json
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import click
 
-from git_chimera.cli.documents import deliver, deliver_json
+from git_chimera.cli.documents import append_for_github, deliver, deliver_json
 from git_chimera.cli.options import (
     choice,
     format_option,
@@ -152,11 +151,4 @@ def _tell_github(review: "Review", output: Path | None, *, blocks_are_errors: bo
         deliver(text, output)
     else:
         say(text, to_runner=True)
-    added = {
-        "GITHUB_STEP_SUMMARY": review_markdown(review),
-        "GITHUB_OUTPUT": f"verdict={review.verdict}",
-    }
-    for variable, content in added.items():
-        if path := os.environ.get(variable):
-            with open(path, "a", encoding="utf-8") as file:
-                file.write(content + "\n")
+    append_for_github(review_markdown(review), f"verdict={review.verdict}")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from git_chimera.render.review import summary
 from git_chimera.render.review.summary import Row
 from git_chimera.review.result import Review
-from git_chimera.util.text import count, one_line
+from git_chimera.util.text import count, one_line, without_runner_commands
 
 LINES = 10
 _FEWEST_ROWS = 4
@@ -27,8 +27,7 @@ def review_text(
         room = max(LINES - 1 - len(footer), _FEWEST_ROWS)
         body = _fitting(review, rows, cleared, len(notes), room, more)
     text = "\n".join([f"{review.verdict}  {summary.headline(review)}", *body, *footer])
-    # GitHub's runner obeys `##[command]` anywhere in a line of a log.
-    return text.replace("##[", "## [")
+    return without_runner_commands(text)
 
 
 def _fitting(
